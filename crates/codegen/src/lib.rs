@@ -1,0 +1,1 @@
+//! Legalisation, the selection framework and the module driver of Tinsmith.

@@ -1,0 +1,1 @@
+//! Sections, symbols and fixups, written as ELF or assembly.

@@ -1,0 +1,1 @@
+//! Tinsmith's machine IR and its generic passes.

@@ -1,0 +1,1 @@
+//! Tinsmith's target-independent IR passes.

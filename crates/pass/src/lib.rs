@@ -1,0 +1,1 @@
+//! Pass pipelines, predicates, gates and instrumentation for Tinsmith.

@@ -1,0 +1,1 @@
+//! Tinsmith's register allocator and its checker.

@@ -1,0 +1,1 @@
+//! The 32-bit ARM target of Tinsmith.
