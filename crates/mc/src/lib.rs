@@ -1,1 +1,64 @@
-//! Sections, symbols and fixups, written as ELF or assembly.
+//! Sections, symbols and fixups, written as an ELF relocatable object or as assembly text.
+//!
+//! Code and data are produced as [`Fragment`]s, which stand alone and so can be built on any thread. Appending them
+//! to an [`Object`] in a fixed order is what makes the output deterministic. This crate knows neither the IR nor any
+//! instruction set: a target describes itself with a [`Format`] and its [`RelocKind`]s.
+
+mod assembly;
+mod elf_writer;
+mod fragment;
+mod object_file;
+mod section;
+mod symbol;
+
+pub use assembly::{AsmName, AsmString};
+pub use fragment::{Fixup, Fragment, Label, Listing, RelocKind, SymbolRef};
+pub use object::{Endianness, elf};
+pub use object_file::{Format, Object};
+pub use section::{SectionId, SectionSpec};
+pub use symbol::{Binding, Definition, Symbol, SymbolId, SymbolKind, Visibility};
+
+/// Why an object could not be written.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Two definitions share a name.
+    #[error("symbol '{0}' is already defined")]
+    Redefined(String),
+    /// An assembler-local name was used but never defined.
+    #[error("temporary symbol '{0}' is not defined")]
+    UndefinedTemporary(String),
+    /// An alias leads to no definition in this object.
+    #[error("alias '{0}' does not lead to a definition")]
+    UnresolvedAlias(String),
+    /// The object format has no relocation for this difference.
+    #[error("the difference '{0}' - '{1}' cannot be relocated")]
+    Difference(String, String),
+    /// The relocated field is too small for the offset from the symbol.
+    #[error("the offset {addend} from '{symbol}' does not fit its relocation")]
+    AddendRange {
+        /// The symbol referred to.
+        symbol: String,
+        /// The offset from it.
+        addend: i64,
+    },
+    /// Something other than zeros was put in a section that takes no space in the file.
+    #[error("section '{0}' can hold only zeros")]
+    NonZeroInBss(String),
+    /// A section outgrew the address space.
+    #[error("section '{0}' is larger than 4 GiB")]
+    SectionTooLarge(String),
+    /// The ELF writer refused the layout.
+    #[error(transparent)]
+    Elf(#[from] object::write::Error),
+}
+
+/// Stores the low `field.len()` bytes of `value`, which must be one to eight.
+pub fn store_int(field: &mut [u8], value: u64, endian: Endianness) {
+    use byteorder::{BigEndian, ByteOrder, LittleEndian};
+    let size = field.len();
+    let value = value & (u64::MAX >> (64 - 8 * size));
+    match endian {
+        Endianness::Little => LittleEndian::write_uint(field, value, size),
+        Endianness::Big => BigEndian::write_uint(field, value, size),
+    }
+}

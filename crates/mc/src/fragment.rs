@@ -1,0 +1,119 @@
+//! Self-contained pieces of code or data.
+
+use crate::{Endianness, SymbolId, elf};
+use std::borrow::Cow;
+
+/// One of a target's relocations.
+#[derive(Debug)]
+pub struct RelocKind {
+    /// The ELF relocation type.
+    pub elf_type: elf::RelocationType,
+    /// The bytes that it covers.
+    pub size: u8,
+    /// Stores the addend in those bytes; false if it does not fit.
+    pub store_addend: fn(&mut [u8], i64, Endianness) -> bool,
+    /// Whether the linker needs the symbol itself, so that its section plus an offset will not do.
+    pub needs_symbol: bool,
+    /// The relocation that gives the same value relative to the place, for a difference of symbols.
+    pub relative: Option<&'static RelocKind>,
+    /// What follows the symbol's name in a data directive, such as `(target1)`.
+    pub suffix: &'static str,
+}
+
+impl RelocKind {
+    /// A relocation that fills a plain integer of `size` bytes.
+    pub const fn data(elf_type: elf::RelocationType, size: u8) -> Self {
+        fn store_addend(field: &mut [u8], addend: i64, endian: Endianness) -> bool {
+            crate::store_int(field, addend as u64, endian);
+            true
+        }
+        RelocKind { elf_type, size, store_addend, needs_symbol: false, relative: None, suffix: "" }
+    }
+}
+
+/// A symbol as a fragment refers to it. Names are looked up, or declared, when the fragment is appended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SymbolRef {
+    /// A symbol that the object already has.
+    Id(SymbolId),
+    /// The symbol with this name.
+    Named(Cow<'static, str>),
+}
+
+/// A place whose value is `symbol - minus + addend`.
+#[derive(Clone, Debug)]
+pub struct Fixup {
+    /// From the start of the fragment.
+    pub offset: u32,
+    /// How the value is stored.
+    pub kind: &'static RelocKind,
+    /// The symbol whose address is wanted.
+    pub symbol: SymbolRef,
+    /// A symbol whose address is subtracted.
+    pub minus: Option<SymbolRef>,
+    /// A constant that is added.
+    pub addend: i64,
+}
+
+/// A symbol that a fragment defines inside itself.
+#[derive(Clone, Debug)]
+pub enum Label {
+    /// A symbol that others may refer to.
+    Symbol(SymbolRef),
+    /// A local symbol that tells tools what kind of bytes follow. Many share one name.
+    Mapping(&'static str),
+}
+
+/// The assembly text of a fragment of code, printed in place of its bytes and labels.
+#[derive(Clone, Debug, Default)]
+pub struct Listing {
+    /// Directives that go before the symbol that names the fragment.
+    pub header: String,
+    /// The instructions.
+    pub body: String,
+}
+
+/// A run of bytes whose internal layout is final.
+#[derive(Clone, Debug)]
+pub struct Fragment {
+    /// Required alignment in bytes, a power of two.
+    pub align: u64,
+    /// The contents; fields under fixups hold a zero addend.
+    pub bytes: Vec<u8>,
+    /// Zeros that follow `bytes`, so that large zeroed objects cost no memory.
+    pub trailing_zeros: u64,
+    /// In order of offset.
+    pub fixups: Vec<Fixup>,
+    /// Symbols with their offsets.
+    pub labels: Vec<(u32, Label)>,
+    /// Present for code when assembly text is wanted.
+    pub listing: Option<Box<Listing>>,
+}
+
+impl Fragment {
+    /// A fragment that holds `bytes`.
+    pub fn new(align: u64, bytes: Vec<u8>) -> Self {
+        Fragment { align, bytes, trailing_zeros: 0, fixups: Vec::new(), labels: Vec::new(), listing: None }
+    }
+
+    /// The size in bytes.
+    pub fn size(&self) -> u64 {
+        self.bytes.len() as u64 + self.trailing_zeros
+    }
+
+    /// Asks for a relocation on the bytes that are pushed next.
+    pub fn fix_next(&mut self, kind: &'static RelocKind, symbol: SymbolRef, addend: i64) {
+        self.fixups.push(Fixup { offset: self.bytes.len() as u32, kind, symbol, minus: None, addend });
+    }
+
+    /// Appends a field that holds `symbol + addend`.
+    pub fn push_address(&mut self, kind: &'static RelocKind, symbol: SymbolRef, addend: i64) {
+        self.fix_next(kind, symbol, addend);
+        self.bytes.resize(self.bytes.len() + usize::from(kind.size), 0);
+    }
+
+    /// Defines a label at the current end.
+    pub fn push_label(&mut self, label: Label) {
+        self.labels.push((self.bytes.len() as u32, label));
+    }
+}

@@ -1,0 +1,203 @@
+//! The object under construction.
+
+use crate::section::{PlacedFixup, PlacedFragment, Section};
+use crate::{Binding, Definition, Endianness, Error, Fragment, Label, SectionId, SectionSpec, Symbol, SymbolId};
+use crate::{SymbolRef, elf};
+use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashMap;
+use std::borrow::Cow;
+
+/// The flavour of ELF that a target uses. Addends are always stored in place (`SHT_REL`).
+#[derive(Clone, Copy, Debug)]
+pub struct Format {
+    /// `e_machine`.
+    pub machine: elf::Machine,
+    /// `e_flags`.
+    pub flags: elf::FileFlags,
+    /// ELF64 rather than ELF32.
+    pub is_64: bool,
+    /// The byte order.
+    pub endian: Endianness,
+    /// The character before a section or symbol type in assembly: `@`, or `%` where `@` starts a comment.
+    pub type_prefix: char,
+}
+
+type SectionKey = (Cow<'static, str>, Option<SymbolId>, Option<SectionId>, u64);
+
+/// Sections and symbols, in order of creation.
+pub struct Object {
+    pub(crate) format: Format,
+    pub(crate) sections: PrimaryMap<SectionId, Section>,
+    pub(crate) symbols: PrimaryMap<SymbolId, Symbol>,
+    section_ids: FxHashMap<SectionKey, SectionId>,
+    symbol_ids: FxHashMap<Cow<'static, str>, SymbolId>,
+    /// The name of the source file, recorded as a file symbol.
+    pub source_file: Option<String>,
+    /// Directives that open the assembly text.
+    pub preamble: String,
+}
+
+impl Object {
+    /// An empty object.
+    pub fn new(format: Format) -> Self {
+        Object {
+            format,
+            sections: PrimaryMap::new(),
+            symbols: PrimaryMap::new(),
+            section_ids: FxHashMap::default(),
+            symbol_ids: FxHashMap::default(),
+            source_file: None,
+            preamble: String::new(),
+        }
+    }
+
+    /// The flavour of ELF.
+    pub fn format(&self) -> &Format {
+        &self.format
+    }
+
+    /// The section that `spec` identifies, created on first use. It has the flags of all requests for it.
+    pub fn section(&mut self, spec: SectionSpec) -> SectionId {
+        let key = (spec.name.clone(), spec.group, spec.linked_to, spec.entry_size);
+        let flags = spec.flags;
+        let id = *self.section_ids.entry(key).or_insert_with(|| {
+            let (bytes, fixups, fragments) = Default::default();
+            self.sections.push(Section { spec, align: 1, size: 0, bytes, fixups, fragments })
+        });
+        self.sections[id].spec.flags.0 |= flags.0;
+        id
+    }
+
+    /// The description of a section.
+    pub fn section_spec(&self, section: SectionId) -> &SectionSpec {
+        &self.sections[section].spec
+    }
+
+    /// The symbol called `name`, declared as by [`Symbol::new`] on first use.
+    pub fn intern(&mut self, name: Cow<'static, str>) -> SymbolId {
+        *self.symbol_ids.entry(name).or_insert_with_key(|name| self.symbols.push(Symbol::new(name.clone())))
+    }
+
+    /// The symbol called `name`, if it has been declared.
+    pub fn find_symbol(&self, name: &str) -> Option<SymbolId> {
+        self.symbol_ids.get(name).copied()
+    }
+
+    /// Reads a symbol.
+    pub fn symbol(&self, id: SymbolId) -> &Symbol {
+        &self.symbols[id]
+    }
+
+    /// Edits a symbol. Its name must stay as it is.
+    pub fn symbol_mut(&mut self, id: SymbolId) -> &mut Symbol {
+        &mut self.symbols[id]
+    }
+
+    /// Gives an undefined symbol its value.
+    pub fn define(&mut self, id: SymbolId, definition: Definition) -> Result<(), Error> {
+        let symbol = &mut self.symbols[id];
+        if symbol.definition != Definition::Undefined {
+            return Err(Error::Redefined(symbol.name.to_string()));
+        }
+        symbol.definition = definition;
+        Ok(())
+    }
+
+    /// Appends `fragment` to `section` and makes `symbol` name it.
+    pub fn append_named(&mut self, symbol: SymbolId, section: SectionId, fragment: Fragment) -> Result<u64, Error> {
+        self.symbols[symbol].size = fragment.size();
+        let offset = self.append(section, fragment)?;
+        self.define(symbol, Definition::At(section, offset))?;
+        Ok(offset)
+    }
+
+    /// Appends `fragment` to a section, after zeros that align it, and returns its offset.
+    pub fn append(&mut self, id: SectionId, fragment: Fragment) -> Result<u64, Error> {
+        let section = &mut self.sections[id];
+        let start = section.size.next_multiple_of(fragment.align);
+        let end = start.saturating_add(fragment.size());
+        if end > u64::from(u32::MAX) {
+            return Err(Error::SectionTooLarge(section.spec.name.to_string()));
+        }
+        let Fragment { align, bytes, fixups, labels, listing, .. } = fragment;
+        if section.spec.is_bss() {
+            if !fixups.is_empty() || bytes.iter().any(|&byte| byte != 0) {
+                return Err(Error::NonZeroInBss(section.spec.name.to_string()));
+            }
+        } else {
+            if start == 0 {
+                section.bytes = bytes;
+            } else {
+                section.bytes.resize(start as usize, 0);
+                section.bytes.extend_from_slice(&bytes);
+            }
+            section.bytes.resize(end as usize, 0);
+        }
+        section.size = end;
+        section.align = section.align.max(align);
+        section.fixups.reserve(fixups.len());
+        let has_listing = listing.is_some();
+        section.fragments.push(PlacedFragment { range: start..end, align, listing });
+
+        for (offset, label) in labels {
+            let (symbol, implied) = match label {
+                Label::Symbol(symbol) => (self.resolve(symbol), has_listing),
+                Label::Mapping(name) => {
+                    (self.symbols.push(Symbol { binding: Binding::Local, ..Symbol::new(name) }), true)
+                }
+            };
+            self.symbols[symbol].implied_by_listing = implied;
+            self.define(symbol, Definition::At(id, start + u64::from(offset)))?;
+        }
+        for fixup in fixups {
+            let placed = PlacedFixup {
+                offset: start + u64::from(fixup.offset),
+                kind: fixup.kind,
+                symbol: self.resolve(fixup.symbol),
+                minus: fixup.minus.map(|minus| self.resolve(minus)),
+                addend: fixup.addend,
+            };
+            self.sections[id].fixups.push(placed);
+        }
+        Ok(start)
+    }
+
+    /// A new temporary symbol for a place in a section. Assembly text does not show it.
+    pub fn anchor(&mut self, section: SectionId, offset: u64) -> SymbolId {
+        let definition = Definition::At(section, offset);
+        self.symbols.push(Symbol { definition, implied_by_listing: true, ..Symbol::new(".Lanchor") })
+    }
+
+    fn resolve(&mut self, symbol: SymbolRef) -> SymbolId {
+        match symbol {
+            SymbolRef::Id(id) => id,
+            SymbolRef::Named(name) => self.intern(name),
+        }
+    }
+
+    /// Gives every alias the place and the address tag of what it leads to.
+    pub(crate) fn flatten_aliases(&mut self) -> Result<(), Error> {
+        let mut chain = Vec::new();
+        for id in self.symbols.keys() {
+            let mut end = id;
+            while let Definition::Alias(target, offset) = self.symbols[end].definition {
+                if chain.len() == self.symbols.len() {
+                    break;
+                }
+                chain.push((end, offset));
+                end = target;
+            }
+            let Symbol { mut definition, address_tag, .. } = self.symbols[end];
+            while let Some((alias, offset)) = chain.pop() {
+                definition = match definition {
+                    Definition::At(section, base) => Definition::At(section, base.wrapping_add_signed(offset)),
+                    Definition::Absolute(value) => Definition::Absolute(value.wrapping_add(offset)),
+                    _ => return Err(Error::UnresolvedAlias(self.symbols[id].name.to_string())),
+                };
+                self.symbols[alias].definition = definition;
+                self.symbols[alias].address_tag = address_tag;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,73 @@
+//! Sections: how they are asked for, and what they hold.
+
+use crate::{Listing, RelocKind, SymbolId, elf};
+use std::borrow::Cow;
+use std::ops::Range;
+
+/// A section of an [`Object`](crate::Object).
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SectionId(u32);
+cranelift_entity::entity_impl!(SectionId, "section");
+
+/// Identifies and describes a section. Requests that agree in name, group, link and entry size share one section.
+#[derive(Clone, Debug)]
+pub struct SectionSpec {
+    /// The section's name.
+    pub name: Cow<'static, str>,
+    /// Its ELF type.
+    pub kind: elf::SectionType,
+    /// Its ELF flags; those for `group` and `linked_to` are added on output.
+    pub flags: elf::SectionFlags,
+    /// The size of an entry of a mergeable section, otherwise 0.
+    pub entry_size: u64,
+    /// The signature of the comdat group that it belongs to.
+    pub group: Option<SymbolId>,
+    /// The section that it describes, and is ordered and discarded with.
+    pub linked_to: Option<SectionId>,
+    /// Whether an assembler would build it from directives, so that assembly text leaves it out.
+    pub from_directives: bool,
+}
+
+impl SectionSpec {
+    /// A section outside any group.
+    pub fn new(name: impl Into<Cow<'static, str>>, kind: elf::SectionType, flags: elf::SectionFlags) -> Self {
+        let name = name.into();
+        SectionSpec { name, kind, flags, entry_size: 0, group: None, linked_to: None, from_directives: false }
+    }
+
+    pub(crate) fn has_flag(&self, flag: elf::SectionFlags) -> bool {
+        self.flags.0 & flag.0 != 0
+    }
+
+    pub(crate) fn is_bss(&self) -> bool {
+        self.kind == elf::SHT_NOBITS
+    }
+}
+
+/// A fixup whose offset is relative to its section and whose symbols are interned.
+pub(crate) struct PlacedFixup {
+    pub offset: u64,
+    pub kind: &'static RelocKind,
+    pub symbol: SymbolId,
+    pub minus: Option<SymbolId>,
+    pub addend: i64,
+}
+
+/// What assembly text needs to know about an appended fragment.
+pub(crate) struct PlacedFragment {
+    pub range: Range<u64>,
+    pub align: u64,
+    pub listing: Option<Box<Listing>>,
+}
+
+pub(crate) struct Section {
+    pub spec: SectionSpec,
+    pub align: u64,
+    pub size: u64,
+    /// `size` bytes, or none in a section that takes no space in the file.
+    pub bytes: Vec<u8>,
+    /// In order of offset.
+    pub fixups: Vec<PlacedFixup>,
+    /// In order of offset.
+    pub fragments: Vec<PlacedFragment>,
+}
