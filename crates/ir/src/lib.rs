@@ -1,1 +1,34 @@
 //! Tinsmith's LLVM-compatible IR, with its builder, printer, verifier and graph analyses.
+//!
+//! A [`Module`] holds what functions share: [`Types`], [`Global`]s and metadata. Each function's [`Body`] is owned
+//! separately and refers to the module only by id, so bodies are read, transformed and compiled in parallel against
+//! one `&Module`.
+
+#[macro_use]
+mod keyword;
+
+mod attribute;
+mod body;
+mod constant;
+mod diagnostic;
+mod global;
+pub mod graph;
+mod intrinsic;
+mod layout;
+mod metadata;
+mod module;
+mod op;
+mod types;
+
+pub use attribute::*;
+pub use body::*;
+pub use constant::*;
+pub use diagnostic::*;
+pub use global::*;
+pub use graph::Block;
+pub use intrinsic::*;
+pub use layout::*;
+pub use metadata::*;
+pub use module::*;
+pub use op::*;
+pub use types::*;

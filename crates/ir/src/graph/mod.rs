@@ -1,0 +1,20 @@
+//! Control-flow graphs, dominators and loops, for any IR whose blocks are numbered by [`Block`].
+//!
+//! Each analysis is a snapshot, takes near-linear time and does not recurse.
+
+mod cfg;
+mod dominators;
+mod loops;
+#[cfg(test)]
+mod tests;
+
+pub use cfg::Cfg;
+pub use dominators::DominatorTree;
+pub use loops::{Loop, LoopForest};
+
+/// A basic block.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Block(u32);
+cranelift_entity::entity_impl!(Block, "bb");
+
+const NONE: u32 = u32::MAX;

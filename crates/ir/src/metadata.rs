@@ -1,0 +1,124 @@
+//! Metadata: tuples, debug-information nodes, and their attachment to instructions and globals.
+//!
+//! Debug nodes are kept as their syntax has them, a kind and named fields, so every kind is carried without code of
+//! its own and a consumer asks for the fields that it needs. [`Module::metadata`](crate::Module::metadata) reads a
+//! node the first time it is asked for.
+
+use cranelift_entity::entity_impl;
+
+use crate::Constant;
+
+/// A numbered metadata node of a module.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct MetadataId(u32);
+entity_impl!(MetadataId, "!");
+
+/// An operand of a metadata node.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Metadata {
+    Null,
+    Node(MetadataId),
+    /// A node written in place, such as `!DIExpression()`.
+    Inline(Box<MetadataNode>),
+    String(Box<[u8]>),
+    Constant(Constant),
+    /// An untyped number in a debug node.
+    Number {
+        magnitude: u128,
+        negative: bool,
+    },
+    /// Words in a debug node, as spelled: `true`, `DW_TAG_member`, `DIFlagPrototyped | DIFlagNoReturn`.
+    Words(Box<str>),
+}
+
+impl Metadata {
+    /// The id, if this refers to a numbered node.
+    pub fn as_node(&self) -> Option<MetadataId> {
+        if let Metadata::Node(id) = self { Some(*id) } else { None }
+    }
+
+    /// The text of a string that is UTF-8, or of words.
+    pub fn as_str(&self) -> Option<&str> {
+        match self {
+            Metadata::String(bytes) => std::str::from_utf8(bytes).ok(),
+            Metadata::Words(words) => Some(words),
+            _ => None,
+        }
+    }
+
+    /// The value of an integer constant of at most 64 bits, or of a number that fits in them.
+    pub fn as_int(&self) -> Option<u64> {
+        match self {
+            Metadata::Constant(constant) => constant.as_int(),
+            &Metadata::Number { magnitude, negative } => {
+                u64::try_from(magnitude).ok().map(|value| if negative { value.wrapping_neg() } else { value })
+            }
+            _ => None,
+        }
+    }
+}
+
+/// A tuple or a debug node.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct MetadataNode {
+    /// `DILocation` and the like; empty for a tuple.
+    pub kind: Box<str>,
+    /// Whether the node has an identity beyond its contents.
+    pub distinct: bool,
+    pub operands: Vec<Metadata>,
+    /// The field name of each operand; empty if operands are positional.
+    pub names: Vec<Box<str>>,
+}
+
+impl MetadataNode {
+    /// `!{operands...}`
+    pub fn tuple(operands: Vec<Metadata>) -> MetadataNode {
+        MetadataNode { operands, ..MetadataNode::default() }
+    }
+
+    /// The field called `name`.
+    pub fn field(&self, name: &str) -> Option<&Metadata> {
+        self.names.iter().position(|found| **found == *name).map(|index| &self.operands[index])
+    }
+}
+
+/// The name under which metadata is attached, such as `!prof`; see [`Module::metadata_kind`](crate::Module::metadata_kind).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct MetadataKind(pub(crate) u32);
+
+impl MetadataKind {
+    pub const DBG: Self = Self(0);
+    pub const TBAA: Self = Self(1);
+    pub const PROF: Self = Self(2);
+    pub const RANGE: Self = Self(3);
+    pub const LOOP: Self = Self(4);
+    pub const NONNULL: Self = Self(5);
+    pub const NOUNDEF: Self = Self(6);
+    pub const INVARIANT_LOAD: Self = Self(7);
+    pub const SRCLOC: Self = Self(8);
+    pub const UNPREDICTABLE: Self = Self(9);
+    pub const ASSIGN_ID: Self = Self(10);
+    pub const PRESERVE_ACCESS_INDEX: Self = Self(11);
+
+    pub(crate) const FIXED: [&'static str; 12] = [
+        "dbg",
+        "tbaa",
+        "prof",
+        "range",
+        "llvm.loop",
+        "nonnull",
+        "noundef",
+        "invariant.load",
+        "srcloc",
+        "unpredictable",
+        "DIAssignID",
+        "llvm.preserve.access.index",
+    ];
+}
+
+/// A metadata node attached to an instruction or a global.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Attachment {
+    pub kind: MetadataKind,
+    pub node: MetadataId,
+}
