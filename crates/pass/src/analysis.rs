@@ -1,0 +1,151 @@
+//! Cached analyses, and what a pass says about them.
+
+use std::any::{Any, TypeId};
+use std::rc::Rc;
+
+use smallvec::SmallVec;
+use tinsmith_ir::graph::{Cfg, DominatorTree, LoopForest};
+
+/// What is still true after a pass.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Preserved {
+    all: bool,
+    cfg: bool,
+    named: SmallVec<[TypeId; 1]>,
+}
+
+impl Preserved {
+    /// The pass changed nothing.
+    pub const ALL: Preserved = Preserved { all: true, cfg: true, named: SmallVec::new_const() };
+    /// The pass may have changed instructions, but no block or edge.
+    pub const CFG: Preserved = Preserved { all: false, cfg: true, named: SmallVec::new_const() };
+    /// The pass may have changed anything.
+    pub const NONE: Preserved = Preserved { all: false, cfg: false, named: SmallVec::new_const() };
+
+    /// `self` if `changed`, and otherwise [`ALL`](Self::ALL).
+    pub fn if_changed(self, changed: bool) -> Preserved {
+        if changed { self } else { Preserved::ALL }
+    }
+
+    /// Also preserves the analysis `A`.
+    pub fn and<A: Any>(mut self) -> Preserved {
+        self.named.push(TypeId::of::<A>());
+        self
+    }
+
+    /// Whether nothing changed.
+    pub fn is_all(&self) -> bool {
+        self.all
+    }
+
+    /// Whether blocks and edges are as they were.
+    pub fn keeps_cfg(&self) -> bool {
+        self.cfg
+    }
+
+    /// Narrows this to what `later` preserved too.
+    pub fn intersect(&mut self, later: Preserved) {
+        if self.all {
+            *self = later;
+        } else if !later.all {
+            self.cfg &= later.cfg;
+            self.named.retain(|id| later.named.contains(id));
+        }
+    }
+}
+
+/// A fact about an `Ir` that is computed on demand and cached in [`Analyses`].
+pub trait Analysis<Ir: ?Sized>: Any {
+    /// Whether the result depends only on blocks and edges.
+    const CFG_ONLY: bool = false;
+
+    /// Computes the result; `cache` supplies the analyses that this one builds on.
+    fn compute(ir: &Ir, cache: &mut Analyses) -> Self;
+}
+
+#[derive(Debug)]
+struct Cached {
+    id: TypeId,
+    cfg_only: bool,
+    result: Rc<dyn Any>,
+}
+
+/// The analyses of one unit. Results are shared, so a pass can hold them while it edits the unit.
+#[derive(Debug, Default)]
+pub struct Analyses {
+    cached: SmallVec<[Cached; 4]>,
+}
+
+impl Analyses {
+    /// The analysis `A` of `ir`, computed unless it is cached.
+    pub fn get<A: Analysis<Ir>, Ir: ?Sized>(&mut self, ir: &Ir) -> Rc<A> {
+        self.cached().unwrap_or_else(|| {
+            let result = Rc::new(A::compute(ir, self));
+            self.cached.push(Cached { id: TypeId::of::<A>(), cfg_only: A::CFG_ONLY, result: result.clone() });
+            result
+        })
+    }
+
+    /// The analysis `A`, if it is cached.
+    pub fn cached<A: Any>(&self) -> Option<Rc<A>> {
+        self.cached.iter().find(|cached| cached.id == TypeId::of::<A>())?.result.clone().downcast().ok()
+    }
+
+    /// Drops what `preserved` does not cover.
+    pub fn invalidate(&mut self, preserved: &Preserved) {
+        if !preserved.all {
+            self.cached.retain(|cached| cached.cfg_only && preserved.cfg || preserved.named.contains(&cached.id));
+        }
+    }
+
+    /// The control-flow graph of `ir`.
+    pub fn cfg<Ir: ControlFlow>(&mut self, ir: &Ir) -> Rc<Cfg> {
+        self.get(ir)
+    }
+
+    /// The dominator tree of `ir`.
+    pub fn dominators<Ir: ControlFlow>(&mut self, ir: &Ir) -> Rc<DominatorTree> {
+        self.get(ir)
+    }
+
+    /// The loops of `ir`.
+    pub fn loops<Ir: ControlFlow>(&mut self, ir: &Ir) -> Rc<LoopForest> {
+        self.get(ir)
+    }
+}
+
+/// A function of any IR. Implementing this provides the three graph analyses.
+pub trait ControlFlow {
+    /// Builds the control-flow graph.
+    fn build_cfg(&self) -> Cfg;
+}
+
+impl ControlFlow for tinsmith_ir::Body {
+    fn build_cfg(&self) -> Cfg {
+        self.cfg()
+    }
+}
+
+impl<Ir: ControlFlow> Analysis<Ir> for Cfg {
+    const CFG_ONLY: bool = true;
+
+    fn compute(ir: &Ir, _: &mut Analyses) -> Cfg {
+        ir.build_cfg()
+    }
+}
+
+impl<Ir: ControlFlow> Analysis<Ir> for DominatorTree {
+    const CFG_ONLY: bool = true;
+
+    fn compute(ir: &Ir, cache: &mut Analyses) -> DominatorTree {
+        DominatorTree::new(&cache.cfg(ir))
+    }
+}
+
+impl<Ir: ControlFlow> Analysis<Ir> for LoopForest {
+    const CFG_ONLY: bool = true;
+
+    fn compute(ir: &Ir, cache: &mut Analyses) -> LoopForest {
+        LoopForest::new(&cache.cfg(ir), &cache.dominators(ir))
+    }
+}

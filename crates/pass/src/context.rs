@@ -1,0 +1,107 @@
+//! What varies between runs of one pipeline: the gate, the observers and the threads.
+//!
+//! A gate may count, and a log must read in order, so a run that has either works through its functions in source
+//! order on the calling thread. That is what makes pass numbers independent of the thread count, even for loop passes,
+//! whose units are not known until earlier passes have run.
+
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+
+use crate::gate::default_gate;
+use crate::{Observer, PassGate};
+
+/// The settings of one user of the toolkit. Contexts are independent of each other.
+#[derive(Default)]
+pub struct Context {
+    gate: Option<Arc<dyn PassGate>>,
+    observers: Vec<Arc<dyn Observer>>,
+    threads: usize,
+    /// Started by the first run that has enough work.
+    pool: OnceLock<Option<rayon::ThreadPool>>,
+}
+
+impl Context {
+    /// A context that uses the default gate, no observers and every core.
+    pub fn new() -> Context {
+        Context::default()
+    }
+
+    /// Gives the context a gate of its own.
+    pub fn set_gate(&mut self, gate: Arc<dyn PassGate>) {
+        self.gate = Some(gate);
+    }
+
+    /// Adds an observer. `before` reaches observers in the order they were added, and `after` in the opposite order.
+    pub fn add_observer(&mut self, observer: Arc<dyn Observer>) {
+        self.observers.push(observer);
+    }
+
+    /// Sets how many threads work on functions; 0 means one per core.
+    pub fn set_threads(&mut self, threads: usize) {
+        self.threads = threads;
+        self.pool.take();
+    }
+
+    /// Starts a run, which fixes the gate until it ends.
+    pub fn start(&self) -> Run<'_> {
+        let gate = self.gate.as_deref().or(default_gate()).filter(|gate| gate.is_enabled());
+        Run { context: self, gate, observers: &self.observers }
+    }
+
+    fn pool(&self) -> Option<&rayon::ThreadPool> {
+        /// As much as a main thread has, so that nesting limits hold on every thread.
+        const STACK_BYTES: usize = 8 << 20;
+        let start = || {
+            let threads =
+                if self.threads == 0 { std::thread::available_parallelism().ok()?.get() } else { self.threads };
+            let builder = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES);
+            (threads > 1).then(|| builder.build().ok())?
+        };
+        self.pool.get_or_init(start).as_ref()
+    }
+}
+
+/// A [`Context`] in use.
+pub struct Run<'a> {
+    context: &'a Context,
+    pub(crate) gate: Option<&'a dyn PassGate>,
+    pub(crate) observers: &'a [Arc<dyn Observer>],
+}
+
+impl Run<'_> {
+    /// Adds `amount` to the statistic `what` of `pass`.
+    #[inline]
+    pub fn count(&self, pass: &str, what: &'static str, amount: usize) {
+        if amount > 0 {
+            self.observers.iter().for_each(|observer| observer.counted(pass, what, amount as u64));
+        }
+    }
+
+    /// Whether units must be processed one at a time, in source order.
+    pub fn is_ordered(&self) -> bool {
+        self.gate.is_some() || self.observers.iter().any(|observer| observer.needs_order())
+    }
+
+    /// Applies `work` to each item, in parallel if that is allowed and worthwhile. `scratch` makes the state that one
+    /// worker reuses between items. The results, or the first error, are those of a serial run.
+    pub fn map<T: Send, S, R: Send, E: Send>(
+        &self,
+        items: Vec<T>,
+        scratch: impl Fn() -> S + Send + Sync,
+        work: impl Fn(&mut S, T) -> Result<R, E> + Send + Sync,
+    ) -> Result<Vec<R>, E> {
+        /// Fewer functions than this rarely repay starting threads.
+        const PARALLEL_MINIMUM: usize = 8;
+        match (items.len() >= PARALLEL_MINIMUM && !self.is_ordered()).then(|| self.context.pool()).flatten() {
+            Some(pool) => {
+                let results: Vec<_> = pool.install(|| items.into_par_iter().map_init(scratch, work).collect());
+                results.into_iter().collect()
+            }
+            None => {
+                let mut scratch = scratch();
+                items.into_iter().map(|item| work(&mut scratch, item)).collect()
+            }
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! What passes run on.
+
+use std::any::Any;
+
+use tinsmith_ir::graph::Cfg;
+use tinsmith_ir::{Attr, Diagnostic, Function, GlobalId, Module};
+
+use crate::Preserved;
+
+/// A kind of unit that pipelines run on. Implementors are marker types, so that units may borrow.
+pub trait Level: 'static {
+    /// What each pass of this level is given.
+    type Unit<'a>: Unit;
+}
+
+/// The granularity of a [`Unit`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnitKind {
+    Module,
+    Function,
+    Loop,
+    Machine,
+}
+
+/// What the pipeline and its observers need to know about the thing being transformed.
+pub trait Unit {
+    /// The granularity.
+    fn kind(&self) -> UnitKind;
+
+    /// The module and function that this is, or is part of.
+    fn subject(&self) -> Subject<'_>;
+
+    /// How logs refer to the unit.
+    fn describe(&self) -> String {
+        match self.kind() {
+            UnitKind::Module => "[module]".to_owned(),
+            UnitKind::Machine => format!("function ({})", self.subject().name()),
+            UnitKind::Function | UnitKind::Loop => self.subject().name().to_owned(),
+        }
+    }
+
+    /// The text form of the module or of the whole function.
+    fn print(&self) -> String;
+
+    /// Checks the invariants that hold between passes.
+    fn verify(&self) -> Result<(), Diagnostic>;
+
+    /// The function's control-flow graph, computed afresh; `None` if there is none.
+    fn cfg(&self) -> Option<Cfg>;
+
+    /// The number of instructions, if it is known.
+    fn instruction_count(&self) -> Option<usize> {
+        None
+    }
+
+    /// Drops the cached analyses that a pass did not preserve.
+    fn invalidate(&mut self, preserved: &Preserved);
+}
+
+/// What a [`Predicate`](crate::Predicate) decides on.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub module: &'a Module,
+    /// `None` for a module pass.
+    pub function: Option<GlobalId>,
+    /// The function's subtarget, where the target is known.
+    pub subtarget: Option<&'a dyn Any>,
+}
+
+impl<'a> Subject<'a> {
+    /// The function's declaration.
+    pub fn function(&self) -> Option<&'a Function> {
+        self.module[self.function?].as_function()
+    }
+
+    /// The name of the function, or of the module if there is none.
+    pub fn name(&self) -> &'a str {
+        self.function.map_or(&self.module.name, |function| &self.module[function].name)
+    }
+
+    /// Whether this is a function with `attr`.
+    pub fn has(&self, attr: Attr) -> bool {
+        self.function().is_some_and(|function| function.attributes.has(attr))
+    }
+
+    /// The function's subtarget, if it is a `T`.
+    pub fn subtarget<T: Any>(&self) -> Option<&'a T> {
+        self.subtarget?.downcast_ref()
+    }
+}
