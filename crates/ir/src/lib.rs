@@ -9,15 +9,18 @@ mod keyword;
 
 mod attribute;
 mod body;
+pub mod collections;
 mod constant;
 mod diagnostic;
 mod global;
 pub mod graph;
 mod intrinsic;
+pub mod known_bits;
 mod layout;
 mod metadata;
 mod module;
 mod op;
+pub mod rules;
 mod types;
 
 pub use attribute::*;

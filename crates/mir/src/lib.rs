@@ -1,1 +1,21 @@
-//! Tinsmith's machine IR and its generic passes.
+//! Machine IR: one concrete instruction type for every target, and the passes that need no instruction set.
+//!
+//! A [`MachineFunction`] is in SSA form over virtual registers from selection until allocation, and stays editable
+//! afterwards. What an opcode means is data ([`Isa`]); what cannot be data is a hook of [`MachineTarget`].
+
+mod frame;
+mod function;
+mod inst;
+mod isa;
+mod liveness;
+mod register;
+mod target;
+
+pub use frame::{Frame, Slot, SlotData, SlotKind};
+pub use function::{BlockData, JumpTable, MachineFunction, SizeMode, Symbol, SymbolData, SymbolTarget};
+pub use inst::{Cond, Inst, InstFlags, Opcode, Operand, Probability};
+pub use isa::{ClassInfo, InstDesc, Isa, Props, RegInfo};
+pub use liveness::PhysLiveness;
+pub use register::{PackedUnits, PhysReg, Reg, RegClass, Units, VReg};
+pub use target::{CompactForm, MachineTarget};
+pub use tinsmith_ir::Block;

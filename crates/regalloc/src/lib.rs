@@ -1,1 +1,71 @@
-//! Tinsmith's register allocator and its checker.
+//! The register allocator: priority allocation over live ranges, with eviction, splitting and rematerialisation.
+//!
+//! It reads as one function, [`allocate`]:
+//!
+//! 1. `destruct` turns phis and tied operands into copies.
+//! 2. `timeline` numbers the instructions, and `liveness` gives each virtual register its spans of that timeline.
+//! 3. `coalesce` joins copy-related registers, hottest copies first, into *webs*.
+//! 4. `assign` gives registers to *pieces* of webs. A web starts as one piece; one that fits nowhere is cut by `region`
+//!    and `split`. Wherever no assigned piece covers a web, it lives in memory or is recomputed.
+//! 5. `recolour` trades registers between pieces to drop moves and reach shorter encodings.
+//! 6. `transfer` places the moves, stores and reloads between pieces, and `rewrite` edits the code.
+//!
+//! The code is not touched between steps 2 and 6, so positions are stable. A web is in the same place at both ends of
+//! every edge, so all inserted code lies inside blocks and the control-flow graph never changes. Of the terminators of
+//! a block, only the first may name a virtual register.
+
+mod assign;
+mod checker;
+mod coalesce;
+mod destruct;
+mod liveness;
+mod occupancy;
+mod pieces;
+mod recolour;
+mod region;
+mod rewrite;
+mod slots;
+mod split;
+mod timeline;
+mod transfer;
+mod webs;
+
+use tinsmith_mir::MachineFunction;
+
+use crate::assign::Allocator;
+use crate::timeline::Timeline;
+
+/// Why a function could not be allocated.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// One instruction needs more registers than there are, which only inline assembly can ask for.
+    #[error("an instruction needs more registers than the target has")]
+    OutOfRegisters {
+        /// The [`Inst::origin`](tinsmith_mir::Inst::origin) of that instruction.
+        origin: u32,
+    },
+    /// The checker found that the result does not compute what the input did. This is a bug in the allocator.
+    #[error("the register allocation is wrong: {0}")]
+    Checker(String),
+}
+
+/// Replaces the virtual registers of `function`, which is in SSA form, by physical ones.
+///
+/// With `check`, the result is proved equivalent to the input by symbolic execution.
+pub fn allocate(function: &mut MachineFunction, check: bool) -> Result<(), Error> {
+    let values = destruct::insert_copies(function);
+    let timeline = Timeline::new(function);
+    let ranges = liveness::compute(function, &timeline, &values);
+    let webs = webs::Webs::new(function, &timeline, coalesce::join(function, &timeline, ranges));
+
+    let mut allocator = Allocator::new(function, &timeline, &webs);
+    allocator.assign_all()?;
+    allocator.recolour();
+    let pieces = allocator.pieces;
+
+    let transfers = transfer::plan(&timeline, &webs, &pieces);
+    let input = check.then(|| function.clone());
+    let trace = rewrite::apply(function, &timeline, &webs, &pieces, transfers, check);
+    function.classes.clear();
+    input.map_or(Ok(()), |input| checker::check(&input, &timeline, &trace).map_err(Error::Checker))
+}

@@ -1,0 +1,212 @@
+//! The machine function: blocks of instructions, and the tables that their operands index.
+//!
+//! Control flow is always explicit until final layout: a block ends with any number of conditional terminators and
+//! then one that cannot fall through. Edges are therefore read off the terminators and never go stale, and a pass may
+//! reorder [`MachineFunction::layout`] freely.
+
+use std::any::Any;
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+use tinsmith_ir::GlobalId;
+use tinsmith_ir::graph::Cfg;
+
+use crate::{Block, Frame, Inst, Isa, MachineTarget, Opcode, Operand, Props, RegClass, VReg};
+
+/// An address that the linker resolves. Equal addresses have equal ids within a function.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Symbol(u32);
+entity_impl!(Symbol, "symbol");
+
+/// A list of branch targets.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct JumpTable(u32);
+entity_impl!(JumpTable, "table");
+
+/// What a symbol names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SymbolTarget {
+    /// A function, variable or alias of the module.
+    Global(GlobalId),
+    /// A runtime library function, which the module may or may not also declare.
+    Runtime(&'static str),
+    /// The `blockaddress` of a function's label; see [`BlockData::address_taken`].
+    BlockAddress(GlobalId, u32),
+}
+
+/// A symbol plus an offset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SymbolData {
+    /// What it names.
+    pub target: SymbolTarget,
+    /// Bytes added to its address.
+    pub offset: i64,
+}
+
+/// How much a function values size over speed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SizeMode {
+    /// Speed first.
+    #[default]
+    Speed,
+    /// `optsize`: small, but not at a large cost in speed.
+    Small,
+    /// `minsize`: as small as possible.
+    Smallest,
+}
+
+/// A basic block.
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    /// Its instructions.
+    pub insts: Vec<Inst>,
+    /// How often it is expected to run for each entry into the function.
+    pub frequency: f32,
+    /// The `blockaddress` label that names this block. Such a block is never removed, merged or duplicated.
+    pub address_taken: Option<u32>,
+}
+
+/// A function in machine IR.
+#[derive(Clone)]
+pub struct MachineFunction {
+    /// The instruction set of [`Self::target`], at hand without a virtual call.
+    pub isa: &'static Isa,
+    /// The function's own subtarget.
+    pub target: Arc<dyn MachineTarget>,
+    /// How much it values size.
+    pub size_mode: SizeMode,
+    /// Every block ever made; only those in [`Self::layout`] are part of the function, and the others are empty.
+    pub blocks: PrimaryMap<Block, BlockData>,
+    /// The blocks in emission order. The first is the entry, to which nothing branches.
+    pub layout: Vec<Block>,
+    /// The class of each virtual register. Empty after allocation.
+    pub classes: PrimaryMap<VReg, RegClass>,
+    /// The stack frame.
+    pub frame: Frame,
+    /// The targets of each table jump or indirect branch. One instruction names each table.
+    pub tables: PrimaryMap<JumpTable, Vec<Block>>,
+    symbols: PrimaryMap<Symbol, SymbolData>,
+    symbol_ids: FxHashMap<SymbolData, Symbol>,
+}
+
+impl MachineFunction {
+    /// A function with no blocks.
+    pub fn new(target: Arc<dyn MachineTarget>, size_mode: SizeMode) -> Self {
+        Self {
+            isa: target.isa(),
+            target,
+            size_mode,
+            blocks: PrimaryMap::new(),
+            layout: Vec::new(),
+            classes: PrimaryMap::new(),
+            frame: Frame::default(),
+            tables: PrimaryMap::new(),
+            symbols: PrimaryMap::new(),
+            symbol_ids: FxHashMap::default(),
+        }
+    }
+
+    /// The subtarget, if it is a `T`.
+    pub fn subtarget<T: MachineTarget>(&self) -> Option<&T> {
+        (&*self.target as &dyn Any).downcast_ref()
+    }
+
+    /// The entry block.
+    #[inline]
+    pub fn entry(&self) -> Block {
+        self.layout[0]
+    }
+
+    /// Makes an empty block. The caller puts it in the layout.
+    pub fn new_block(&mut self, frequency: f32) -> Block {
+        self.blocks.push(BlockData { frequency, ..BlockData::default() })
+    }
+
+    /// Makes a virtual register.
+    #[inline]
+    pub fn new_vreg(&mut self, class: RegClass) -> VReg {
+        self.classes.push(class)
+    }
+
+    /// The id of `target` plus `offset`.
+    pub fn intern_symbol(&mut self, target: SymbolTarget, offset: i64) -> Symbol {
+        let data = SymbolData { target, offset };
+        *self.symbol_ids.entry(data).or_insert_with(|| self.symbols.push(data))
+    }
+
+    /// Every symbol interned so far; instructions need not name them all.
+    pub fn symbols(&self) -> &PrimaryMap<Symbol, SymbolData> {
+        &self.symbols
+    }
+
+    /// The index of the first terminator of `block`.
+    #[inline]
+    pub fn first_terminator(&self, block: Block) -> usize {
+        let insts = &self[block].insts;
+        insts.iter().rposition(|inst| !self.isa.is_terminator(inst)).map_or(0, |last_other| last_other + 1)
+    }
+
+    /// The terminators of `block`.
+    #[inline]
+    pub fn terminators(&self, block: Block) -> &[Inst] {
+        &self[block].insts[self.first_terminator(block)..]
+    }
+
+    /// The number of phis at the top of `block`.
+    #[inline]
+    pub fn phi_count(&self, block: Block) -> usize {
+        self[block].insts.iter().take_while(|inst| inst.opcode == Opcode::PHI).count()
+    }
+
+    /// The blocks that `block` may go to, once for each mention.
+    #[inline]
+    pub fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
+        let operands = self.terminators(block).iter().flat_map(|inst| &inst.operands);
+        operands
+            .flat_map(|operand| match operand {
+                Operand::Block(target) => std::slice::from_ref(target),
+                Operand::Table(table) => self.tables[*table].as_slice(),
+                _ => &[],
+            })
+            .copied()
+    }
+
+    /// Whether the edges out of `block` can be sent elsewhere.
+    pub fn can_redirect(&self, block: Block) -> bool {
+        !self.terminators(block).iter().any(|inst| self.isa.is(inst, Props::INDIRECT))
+    }
+
+    /// Replaces each successor of `block` by `map` of it. Phis are the caller's to update.
+    pub fn map_successors(&mut self, block: Block, mut map: impl FnMut(Block) -> Block) {
+        let first = self.first_terminator(block);
+        for operand in self.blocks[block].insts[first..].iter_mut().flat_map(|inst| &mut inst.operands) {
+            match operand {
+                Operand::Block(target) => *target = map(*target),
+                Operand::Table(table) => self.tables[*table].iter_mut().for_each(|target| *target = map(*target)),
+                _ => {}
+            }
+        }
+    }
+
+    /// The control-flow graph as it stands.
+    pub fn cfg(&self) -> Cfg {
+        Cfg::new(self.blocks.len(), self.entry(), |block| self.successors(block))
+    }
+}
+
+impl Index<Block> for MachineFunction {
+    type Output = BlockData;
+    #[inline]
+    fn index(&self, block: Block) -> &BlockData {
+        &self.blocks[block]
+    }
+}
+
+impl IndexMut<Block> for MachineFunction {
+    #[inline]
+    fn index_mut(&mut self, block: Block) -> &mut BlockData {
+        &mut self.blocks[block]
+    }
+}

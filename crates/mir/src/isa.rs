@@ -1,0 +1,197 @@
+//! An instruction set as data: its registers, register classes and instruction descriptors.
+
+use bitflags::bitflags;
+
+use crate::{Inst, InstFlags, Opcode, Operand, PhysReg, Reg, RegClass, Units};
+
+bitflags! {
+    /// What is true of every instruction with one opcode.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Props: u16 {
+        /// It may read memory.
+        const LOAD = 1 << 0;
+        /// It may write memory.
+        const STORE = 1 << 1;
+        /// It has an effect that its operands do not show.
+        const SIDE_EFFECT = 1 << 2;
+        /// A call, or with `RETURN` a tail call. Its `Uses` are the arguments and its `Defs` all that it clobbers.
+        const CALL = 1 << 3;
+        /// A terminator that goes to its `Block` operand, or to a block of its `Table` operand.
+        const BRANCH = 1 << 4;
+        /// A terminator that leaves the function.
+        const RETURN = 1 << 5;
+        /// A branch that may fall through even when it is not predicated (compare-and-branch).
+        const CONDITIONAL = 1 << 6;
+        /// A branch to a computed address. Its edges cannot be split or redirected.
+        const INDIRECT = 1 << 7;
+        /// A register move, `Def, Use`.
+        const MOVE = 1 << 8;
+        /// It may be given a condition.
+        const PREDICABLE = 1 << 9;
+        /// Its first two inputs may be exchanged.
+        const COMMUTATIVE = 1 << 10;
+        /// It takes no space.
+        const META = 1 << 11;
+        /// A pass must expand it before emission.
+        const PSEUDO = 1 << 12;
+    }
+}
+
+/// What generic passes know about an opcode.
+#[derive(Clone, Copy, Debug)]
+pub struct InstDesc {
+    /// Its name in the text form.
+    pub name: &'static str,
+    /// What it does.
+    pub props: Props,
+    /// Its size in bytes; for a pseudo, an estimate.
+    pub size: u8,
+    /// For each explicit operand, the units that its register may occupy. Operands past the end are unconstrained.
+    pub allowed: &'static [Units],
+    /// Registers that it always reads.
+    pub implicit_uses: Units,
+    /// Registers that it always writes.
+    pub implicit_defs: Units,
+}
+
+impl InstDesc {
+    /// The descriptors that every instruction table starts with, in the order of the [`Opcode`] constants.
+    pub const GENERIC: [Self; Opcode::FIRST_TARGET as usize] = [
+        Self::new("PHI", Props::META, 0),
+        Self::new("COPY", Props::MOVE.union(Props::PSEUDO), 0),
+        Self::new("UNDEF", Props::META, 0),
+        Self::new("UNREACHABLE", Props::META.union(Props::SIDE_EFFECT), 0),
+        Self::new("BARRIER", Props::META.union(Props::SIDE_EFFECT).union(Props::LOAD).union(Props::STORE), 0),
+    ];
+
+    /// A descriptor with no constraints and no implicit registers.
+    pub const fn new(name: &'static str, props: Props, size: u8) -> Self {
+        Self { name, props, size, allowed: &[], implicit_uses: Units::NONE, implicit_defs: Units::NONE }
+    }
+}
+
+/// A physical register.
+#[derive(Clone, Copy, Debug)]
+pub struct RegInfo {
+    /// Its name in assembly and in the text form.
+    pub name: &'static str,
+    /// What it is made of.
+    pub units: Units,
+    /// Its class.
+    pub class: RegClass,
+}
+
+/// A register class.
+#[derive(Clone, Copy, Debug)]
+pub struct ClassInfo {
+    /// Its name in the text form.
+    pub name: &'static str,
+    /// The registers that the allocator may use, best first.
+    pub order: &'static [PhysReg],
+    /// The size and alignment of a spill slot, in bytes.
+    pub spill_size: u32,
+}
+
+/// The static description of an instruction set.
+#[derive(Debug)]
+pub struct Isa {
+    /// Indexed by [`Opcode`]; starts with [`InstDesc::GENERIC`].
+    pub instructions: &'static [InstDesc],
+    /// Indexed by [`PhysReg`].
+    pub registers: &'static [RegInfo],
+    /// Indexed by [`RegClass`].
+    pub classes: &'static [ClassInfo],
+    /// The condition flags, which predicated instructions read and [`InstFlags::SETS_FLAGS`] writes.
+    pub flags: Units,
+}
+
+impl Isa {
+    /// The descriptor of `inst`.
+    #[inline]
+    pub fn desc(&self, inst: &Inst) -> &'static InstDesc {
+        &self.instructions[usize::from(inst.opcode.0)]
+    }
+
+    /// Whether `inst` has any of `props`.
+    #[inline]
+    pub fn is(&self, inst: &Inst, props: Props) -> bool {
+        self.desc(inst).props.intersects(props)
+    }
+
+    /// The description of `register`.
+    #[inline]
+    pub fn register(&self, register: PhysReg) -> &'static RegInfo {
+        &self.registers[usize::from(register.0)]
+    }
+
+    /// The description of `class`.
+    #[inline]
+    pub fn class(&self, class: RegClass) -> &'static ClassInfo {
+        &self.classes[usize::from(class.0)]
+    }
+
+    /// The units of `register`; none for a virtual one.
+    #[inline]
+    pub fn units(&self, register: impl Into<Reg>) -> Units {
+        register.into().as_physical().map_or(Units::NONE, |register| self.register(register).units)
+    }
+
+    /// Whether `inst` belongs to the run of branches that ends a block.
+    #[inline]
+    pub fn is_terminator(&self, inst: &Inst) -> bool {
+        self.is(inst, Props::BRANCH | Props::RETURN) || inst.opcode == Opcode::UNREACHABLE
+    }
+
+    /// Whether the instruction after `inst` may execute next.
+    #[inline]
+    pub fn falls_through(&self, inst: &Inst) -> bool {
+        !self.is_terminator(inst) || inst.is_predicated() || self.is(inst, Props::CONDITIONAL)
+    }
+
+    /// Whether `inst` does nothing but compute its definitions, so that it may go when they are unused.
+    #[inline]
+    pub fn is_removable(&self, inst: &Inst) -> bool {
+        !self.is(inst, Props::STORE | Props::SIDE_EFFECT | Props::CALL | Props::BRANCH | Props::RETURN)
+            && !inst.flags.intersects(InstFlags::VOLATILE | InstFlags::FRAME)
+    }
+
+    /// Whether `inst` computes one virtual register from its virtual inputs alone, and so may execute anywhere.
+    pub fn is_pure(&self, inst: &Inst) -> bool {
+        self.is_removable(inst)
+            && inst.opcode != Opcode::PHI
+            && (!self.is(inst, Props::LOAD) || inst.flags.contains(InstFlags::INVARIANT))
+            && matches!(inst.operands.first(), Some(Operand::Def(_)))
+            && inst.defs().count() == 1
+            && self.effects(inst) == (Units::NONE, Units::NONE)
+    }
+
+    /// The physical registers that `inst` reads, and those that it writes or, if predicated, may write.
+    #[inline]
+    pub fn effects(&self, inst: &Inst) -> (Units, Units) {
+        let desc = self.desc(inst);
+        let (mut reads, mut writes) = (desc.implicit_uses, desc.implicit_defs);
+        if inst.is_predicated() {
+            reads |= self.flags;
+        }
+        if inst.flags.contains(InstFlags::SETS_FLAGS) {
+            writes |= self.flags;
+        }
+        for &operand in &inst.operands {
+            match operand {
+                Operand::Use(register) | Operand::Tied(register, _) => reads |= self.units(register),
+                Operand::Def(register) | Operand::EarlyDef(register) => writes |= self.units(register),
+                Operand::Uses(set) => reads |= set.units(),
+                Operand::Defs(set) => writes |= set.units(),
+                _ => {}
+            }
+        }
+        (reads, writes)
+    }
+
+    /// The physical registers that are live before `inst`, given those live after it.
+    #[inline]
+    pub fn live_before(&self, inst: &Inst, live_after: Units) -> Units {
+        let (reads, writes) = self.effects(inst);
+        if inst.is_predicated() { live_after | reads } else { (live_after - writes) | reads }
+    }
+}

@@ -1,0 +1,63 @@
+//! Liveness of physical registers at block boundaries, for passes that run after allocation.
+//!
+//! Reserved registers are not tracked, and neither are callee-saved registers that the function never touches: a pass
+//! that wants a scratch register must rule both out itself.
+
+use cranelift_entity::SecondaryMap;
+
+use crate::{Block, MachineFunction, Units};
+
+/// The physical registers that are live into each block.
+#[derive(Clone, Debug)]
+pub struct PhysLiveness {
+    live_in: SecondaryMap<Block, Units>,
+}
+
+impl PhysLiveness {
+    /// Solves liveness for `function`.
+    pub fn compute(function: &MachineFunction) -> Self {
+        let isa = function.isa;
+        let count = function.blocks.len();
+        let mut liveness = Self { live_in: SecondaryMap::with_capacity(count) };
+        // What each block lets through from its successors.
+        let mut transparent = SecondaryMap::<Block, Units>::with_capacity(count);
+        for &block in &function.layout {
+            let (mut read, mut through) = (Units::NONE, Units::ALL);
+            for inst in &function[block].insts {
+                let (reads, writes) = isa.effects(inst);
+                read |= reads & through;
+                if !inst.is_predicated() {
+                    through -= writes;
+                }
+            }
+            liveness.live_in[block] = read;
+            transparent[block] = through;
+        }
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for &block in function.layout.iter().rev() {
+                let passed = liveness.live_out(function, block) & transparent[block];
+                changed |= !liveness.live_in[block].contains(passed);
+                liveness.live_in[block] |= passed;
+            }
+        }
+        liveness
+    }
+
+    /// What is live on entry to `block`.
+    #[inline]
+    pub fn live_in(&self, block: Block) -> Units {
+        self.live_in[block]
+    }
+
+    /// Records what is live on entry to a block that a pass made or changed.
+    pub fn set_live_in(&mut self, block: Block, units: Units) {
+        self.live_in[block] = units;
+    }
+
+    /// What is live into any successor of `block`.
+    #[inline]
+    pub fn live_out(&self, function: &MachineFunction, block: Block) -> Units {
+        function.successors(block).fold(Units::NONE, |live, successor| live | self.live_in[successor])
+    }
+}

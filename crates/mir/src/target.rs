@@ -1,0 +1,43 @@
+//! The hooks through which generic machine passes ask one subtarget what its tables cannot say.
+
+use std::any::Any;
+
+use crate::{Block, Inst, Isa, MachineFunction, PhysReg, Slot, Units};
+
+/// What the registers of an instruction must be for it to have a shorter encoding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CompactForm {
+    /// Every register operand must be among these.
+    pub registers: Units,
+    /// If not zero, operand 0 must be the same register as one of the operands whose bits are set here.
+    pub two_address: u8,
+}
+
+/// One subtarget, as machine passes see it.
+pub trait MachineTarget: Any + Send + Sync {
+    /// The instruction set.
+    fn isa(&self) -> &'static Isa;
+
+    /// The registers that the allocator must leave alone in `function`. They count as always live.
+    fn reserved(&self, function: &MachineFunction) -> Units;
+
+    /// The registers that cost a save and a restore once `function` writes them.
+    fn callee_saved(&self, function: &MachineFunction) -> Units;
+
+    /// A move between two registers. It leaves the flags alone.
+    fn move_register(&self, to: PhysReg, from: PhysReg) -> Inst;
+
+    /// A store of `from` into a spill slot. It leaves the flags alone.
+    fn spill(&self, slot: Slot, from: PhysReg) -> Inst;
+
+    /// A load of `to` from a spill slot. It leaves the flags alone.
+    fn reload(&self, to: PhysReg, slot: Slot) -> Inst;
+
+    /// An unconditional branch.
+    fn jump(&self, to: Block) -> Inst;
+
+    /// The shorter encoding that `inst` could have with the right registers. The allocator steers towards it.
+    fn compact_form(&self, _inst: &Inst) -> Option<CompactForm> {
+        None
+    }
+}

@@ -1,0 +1,241 @@
+//! The allocation loop: large pieces first, each into its cheapest free register or in place of lighter pieces.
+//!
+//! A piece that fits nowhere waits until all others have been tried, and is cut only then, when the interference that
+//! it must avoid is known. The loop ends because eviction needs a strictly greater weight and cutting lowers the stage.
+
+use std::collections::BinaryHeap;
+
+use smallvec::SmallVec;
+use tinsmith_mir::{Isa, MachineFunction, PhysReg, Units};
+
+use crate::Error;
+use crate::occupancy::Occupancy;
+use crate::pieces::{PieceId, Pieces, Stage};
+use crate::region::Regions;
+use crate::timeline::{Span, Timeline};
+use crate::webs::{Hint, SiteId, WebId, Webs};
+
+/// Eviction gives up on a register with more pieces in the way than this.
+const MOST_VICTIMS: usize = 12;
+
+pub struct Allocator<'a> {
+    pub function: &'a MachineFunction,
+    pub isa: &'static Isa,
+    pub timeline: &'a Timeline,
+    pub webs: &'a Webs,
+    pub pieces: Pieces,
+    pub occupancy: Occupancy,
+    /// The registers that each class may use in this function.
+    class_units: SmallVec<[Units; 4]>,
+    /// Callee-saved registers that nothing has been given yet.
+    pub untouched: Units,
+    /// By priority, then piece; the flag says whether the piece has already waited.
+    queue: BinaryHeap<(u64, PieceId, bool)>,
+    /// Built when the first web is cut into regions.
+    pub regions: Option<Box<Regions>>,
+}
+
+/// What each register would cost a piece, relative to one another.
+pub struct Prices {
+    /// What is saved by getting exactly this register.
+    hints: SmallVec<[(PhysReg, f32); 4]>,
+    /// What is lost by getting none of these registers.
+    compact: SmallVec<[(Units, f32); 2]>,
+}
+
+impl Prices {
+    /// No register is cheaper than this.
+    pub fn least(&self) -> f32 {
+        -self.hints.iter().map(|(_, price)| *price).fold(0.0, f32::max)
+    }
+
+    pub fn of(&self, register: PhysReg, units: Units) -> f32 {
+        let lost: f32 = self.compact.iter().filter(|(set, _)| !set.contains(units)).map(|(_, price)| price).sum();
+        lost - self.hints.iter().find(|(hinted, _)| *hinted == register).map_or(0.0, |(_, price)| *price)
+    }
+}
+
+fn accumulate<K: PartialEq, A: smallvec::Array<Item = (K, f32)>>(totals: &mut SmallVec<A>, key: K, price: f32) {
+    match totals.iter_mut().find(|(known, _)| *known == key) {
+        Some((_, total)) => *total += price,
+        None => totals.push((key, price)),
+    }
+}
+
+impl<'a> Allocator<'a> {
+    pub fn new(function: &'a MachineFunction, timeline: &'a Timeline, webs: &'a Webs) -> Self {
+        let isa = function.isa;
+        let reserved = function.target.reserved(function);
+        let usable = |order: &[PhysReg]| {
+            let units = order.iter().map(|&register| isa.units(register));
+            units.filter(|units| !units.intersects(reserved)).fold(Units::NONE, |all, units| all | units)
+        };
+        let class_units: SmallVec<[Units; 4]> = isa.classes.iter().map(|class| usable(class.order)).collect();
+        let allocatable = webs.webs.iter().fold(Units::NONE, |all, web| all | class_units[usize::from(web.class.0)]);
+        let occupancy = Occupancy::new(function, timeline, allocatable);
+        let untouched = occupancy
+            .free([Span { from: 0, to: timeline.len() }], function.target.callee_saved(function) & allocatable);
+        let (pieces, queue) = (Pieces::new(webs), BinaryHeap::with_capacity(webs.webs.len()));
+        Self { function, isa, timeline, webs, pieces, occupancy, class_units, untouched, queue, regions: None }
+    }
+
+    pub fn assign_all(&mut self) -> Result<(), Error> {
+        let webs = self.webs;
+        for web in 0..webs.webs.len() {
+            let sites = webs.sites.range(web).map(|site| site as SiteId);
+            self.enqueue_new(web as WebId, Stage::Whole, &webs.spans[web], sites);
+        }
+        while let Some((_, piece, has_waited)) = self.queue.pop() {
+            if self.take_free_register(piece) || (!has_waited && self.evict_for(piece)) {
+                continue;
+            }
+            if self.pieces[piece].stage == Stage::Site {
+                let origin = self.timeline.inst_at(self.function, self.pieces.spans(piece)[0].from).origin;
+                return Err(Error::OutOfRegisters { origin });
+            } else if has_waited {
+                self.split(piece);
+            } else {
+                // Positive floats order like their bits: the heaviest is cut first and gets the best gaps.
+                self.queue.push((self.pieces[piece].weight.to_bits().into(), piece, true));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn enqueue_new(&mut self, web: WebId, stage: Stage, spans: &[Span], sites: impl IntoIterator<Item = SiteId>) {
+        let piece = self.pieces.add((self.timeline, self.webs), web, stage, spans, sites);
+        self.enqueue(piece);
+    }
+
+    /// Pieces that cross blocks go first, by size. The rest go in program order, which colours a block optimally.
+    fn enqueue(&mut self, piece: PieceId) {
+        let spans = self.pieces.spans(piece);
+        let (from, to) = (spans[0].from, spans[spans.len() - 1].to);
+        let priority = if self.timeline.block_at(from) == self.timeline.block_at(to - 1) {
+            1 << 32 | u64::from(!from)
+        } else {
+            2 << 32 | u64::from(self.pieces[piece].size)
+        };
+        self.queue.push((priority, piece, false));
+    }
+
+    /// The units that `piece` may have.
+    pub fn candidates(&self, piece: PieceId) -> Units {
+        let piece = &self.pieces[piece];
+        self.class_units[usize::from(self.webs.webs[piece.web as usize].class.0)] & piece.allowed
+    }
+
+    /// The registers of the class of `piece` that lie within `units`, best first.
+    pub fn registers_in(&self, piece: PieceId, units: Units) -> impl Iterator<Item = (PhysReg, Units)> + use<> {
+        let isa = self.isa;
+        let order = isa.class(self.webs.webs[self.pieces[piece].web as usize].class).order;
+        order
+            .iter()
+            .map(move |&register| (register, isa.register(register).units))
+            .filter(move |&(_, own)| units.contains(own))
+    }
+
+    pub fn prices(&self, piece: PieceId) -> Prices {
+        let mut prices = Prices { hints: SmallVec::new(), compact: SmallVec::new() };
+        for site in self.pieces.sites(piece).iter().map(|&site| self.webs.site(site)) {
+            if site.compact != Units::ALL {
+                accumulate(&mut prices.compact, site.compact, self.timeline.wide_cost);
+            }
+            for hint in site.hints {
+                let (register, certainty) = match hint {
+                    Hint::None => break,
+                    Hint::Register(register) => (Some(register), 1.0),
+                    Hint::Site(other) => match self.pieces.register_at(other) {
+                        Some(register) => (Some(register), 1.0),
+                        None => (self.fixed_hint(self.pieces.piece_of(other)), 0.25),
+                    },
+                };
+                if let Some(register) = register.filter(|&hinted| site.compact.contains(self.isa.units(hinted))) {
+                    let price = if site.is_copy { self.timeline.cost_at(site.at) } else { self.timeline.wide_cost };
+                    accumulate(&mut prices.hints, register, certainty * price);
+                }
+            }
+        }
+        prices
+    }
+
+    /// The physical register that an unassigned piece is last copied to, and will probably get.
+    fn fixed_hint(&self, piece: PieceId) -> Option<PhysReg> {
+        match self.webs.site(*self.pieces.sites(piece).last()?).hints[0] {
+            Hint::Register(register) => Some(register),
+            _ => None,
+        }
+    }
+
+    /// The price of saving and restoring `units`, if this would be their first use.
+    pub fn saving_price(&self, units: Units) -> f32 {
+        if self.untouched.intersects(units) { 0.3 * self.timeline.blocks[0].cost } else { 0.0 }
+    }
+
+    /// The cheapest register within `units` and its price.
+    pub fn cheapest(&self, piece: PieceId, prices: &Prices, units: Units) -> Option<(PhysReg, f32)> {
+        let priced = |(register, own)| (register, prices.of(register, own) + self.saving_price(own));
+        self.registers_in(piece, units).map(priced).min_by(|a, b| a.1.total_cmp(&b.1))
+    }
+
+    pub fn free_for(&self, piece: PieceId) -> Units {
+        self.occupancy.free(self.pieces.spans(piece).iter().copied(), self.candidates(piece))
+    }
+
+    fn take_free_register(&mut self, piece: PieceId) -> bool {
+        let free = self.free_for(piece);
+        let choice = if free.is_empty() { None } else { self.cheapest(piece, &self.prices(piece), free) };
+        choice.inspect(|&(register, _)| self.assign(piece, register)).is_some()
+    }
+
+    /// The pieces in the way of `piece` in `units`, if there are at most `limit` and `accept` takes each.
+    pub fn victims(
+        &self,
+        piece: PieceId,
+        units: Units,
+        limit: usize,
+        accept: impl Fn(PieceId) -> bool,
+    ) -> Option<SmallVec<[PieceId; MOST_VICTIMS]>> {
+        let mut victims = SmallVec::new();
+        let complete = self.occupancy.all_owners(self.pieces.spans(piece), units, |other| {
+            victims.contains(&other)
+                || (victims.len() < limit && accept(other) && {
+                    victims.push(other);
+                    true
+                })
+        });
+        complete.then_some(victims)
+    }
+
+    fn evict_for(&mut self, piece: PieceId) -> bool {
+        let possible = self.occupancy.unfixed(self.pieces.spans(piece).iter().copied(), self.candidates(piece));
+        let mut bar = self.pieces[piece].weight;
+        let mut best = None;
+        for (register, units) in self.registers_in(piece, possible) {
+            if let Some(victims) = self.victims(piece, units, MOST_VICTIMS, |other| self.pieces[other].weight < bar) {
+                bar = victims.iter().map(|&victim| self.pieces[victim].weight).fold(0.0, f32::max);
+                best = Some((register, victims));
+            }
+        }
+        let Some((register, victims)) = best else { return false };
+        for victim in victims {
+            self.unassign(victim);
+            self.enqueue(victim);
+        }
+        self.assign(piece, register);
+        true
+    }
+
+    pub fn assign(&mut self, piece: PieceId, register: PhysReg) {
+        let units = self.isa.units(register);
+        self.occupancy.take(self.pieces.spans(piece), units, piece);
+        self.untouched -= units;
+        self.pieces.all[piece as usize].register = Some(register);
+    }
+
+    pub fn unassign(&mut self, piece: PieceId) {
+        if let Some(register) = self.pieces.all[piece as usize].register.take() {
+            self.occupancy.release(self.pieces.spans(piece), self.isa.units(register));
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Leaves SSA form by inserting copies, which is correct on any control-flow graph; coalescing removes most again.
+//!
+//! `x = phi(a, b)` becomes `t = a` and `t = b` at the ends of the predecessors and `x = t` in its place, with a fresh
+//! `t`. `d = op tied(s)` becomes `d = s; d = op tied(d)`.
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
+use tinsmith_mir::{Block, Inst, MachineFunction, Opcode, Operand, Reg, VReg};
+
+/// The copy that feeds one phi along one edge.
+#[derive(Clone, Copy)]
+struct PhiMove {
+    result: Reg,
+    temporary: VReg,
+    source: Reg,
+}
+
+/// Rewrites `function`, and returns the SSA value that each register holds wherever it is live into a block.
+pub fn insert_copies(function: &mut MachineFunction) -> PrimaryMap<VReg, VReg> {
+    let mut values: PrimaryMap<VReg, VReg> = function.classes.keys().collect();
+    let mut moves = SecondaryMap::<Block, Vec<PhiMove>>::new();
+    for &block in &function.layout {
+        for phi in function.blocks[block].insts.iter_mut().take_while(|inst| inst.opcode == Opcode::PHI) {
+            let Some(result) = phi.operands[0].reg().and_then(Reg::as_virtual) else { continue };
+            let temporary = function.classes.push(function.classes[result]);
+            values.push(result);
+            for (source, predecessor) in phi.phi_inputs() {
+                moves[predecessor].push(PhiMove { result: result.into(), temporary, source });
+            }
+            *phi = Inst::copy(result, temporary).at(phi.origin);
+        }
+    }
+    for index in 0..function.layout.len() {
+        let block = function.layout[index];
+        if !moves[block].is_empty() {
+            let end = function.first_terminator(block);
+            let copies = in_safe_order(&moves[block]).map(|each| Inst::copy(each.temporary, each.source));
+            function[block].insts.splice(end..end, copies);
+        }
+        untie(&mut function[block].insts);
+    }
+    values
+}
+
+/// Orders the copies so that a phi's old value is read before its new one is written. Any order is correct, but only
+/// this one lets the temporary share the phi's register.
+fn in_safe_order(moves: &[PhiMove]) -> impl Iterator<Item = PhiMove> {
+    let mut order = Vec::with_capacity(moves.len());
+    let feeding: FxHashMap<Reg, usize> = moves.iter().enumerate().map(|(index, each)| (each.result, index)).collect();
+    let mut readers = vec![0_u32; moves.len()];
+    for each in moves {
+        if let Some(&index) = feeding.get(&each.source) {
+            readers[index] += 1;
+        }
+    }
+    let mut done = vec![false; moves.len()];
+    for break_cycles in [false, true] {
+        for start in 0..moves.len() {
+            let mut next = (break_cycles || readers[start] == 0).then_some(start);
+            while let Some(index) = next.filter(|&index| !done[index]) {
+                done[index] = true;
+                order.push(moves[index]);
+                next = feeding.get(&moves[index].source).copied().filter(|&read| {
+                    readers[read] -= 1;
+                    readers[read] == 0
+                });
+            }
+        }
+    }
+    order.into_iter()
+}
+
+fn untie(insts: &mut Vec<Inst>) {
+    let is_tied = |inst: &Inst| inst.operands.iter().any(|operand| matches!(operand, Operand::Tied(..)));
+    let Some(first) = insts.iter().position(is_tied) else { return };
+    for mut inst in insts.split_off(first) {
+        for index in 0..inst.operands.len() {
+            if let Operand::Tied(source, tied_to) = inst.operands[index]
+                && let Some(result) = inst.operands[usize::from(tied_to)].defined()
+                && result != source
+            {
+                insts.push(Inst::copy(result, source).at(inst.origin));
+                inst.operands[index] = Operand::Tied(result, tied_to);
+            }
+        }
+        insts.push(inst);
+    }
+}

@@ -1,0 +1,144 @@
+//! The live range of each virtual register, found by walking up from its uses.
+//!
+//! The work for one register is proportional to the number of blocks in which it is live.
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+use tinsmith_ir::collections::Grouped;
+use tinsmith_mir::{MachineFunction, Operand, Reg, VReg};
+
+use crate::timeline::{Point, Span, Timeline};
+
+/// A span over which a register holds one SSA value. Registers may share a place wherever their values are equal.
+#[derive(Clone, Copy, Debug)]
+pub struct Segment {
+    pub span: Span,
+    pub value: VReg,
+}
+
+/// A read, or a write of a value.
+#[derive(Clone, Copy, Default)]
+struct Access {
+    /// Where a read's segment ends, or a write's begins.
+    point: Point,
+    /// The instruction's own point.
+    at: Point,
+    written: Option<VReg>,
+}
+
+/// The sorted, disjoint segments of each virtual register.
+pub fn compute(function: &MachineFunction, timeline: &Timeline, values: &PrimaryMap<VReg, VReg>) -> Grouped<Segment> {
+    let accesses = collect_accesses(function, timeline, values);
+    let mut walk = Walk { timeline, marks: vec![Marks::default(); timeline.blocks.len()], touched: Vec::new() };
+    let mut ranges = Grouped::new();
+    let mut segments = Vec::new();
+    for (register, &value) in values {
+        let mut accesses = &accesses[register.index()];
+        let stamp = register.as_u32() + 1;
+        walk.find_blocks(accesses, stamp);
+        for &block in &walk.touched {
+            let (span, marks) = (timeline.blocks[block], walk.marks[block]);
+            if marks.live_in == stamp {
+                extend(&mut segments, span.start, value);
+            }
+            while let [access, rest @ ..] = accesses
+                && access.at < span.end
+            {
+                match (access.written, segments.last_mut()) {
+                    (Some(value), _) => extend(&mut segments, access.point, value),
+                    (None, Some(last)) => last.span.to = access.point,
+                    (None, None) => {}
+                }
+                accesses = rest;
+            }
+            if marks.live_out == stamp
+                && let Some(last) = segments.last_mut()
+            {
+                last.span.to = span.end;
+            }
+        }
+        ranges.push_group(segments.drain(..));
+    }
+    ranges
+}
+
+fn extend(segments: &mut Vec<Segment>, from: Point, value: VReg) {
+    match segments.last_mut() {
+        Some(last) if last.span.to == from && last.value == value => last.span.to = from + 1,
+        _ => segments.push(Segment { span: Span { from, to: from + 1 }, value }),
+    }
+}
+
+fn collect_accesses(
+    function: &MachineFunction,
+    timeline: &Timeline,
+    values: &PrimaryMap<VReg, VReg>,
+) -> Grouped<Access> {
+    let mut accesses = Vec::with_capacity(timeline.len() as usize);
+    for (at, inst) in timeline.insts(function) {
+        for register in inst.uses() {
+            // A tied early definition takes over the register before the other inputs are read.
+            let point = if inst.operands.contains(&Operand::EarlyDef(register)) { at } else { at + 1 };
+            if let Some(register) = register.as_virtual() {
+                accesses.push((register.as_u32(), Access { point, at, written: None }));
+            }
+        }
+        let copied = inst.as_copy().and_then(|(_, from)| from.as_virtual());
+        for &operand in &inst.operands {
+            if let Some(register) = operand.defined().and_then(Reg::as_virtual) {
+                let point = if matches!(operand, Operand::EarlyDef(_)) { at } else { at + 1 };
+                let written = Some(values[copied.unwrap_or(register)]);
+                accesses.push((register.as_u32(), Access { point, at, written }));
+            }
+        }
+    }
+    Grouped::from_pairs(values.len(), &accesses)
+}
+
+/// Facts about one block. Each holds for the register whose stamp it equals, so they never need clearing.
+#[derive(Clone, Copy, Default)]
+struct Marks {
+    touched: u32,
+    live_in: u32,
+    live_out: u32,
+}
+
+struct Walk<'a> {
+    timeline: &'a Timeline,
+    marks: Vec<Marks>,
+    /// The blocks in which the current register is live or accessed, in order.
+    touched: Vec<usize>,
+}
+
+impl Walk<'_> {
+    fn find_blocks(&mut self, accesses: &[Access], stamp: u32) {
+        self.touched.clear();
+        for access in accesses {
+            let block = self.timeline.block_at(access.at);
+            let marks = &mut self.marks[block];
+            if marks.touched != stamp {
+                marks.touched = stamp;
+                self.touched.push(block);
+                if access.written.is_none() {
+                    marks.live_in = stamp;
+                }
+            }
+        }
+        // A block that is only now touched has no write, so it is live in; the list doubles as the worklist.
+        let mut next = 0;
+        while let Some(&block) = self.touched.get(next) {
+            next += 1;
+            if self.marks[block].live_in != stamp {
+                continue;
+            }
+            for predecessor in self.timeline.predecessors(block) {
+                let marks = &mut self.marks[predecessor];
+                marks.live_out = stamp;
+                if marks.touched != stamp {
+                    (marks.touched, marks.live_in) = (stamp, stamp);
+                    self.touched.push(predecessor);
+                }
+            }
+        }
+        self.touched.sort_unstable();
+    }
+}

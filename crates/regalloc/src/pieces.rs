@@ -1,0 +1,131 @@
+//! Pieces: the parts of webs that compete for registers.
+//!
+//! The live pieces of a web never overlap. Each of a piece's spans starts at a definition, at a label or in a gap, so
+//! there is always a place for the code that brings the value in. A span that reaches the end of a block starts no
+//! later than its terminators.
+
+use std::ops::Range;
+
+use tinsmith_mir::{PhysReg, Units};
+
+use crate::timeline::{Span, Timeline};
+use crate::webs::{SiteId, WebId, Webs};
+
+/// An index into [`Pieces::all`].
+pub type PieceId = u32;
+
+/// How far a piece has been cut, which says how to cut it next. Cutting only ever moves down this list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// A whole web.
+    Whole,
+    /// The hot part of a web, cut out without a register in view.
+    Hot,
+    /// A region over which some register was free.
+    Region,
+    /// The sites of one block.
+    Block,
+    /// Neighbouring sites between which some register was free.
+    Run,
+    /// One site. It must get a register.
+    Site,
+}
+
+pub struct Piece {
+    pub web: WebId,
+    pub stage: Stage,
+    /// The cost of going without a register for each point occupied. A piece evicts only lighter ones.
+    pub weight: f32,
+    /// The number of points that it covers.
+    pub size: u32,
+    pub allowed: Units,
+    pub register: Option<PhysReg>,
+    spans: Range<u32>,
+    sites: Range<u32>,
+}
+
+pub struct Pieces {
+    pub all: Vec<Piece>,
+    /// The piece that last took each site.
+    piece_of_site: Vec<PieceId>,
+    spans: Vec<Span>,
+    sites: Vec<SiteId>,
+}
+
+impl Pieces {
+    pub fn new(webs: &Webs) -> Self {
+        let site_count = webs.sites_in_order.len();
+        Self {
+            all: Vec::with_capacity(webs.webs.len()),
+            piece_of_site: vec![0; site_count],
+            spans: Vec::with_capacity(webs.spans.items().len()),
+            sites: Vec::with_capacity(site_count),
+        }
+    }
+
+    pub fn add(
+        &mut self,
+        (timeline, webs): (&Timeline, &Webs),
+        web: WebId,
+        stage: Stage,
+        spans: &[Span],
+        sites: impl IntoIterator<Item = SiteId>,
+    ) -> PieceId {
+        /// Keeps short pieces from looking heavy merely for being short.
+        const SIZE_BIAS: f32 = 50.0;
+
+        let id = self.all.len() as PieceId;
+        let (first_span, first_site) = (self.spans.len() as u32, self.sites.len() as u32);
+        self.spans.extend_from_slice(spans);
+        let recomputable = webs.webs[web as usize].recompute.is_some();
+        let (mut cost, mut allowed) = (0.0, Units::ALL);
+        for site_id in sites {
+            let site = webs.site(site_id);
+            self.sites.push(site_id);
+            self.piece_of_site[site_id as usize] = id;
+            let accesses = f32::from(u8::from(site.reads) + u8::from(site.writes && !recomputable));
+            cost += accesses * timeline.cost_at(site.at);
+            allowed &= site.allowed;
+        }
+        let size = spans.iter().map(|span| span.len()).sum();
+        let weight = match stage {
+            Stage::Site => f32::INFINITY,
+            _ if recomputable => 0.6 * cost / (size as f32 + SIZE_BIAS),
+            _ => cost / (size as f32 + SIZE_BIAS),
+        };
+        let (spans, sites) = (first_span..self.spans.len() as u32, first_site..self.sites.len() as u32);
+        self.all.push(Piece { web, stage, weight, size, allowed, register: None, spans, sites });
+        id
+    }
+
+    #[inline]
+    pub fn spans(&self, piece: PieceId) -> &[Span] {
+        let range = &self[piece].spans;
+        &self.spans[range.start as usize..range.end as usize]
+    }
+
+    #[inline]
+    pub fn sites(&self, piece: PieceId) -> &[SiteId] {
+        let range = &self[piece].sites;
+        &self.sites[range.start as usize..range.end as usize]
+    }
+
+    #[inline]
+    pub fn piece_of(&self, site: SiteId) -> PieceId {
+        self.piece_of_site[site as usize]
+    }
+
+    /// The register at `site`. In the end only the unneeded definition of a recomputable web has none.
+    #[inline]
+    pub fn register_at(&self, site: SiteId) -> Option<PhysReg> {
+        self[self.piece_of(site)].register
+    }
+}
+
+impl std::ops::Index<PieceId> for Pieces {
+    type Output = Piece;
+    #[inline]
+    fn index(&self, piece: PieceId) -> &Piece {
+        &self.all[piece as usize]
+    }
+}

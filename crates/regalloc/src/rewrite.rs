@@ -1,0 +1,140 @@
+//! Edits the code: physical registers for virtual ones, and the planned transfers in their gaps.
+
+use smallvec::SmallVec;
+use tinsmith_mir::{Inst, MachineFunction, Opcode, Operand, PhysReg};
+
+use crate::checker::{Place, Step, Trace};
+use crate::pieces::Pieces;
+use crate::slots::SpillSlots;
+use crate::timeline::{Point, Timeline};
+use crate::transfer::Transfer;
+use crate::webs::{SiteId, WebId, Webs};
+
+/// Rewrites `function`. With `traced`, returns an account of each block for the checker.
+pub fn apply(
+    function: &mut MachineFunction,
+    timeline: &Timeline,
+    webs: &Webs,
+    pieces: &Pieces,
+    transfers: Vec<Transfer>,
+    traced: bool,
+) -> Trace {
+    let mut rewriter =
+        Rewriter { function, webs, slots: SpillSlots::new(), out: Vec::new(), steps: traced.then(Vec::new) };
+    let mut trace = Trace::new();
+    let mut transfers = transfers.as_slice();
+    let mut sites = webs.sites_in_order.as_slice();
+    for (index, span) in timeline.blocks.iter().enumerate() {
+        let block = rewriter.function.layout[index];
+        let mut insts = std::mem::take(&mut rewriter.function[block].insts);
+        rewriter.out.reserve(insts.len());
+        for (at, inst) in (span.first()..).step_by(2).zip(insts.drain(..)) {
+            let here;
+            (here, transfers) =
+                transfers.split_at(transfers.iter().take_while(|transfer| transfer.before == at).count());
+            if !here.is_empty() {
+                rewriter.fill_gap(here, inst.origin);
+            }
+            let own;
+            (own, sites) = sites.split_at(sites.iter().take_while(|&&(_, site)| webs.site(site).at == at).count());
+            rewriter.substitute(at, inst, own, pieces);
+        }
+        // The emptied vector serves the next block.
+        rewriter.function[block].insts = std::mem::replace(&mut rewriter.out, insts);
+        trace.extend(rewriter.steps.as_mut().map(std::mem::take));
+    }
+    trace
+}
+
+struct Rewriter<'a> {
+    function: &'a mut MachineFunction,
+    webs: &'a Webs,
+    slots: SpillSlots,
+    out: Vec<Inst>,
+    steps: Option<Vec<Step>>,
+}
+
+impl Rewriter<'_> {
+    fn record(&mut self, step: impl FnOnce() -> Step) {
+        if let Some(steps) = &mut self.steps {
+            steps.push(step());
+        }
+    }
+
+    fn substitute(&mut self, at: Point, mut inst: Inst, sites: &[(WebId, SiteId)], pieces: &Pieces) {
+        let mut is_needed = true;
+        for register in inst.operands.iter_mut().filter_map(Operand::reg_mut) {
+            if let Some(web) = self.webs.web_of(*register) {
+                match sites.iter().find(|(own, _)| *own == web).and_then(|&(_, site)| pieces.register_at(site)) {
+                    Some(assigned) => *register = assigned.into(),
+                    None => is_needed = false,
+                }
+            }
+        }
+        self.record(|| Step::Original { at, rewritten: is_needed.then(|| inst.clone()) });
+        if !is_needed || inst.opcode == Opcode::UNDEF {
+            return;
+        }
+        match inst.as_copy().and_then(|(to, from)| to.as_physical().zip(from.as_physical())) {
+            Some((to, from)) if to == from => {}
+            Some((to, from)) => self.out.push(self.function.target.move_register(to, from).at(inst.origin)),
+            None => self.out.push(inst),
+        }
+    }
+
+    /// Emits transfers that happen at once: stores, then moves, then reloads.
+    fn fill_gap(&mut self, transfers: &[Transfer], origin: u32) {
+        let mut moves = SmallVec::<[(WebId, PhysReg, PhysReg); 4]>::new();
+        let mut reloads = SmallVec::<[(WebId, PhysReg); 4]>::new();
+        for transfer in transfers {
+            match (transfer.from, transfer.to) {
+                (Some(from), Some(to)) => moves.push((transfer.web, from, to)),
+                (Some(from), None) => self.store(transfer.web, from, origin),
+                (None, Some(to)) => reloads.push((transfer.web, to)),
+                (None, None) => {}
+            }
+        }
+        let isa = self.function.isa;
+        while !moves.is_empty() {
+            let is_unread = |to| moves.iter().all(|&(_, from, _)| !isa.units(from).intersects(isa.units(to)));
+            let ready = moves.iter().position(|&(_, _, to)| is_unread(to));
+            let (web, from, to) = moves.remove(ready.unwrap_or(0));
+            if ready.is_some() {
+                self.record(|| Step::Transfer { from: Place::Register(from), to: Place::Register(to) });
+                self.out.push(self.function.target.move_register(to, from).at(origin));
+            } else {
+                // Cycles are rare enough to go through memory, which needs no scratch register.
+                self.store(web, from, origin);
+                reloads.push((web, to));
+            }
+        }
+        for (web, to) in reloads {
+            self.reload(web, to, origin);
+        }
+    }
+
+    fn store(&mut self, web: WebId, from: PhysReg, origin: u32) {
+        if self.webs.webs[web as usize].recompute.is_none() {
+            let slot = self.slots.get(web, self.webs, self.function.isa, &mut self.function.frame);
+            self.record(|| Step::Transfer { from: Place::Register(from), to: Place::Slot(slot) });
+            self.out.push(self.function.target.spill(slot, from).at(origin));
+        }
+    }
+
+    fn reload(&mut self, web: WebId, to: PhysReg, origin: u32) {
+        let webs = self.webs;
+        if let Some(definition) = &webs.webs[web as usize].recompute {
+            let defined_at = || webs.sites[web as usize].iter().find(|site| site.writes).map_or(0, |site| site.at);
+            self.record(|| Step::Transfer { from: Place::Recomputed(defined_at()), to: Place::Register(to) });
+            if definition.opcode != Opcode::UNDEF {
+                let mut inst = definition.clone().at(origin);
+                inst.operands[0] = Operand::write(to);
+                self.out.push(inst);
+            }
+        } else {
+            let slot = self.slots.get(web, webs, self.function.isa, &mut self.function.frame);
+            self.record(|| Step::Transfer { from: Place::Slot(slot), to: Place::Register(to) });
+            self.out.push(self.function.target.reload(to, slot).at(origin));
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Cuts a piece that fits nowhere into smaller ones; what they do not cover stays in memory.
+
+use crate::assign::Allocator;
+use crate::pieces::{PieceId, Stage};
+use crate::timeline::{Span, clip};
+use crate::webs::{SiteId, WebId};
+
+/// What is left of a piece while it is being cut.
+pub struct Remainder {
+    pub spans: Vec<Span>,
+    pub sites: Vec<SiteId>,
+}
+
+impl Allocator<'_> {
+    pub fn split(&mut self, piece: PieceId) {
+        let (web, stage) = (self.pieces[piece].web, self.pieces[piece].stage);
+        let mut rest = Remainder { spans: self.pieces.spans(piece).to_vec(), sites: self.pieces.sites(piece).to_vec() };
+        let (first, last) = (rest.spans[0], rest.spans[rest.spans.len() - 1]);
+        let is_local = self.timeline.block_at(first.from) == self.timeline.block_at(last.to - 1)
+            && first.from != self.timeline.blocks[self.timeline.block_at(first.from)].start;
+        if !is_local && stage < Stage::Block {
+            self.split_regions(piece, &mut rest);
+        }
+
+        let candidates = self.candidates(piece);
+        let mut sites = rest.sites.as_slice();
+        while let [first, later @ ..] = sites {
+            let mut span = self.webs.site(*first).span();
+            let block = self.timeline.blocks[self.timeline.block_at(span.from)];
+            let next = if stage < Stage::Block && !is_local { Stage::Block } else { Stage::Run };
+            // A run grows while the value stays live and some register could hold it throughout.
+            let mut open = candidates;
+            let mut count = 1;
+            for site in later.iter().map(|&site| self.webs.site(site)).take_while(|_| stage < Stage::Run) {
+                let step = Span { from: if count == 1 { span.from } else { span.to }, to: site.span().to };
+                open = match next {
+                    Stage::Block => self.occupancy.unfixed([step], open),
+                    _ => self.occupancy.free([step], open),
+                };
+                let is_connected = site.reads && site.at < block.end && clip(&rest.spans, step).next() == Some(step);
+                if !is_connected || self.registers_in(piece, open).next().is_none() {
+                    break;
+                }
+                span.to = step.to;
+                count += 1;
+            }
+            self.enqueue_run(web, next, span, &sites[..count]);
+            sites = &sites[count..];
+        }
+    }
+
+    fn enqueue_run(&mut self, web: WebId, stage: Stage, span: Span, sites: &[SiteId]) {
+        let stage = if sites.len() == 1 { Stage::Site } else { stage };
+        let is_unneeded =
+            self.webs.webs[web as usize].recompute.is_some() && sites.len() == 1 && self.webs.site(sites[0]).writes;
+        if !is_unneeded {
+            self.enqueue_new(web, stage, &[span], sites.iter().copied());
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Positions in a function, and what it costs to put an instruction at one.
+//!
+//! Instruction `i` has two points: it reads at `2i` and writes at `2i + 1`. Code inserted "at" either point goes in
+//! the gap before the instruction. Each block starts with a label that counts as an instruction, so that the gap
+//! before its first real instruction is inside the block. Blocks are named here by their index in the layout.
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+use tinsmith_ir::graph::Cfg;
+use tinsmith_mir::{Block, Inst, MachineFunction, SizeMode};
+
+/// A position on the timeline.
+pub type Point = u32;
+
+/// The points from `from` up to, but not including, `to`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub from: Point,
+    pub to: Point,
+}
+
+impl Span {
+    pub fn len(self) -> u32 {
+        self.to - self.from
+    }
+
+    /// The points that both spans hold, if any.
+    pub fn intersect(self, other: Self) -> Option<Self> {
+        let common = Self { from: self.from.max(other.from), to: self.to.min(other.to) };
+        (common.from < common.to).then_some(common)
+    }
+}
+
+/// Appends `span`, which starts no earlier than the last of `spans`, and joins the two if they touch.
+pub fn push_span(spans: &mut Vec<Span>, span: Span) {
+    match spans.last_mut() {
+        Some(last) if last.to >= span.from => last.to = last.to.max(span.to),
+        _ => spans.push(span),
+    }
+}
+
+/// The parts of the sorted, disjoint `spans` that lie in `window`.
+pub fn clip(spans: &[Span], window: Span) -> impl Iterator<Item = Span> {
+    let first = spans.partition_point(|span| span.to <= window.from);
+    spans[first..].iter().map_while(move |span| span.intersect(window))
+}
+
+/// Whether the sorted, disjoint `spans` hold `point`.
+pub fn covers(spans: &[Span], point: Point) -> bool {
+    clip(spans, Span { from: point, to: point + 1 }).next().is_some()
+}
+
+/// Where a block lies.
+#[derive(Clone, Copy, Debug)]
+pub struct BlockSpan {
+    /// Its label.
+    pub start: Point,
+    /// Its first terminator: the last gap that takes inserted code.
+    pub exit: Point,
+    pub end: Point,
+    /// The price of one more instruction in it.
+    pub cost: f32,
+}
+
+impl BlockSpan {
+    pub fn whole(self) -> Span {
+        Span { from: self.start, to: self.end }
+    }
+
+    /// The point at which its first real instruction reads.
+    pub fn first(self) -> Point {
+        self.start + 2
+    }
+}
+
+pub struct Timeline {
+    pub blocks: Vec<BlockSpan>,
+    /// The control-flow graph over layout indices.
+    pub cfg: Cfg,
+    /// The price of a wide encoding where a compact one exists, in the unit of [`BlockSpan::cost`].
+    pub wide_cost: f32,
+    block_of_inst: Vec<u32>,
+}
+
+impl Timeline {
+    pub fn new(function: &MachineFunction) -> Self {
+        let mut index_of = SecondaryMap::<Block, u32>::with_capacity(function.blocks.len());
+        let mut blocks = Vec::with_capacity(function.layout.len());
+        let mut block_of_inst = Vec::new();
+        for (index, &block) in (0..).zip(&function.layout) {
+            index_of[block] = index;
+            let start = 2 * block_of_inst.len() as Point;
+            block_of_inst.resize(block_of_inst.len() + 1 + function[block].insts.len(), index);
+            blocks.push(BlockSpan {
+                start,
+                exit: start + 2 + 2 * function.first_terminator(block) as Point,
+                end: 2 * block_of_inst.len() as Point,
+                cost: instruction_cost(function.size_mode, function[block].frequency),
+            });
+        }
+        let cfg = Cfg::new(blocks.len(), Block::new(0), |block| {
+            function.successors(function.layout[block.index()]).map(|successor| Block::from_u32(index_of[successor]))
+        });
+        let wide_cost = if function.size_mode == SizeMode::Speed { 0.02 } else { 0.7 };
+        Self { blocks, cfg, wide_cost, block_of_inst }
+    }
+
+    /// The number of points.
+    pub fn len(&self) -> Point {
+        2 * self.block_of_inst.len() as Point
+    }
+
+    #[inline]
+    pub fn block_at(&self, point: Point) -> usize {
+        self.block_of_inst[point as usize / 2] as usize
+    }
+
+    #[inline]
+    pub fn cost_at(&self, point: Point) -> f32 {
+        self.blocks[self.block_at(point)].cost
+    }
+
+    pub fn predecessors(&self, block: usize) -> impl Iterator<Item = usize> {
+        self.cfg.predecessors(Block::new(block)).iter().map(|block| block.index())
+    }
+
+    pub fn successors(&self, block: usize) -> impl Iterator<Item = usize> {
+        self.cfg.successors(Block::new(block)).iter().map(|block| block.index())
+    }
+
+    /// The instruction that `point` belongs to, which must not be a label.
+    pub fn inst_at<'f>(&self, function: &'f MachineFunction, point: Point) -> &'f Inst {
+        let block = self.block_at(point);
+        &function[function.layout[block]].insts[(point - self.blocks[block].first()) as usize / 2]
+    }
+
+    /// Every instruction, in order, with the point at which it reads.
+    pub fn insts<'f>(&self, function: &'f MachineFunction) -> impl Iterator<Item = (Point, &'f Inst)> {
+        let blocks = function.layout.iter().zip(&self.blocks);
+        blocks.flat_map(|(&block, span)| (span.first()..).step_by(2).zip(&function[block].insts))
+    }
+}
+
+/// For size every instruction costs about the same, and frequency only breaks ties. For speed it is the reverse.
+fn instruction_cost(mode: SizeMode, frequency: f32) -> f32 {
+    match mode {
+        SizeMode::Speed => frequency + 0.02,
+        SizeMode::Small => 1.0 + 0.25 * frequency.sqrt(),
+        SizeMode::Smallest => 1.0 + 0.06 * (1.0 + frequency).log2(),
+    }
+}
