@@ -1,1 +1,7 @@
-//! The 32-bit ARM target of Tinsmith.
+//! The 32-bit ARM target.
+
+pub mod isa;
+mod machine_target;
+mod subtarget;
+
+pub use subtarget::{Features, Subtarget, SubtargetError};

@@ -1,0 +1,87 @@
+//! Checks an instruction against its row, and turns it into bits.
+
+use tinsmith_mir::{Inst, InstFlags, Operand, Props};
+
+use super::{FlagEffect, ISA, Kind, op, reg, row};
+use crate::Features;
+
+/// Spreads the low bits of `value` over the set bits of `mask`.
+#[inline]
+fn deposit(mut value: u32, mut mask: u32) -> u32 {
+    let mut bits = 0;
+    while mask != 0 {
+        let start = mask.trailing_zeros();
+        let rest = mask & mask.wrapping_add(1 << start);
+        let run = mask ^ rest;
+        bits |= value << start & run;
+        value >>= (run >> start).trailing_ones();
+        mask = rest;
+    }
+    bits
+}
+
+/// The bits of `inst`, with the first halfword of a wide one on top; `None` if an operand does not fit.
+///
+/// An operand that names a block or a symbol stands for `displacement`, as does the offset into a literal pool.
+#[inline]
+pub fn encode(inst: &Inst, displacement: i32) -> Option<u32> {
+    let row = row(inst.opcode);
+    let mut bits = row.fixed_bits | deposit(inst.cond.0.into(), row.cond_bits);
+    if inst.flags.contains(InstFlags::SETS_FLAGS) {
+        bits |= row.s_bit;
+    }
+    let mut in_pool = false;
+    for (index, (spec, (main_mask, extra_mask))) in row.operands.iter().zip(row.fields).enumerate() {
+        let is_displacement = in_pool || matches!(spec.kind, Kind::Target(_) | Kind::NearTarget);
+        let (main, extra) = match is_displacement {
+            true => spec.kind.field(displacement)?,
+            false => spec.kind.operand_field(&inst.operands, index)?,
+        };
+        bits |= deposit(main, main_mask) | deposit(extra, extra_mask);
+        in_pool = spec.kind == Kind::Pool;
+    }
+    Some(bits)
+}
+
+/// Says what is wrong with `inst` on a subtarget with `features`. Virtual registers and slots are let through.
+pub fn check(inst: &Inst, features: Features) -> Result<(), String> {
+    let row = row(inst.opcode);
+    if !features.contains(row.features) {
+        return Err(format!("the subtarget lacks {:?}", row.features - features));
+    }
+    let mut after_slot = false;
+    for (index, spec) in row.operands.iter().enumerate() {
+        let operand = *inst.operands.get(index).ok_or_else(|| format!("operand {index} is missing"))?;
+        let is_def = matches!(operand, Operand::Def(_) | Operand::EarlyDef(_) | Operand::Defs(_));
+        let fits = match operand {
+            Operand::Slot(_) => spec.kind.allowed().contains(reg::units(reg::SP)),
+            Operand::Imm(_) if after_slot => true,
+            _ if operand.reg().is_some_and(|register| register.as_virtual().is_some()) => {
+                matches!(spec.kind, Kind::Core(_) | Kind::Single | Kind::Double)
+            }
+            _ => spec.kind.operand_field(&inst.operands, index).is_some(),
+        };
+        if !fits || is_def != spec.is_def {
+            return Err(format!("operand {index} must be {}{:?}", if spec.is_def { "a written " } else { "" }, spec.kind));
+        }
+        after_slot = matches!(operand, Operand::Slot(_));
+    }
+    let sets_flags = inst.flags.contains(InstFlags::SETS_FLAGS);
+    match row.flag_effect {
+        FlagEffect::Fixed if sets_flags => return Err("it has no S bit".into()),
+        FlagEffect::OutsideIt if sets_flags == inst.is_predicated() => {
+            return Err("it sets the flags exactly when it has no condition".into());
+        }
+        _ => {}
+    }
+    // The architecture leaves a write-back unpredictable if the base is also transferred.
+    let is_transfer = ISA.is(inst, Props::LOAD | Props::STORE) && inst.opcode != op::COPY_WORDS;
+    if let Some(&Operand::Tied(base, at)) = inst.operands.get(row.operands.len()).filter(|_| is_transfer) {
+        let others = inst.operands[..row.operands.len()].iter().enumerate().filter(|&(index, _)| index != at.into());
+        let is_write_back = row.operands[usize::from(at)].letter == b'n';
+        if is_write_back && others.into_iter().any(|(_, operand)| operand.reg() == Some(base)) {
+            return Err("it transfers the register that it writes back".into());
+        }
+    }
+    Ok(())
+}

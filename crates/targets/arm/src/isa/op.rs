@@ -1,0 +1,484 @@
+//! The instruction table. In the syntax, a part in parentheses is left out when its operand is zero.
+//!
+//! Suffixes name the operands: `R` a register, `I` an immediate, `RS` a shifted register, `S` and `D` single and
+//! double precision, and `N` a 16-bit form. Instruction selection uses only wide rows and pseudos.
+
+use tinsmith_mir::{Opcode, Props, Units};
+
+use super::Kind::{self, *};
+use super::reg::{self, CORE_SCRATCH, FLAGS, GENERAL, LOW, PC, units};
+use super::row::{OperandSpec, Row, instructions};
+use crate::Features;
+
+/// The longest table of a [`SWITCH`]: `tbh` must reach past the table and a branch for each entry.
+pub const MAX_SWITCH_ENTRIES: usize = 16384;
+
+const STACK: Units = units(reg::SP);
+const LINK: Units = units(reg::LR);
+const FP_FLAGS: Units = units(reg::FPSCR);
+const RETURNING: Units = Units::span(0, 13).union(units(PC));
+
+const R: Kind = Core(GENERAL);
+const BASE: Kind = Core(GENERAL.union(STACK));
+const LO: Kind = Core(LOW);
+const SP: Kind = Core(STACK);
+const S: Kind = Single;
+const D: Kind = Double;
+
+const LOAD: Props = Props::LOAD;
+const STORE: Props = Props::STORE;
+const EFFECT: Props = Props::SIDE_EFFECT;
+const ORDERED: Props = LOAD.union(STORE).union(EFFECT);
+const CALL: Props = Props::CALL;
+const BRANCH: Props = Props::BRANCH;
+const RETURN: Props = Props::RETURN;
+const CONDITIONAL: Props = Props::CONDITIONAL;
+const INDIRECT: Props = Props::INDIRECT;
+const MOVE: Props = Props::MOVE;
+const COMMUTES: Props = Props::COMMUTATIVE;
+
+const DSP: Features = Features::DSP;
+const DIVIDE: Features = Features::DIVIDE;
+const ACQUIRE: Features = Features::ACQUIRE_RELEASE;
+const FP_REGS: Features = Features::FP_REGS;
+const FP16: Features = Features::FP16;
+const VFP2: Features = Features::VFP2;
+const VFP3: Features = Features::VFP3;
+const VFP4: Features = Features::VFP4;
+const FPV5: Features = Features::FPV5;
+const DOUBLE: Features = VFP2.union(Features::FP64);
+
+instructions! {
+    // Data processing: with an immediate, a register, or a shifted register.
+    AND_RI      "and $d, $n, #$i"                  [d=R, n:R, i:Modified]                         "11110i00000Snnnn 0iiiddddiiiiiiii";
+    AND_RR      "and $d, $n, $m"                   [d=R, n:R, m:R]                                "11101010000Snnnn 0000dddd0000mmmm" is(COMMUTES);
+    AND_RS      "and $d, $n, $m, $h"               [d=R, n:R, m:R, h:Shifted]                     "11101010000Snnnn 0hhhddddhhHHmmmm";
+    BIC_RI      "bic $d, $n, #$i"                  [d=R, n:R, i:Modified]                         "11110i00001Snnnn 0iiiddddiiiiiiii";
+    BIC_RR      "bic $d, $n, $m"                   [d=R, n:R, m:R]                                "11101010001Snnnn 0000dddd0000mmmm";
+    BIC_RS      "bic $d, $n, $m, $h"               [d=R, n:R, m:R, h:Shifted]                     "11101010001Snnnn 0hhhddddhhHHmmmm";
+    ORR_RI      "orr $d, $n, #$i"                  [d=R, n:R, i:Modified]                         "11110i00010Snnnn 0iiiddddiiiiiiii";
+    ORR_RR      "orr $d, $n, $m"                   [d=R, n:R, m:R]                                "11101010010Snnnn 0000dddd0000mmmm" is(COMMUTES);
+    ORR_RS      "orr $d, $n, $m, $h"               [d=R, n:R, m:R, h:Shifted]                     "11101010010Snnnn 0hhhddddhhHHmmmm";
+    ORN_RI      "orn $d, $n, #$i"                  [d=R, n:R, i:Modified]                         "11110i00011Snnnn 0iiiddddiiiiiiii";
+    ORN_RR      "orn $d, $n, $m"                   [d=R, n:R, m:R]                                "11101010011Snnnn 0000dddd0000mmmm";
+    ORN_RS      "orn $d, $n, $m, $h"               [d=R, n:R, m:R, h:Shifted]                     "11101010011Snnnn 0hhhddddhhHHmmmm";
+    EOR_RI      "eor $d, $n, #$i"                  [d=R, n:R, i:Modified]                         "11110i00100Snnnn 0iiiddddiiiiiiii";
+    EOR_RR      "eor $d, $n, $m"                   [d=R, n:R, m:R]                                "11101010100Snnnn 0000dddd0000mmmm" is(COMMUTES);
+    EOR_RS      "eor $d, $n, $m, $h"               [d=R, n:R, m:R, h:Shifted]                     "11101010100Snnnn 0hhhddddhhHHmmmm";
+    ADD_RI      "add $d, $n, #$i"                  [d=R, n:BASE, i:Modified]                      "11110i01000Snnnn 0iiiddddiiiiiiii";
+    ADD_RR      "add $d, $n, $m"                   [d=R, n:BASE, m:R]                             "11101011000Snnnn 0000dddd0000mmmm" is(COMMUTES);
+    ADD_RS      "add $d, $n, $m, $h"               [d=R, n:BASE, m:R, h:Shifted]                  "11101011000Snnnn 0hhhddddhhHHmmmm";
+    ADC_RI      "adc $d, $n, #$i"                  [d=R, n:R, i:Modified]                         "11110i01010Snnnn 0iiiddddiiiiiiii" reads(FLAGS);
+    ADC_RR      "adc $d, $n, $m"                   [d=R, n:R, m:R]                                "11101011010Snnnn 0000dddd0000mmmm" reads(FLAGS) is(COMMUTES);
+    ADC_RS      "adc $d, $n, $m, $h"               [d=R, n:R, m:R, h:Shifted]                     "11101011010Snnnn 0hhhddddhhHHmmmm" reads(FLAGS);
+    SBC_RI      "sbc $d, $n, #$i"                  [d=R, n:R, i:Modified]                         "11110i01011Snnnn 0iiiddddiiiiiiii" reads(FLAGS);
+    SBC_RR      "sbc $d, $n, $m"                   [d=R, n:R, m:R]                                "11101011011Snnnn 0000dddd0000mmmm" reads(FLAGS);
+    SBC_RS      "sbc $d, $n, $m, $h"               [d=R, n:R, m:R, h:Shifted]                     "11101011011Snnnn 0hhhddddhhHHmmmm" reads(FLAGS);
+    SUB_RI      "sub $d, $n, #$i"                  [d=R, n:BASE, i:Modified]                      "11110i01101Snnnn 0iiiddddiiiiiiii";
+    SUB_RR      "sub $d, $n, $m"                   [d=R, n:BASE, m:R]                             "11101011101Snnnn 0000dddd0000mmmm";
+    SUB_RS      "sub $d, $n, $m, $h"               [d=R, n:BASE, m:R, h:Shifted]                  "11101011101Snnnn 0hhhddddhhHHmmmm";
+    RSB_RI      "rsb $d, $n, #$i"                  [d=R, n:R, i:Modified]                         "11110i01110Snnnn 0iiiddddiiiiiiii";
+    RSB_RR      "rsb $d, $n, $m"                   [d=R, n:R, m:R]                                "11101011110Snnnn 0000dddd0000mmmm";
+    RSB_RS      "rsb $d, $n, $m, $h"               [d=R, n:R, m:R, h:Shifted]                     "11101011110Snnnn 0hhhddddhhHHmmmm";
+    ADDW        "addw $d, $n, #$i"                 [d=R, n:BASE, i:Range(0, 4095)]                "11110i100000nnnn 0iiiddddiiiiiiii";
+    SUBW        "subw $d, $n, #$i"                 [d=R, n:BASE, i:Range(0, 4095)]                "11110i101010nnnn 0iiiddddiiiiiiii";
+    TST_RI      "tst $n, #$i"                      [n:R, i:Modified]                              "11110i000001nnnn 0iii1111iiiiiiii" compares();
+    TST_RR      "tst $n, $m"                       [n:R, m:R]                                     "111010100001nnnn 000011110000mmmm" compares();
+    TST_RS      "tst $n, $m, $h"                   [n:R, m:R, h:Shifted]                          "111010100001nnnn 0hhh1111hhHHmmmm" compares();
+    TEQ_RI      "teq $n, #$i"                      [n:R, i:Modified]                              "11110i001001nnnn 0iii1111iiiiiiii" compares();
+    TEQ_RR      "teq $n, $m"                       [n:R, m:R]                                     "111010101001nnnn 000011110000mmmm" compares();
+    TEQ_RS      "teq $n, $m, $h"                   [n:R, m:R, h:Shifted]                          "111010101001nnnn 0hhh1111hhHHmmmm" compares();
+    CMN_RI      "cmn $n, #$i"                      [n:R, i:Modified]                              "11110i010001nnnn 0iii1111iiiiiiii" compares();
+    CMN_RR      "cmn $n, $m"                       [n:R, m:R]                                     "111010110001nnnn 000011110000mmmm" compares();
+    CMN_RS      "cmn $n, $m, $h"                   [n:R, m:R, h:Shifted]                          "111010110001nnnn 0hhh1111hhHHmmmm" compares();
+    CMP_RI      "cmp $n, #$i"                      [n:R, i:Modified]                              "11110i011011nnnn 0iii1111iiiiiiii" compares();
+    CMP_RR      "cmp $n, $m"                       [n:R, m:R]                                     "111010111011nnnn 000011110000mmmm" compares();
+    CMP_RS      "cmp $n, $m, $h"                   [n:R, m:R, h:Shifted]                          "111010111011nnnn 0hhh1111hhHHmmmm" compares();
+
+    // Moves and shifts.
+    MOV_I       "mov $d, #$i"                      [d=R, i:Modified]                              "11110i00010S1111 0iiiddddiiiiiiii";
+    MOV_R       "mov $d, $m"                       [d=R, m:R]                                     "11101010010S1111 0000dddd0000mmmm" is(MOVE);
+    MVN_I       "mvn $d, #$i"                      [d=R, i:Modified]                              "11110i00011S1111 0iiiddddiiiiiiii";
+    MVN_R       "mvn $d, $m"                       [d=R, m:R]                                     "11101010011S1111 0000dddd0000mmmm";
+    MVN_RS      "mvn $d, $m, $h"                   [d=R, m:R, h:Shifted]                          "11101010011S1111 0hhhddddhhHHmmmm";
+    MOVW        "movw $d, #$i"                     [d=R, i:Half]                                  "11110i100100IIII 0iiiddddiiiiiiii";
+    /// Takes a trailing `Tied` for the low half.
+    MOVT        "movt $d, #$i"                     [d=R, i:Half]                                  "11110i101100IIII 0iiiddddiiiiiiii";
+    LSL_RI      "lsl $d, $m, #$i"                  [d=R, m:R, i:Range(1, 31)]                     "11101010010S1111 0iiiddddii00mmmm";
+    LSL_RR      "lsl $d, $n, $m"                   [d=R, n:R, m:R]                                "11111010000Snnnn 1111dddd0000mmmm";
+    LSR_RI      "lsr $d, $m, #$i"                  [d=R, m:R, i:Range(1, 32)]                     "11101010010S1111 0iiiddddii01mmmm";
+    LSR_RR      "lsr $d, $n, $m"                   [d=R, n:R, m:R]                                "11111010001Snnnn 1111dddd0000mmmm";
+    ASR_RI      "asr $d, $m, #$i"                  [d=R, m:R, i:Range(1, 32)]                     "11101010010S1111 0iiiddddii10mmmm";
+    ASR_RR      "asr $d, $n, $m"                   [d=R, n:R, m:R]                                "11111010010Snnnn 1111dddd0000mmmm";
+    ROR_RI      "ror $d, $m, #$i"                  [d=R, m:R, i:Range(1, 31)]                     "11101010010S1111 0iiiddddii11mmmm";
+    ROR_RR      "ror $d, $n, $m"                   [d=R, n:R, m:R]                                "11111010011Snnnn 1111dddd0000mmmm";
+    RRX         "rrx $d, $m"                       [d=R, m:R]                                     "11101010010S1111 0000dddd0011mmmm" reads(FLAGS);
+
+    // Bit fields, extension, saturation and reversal. `bfi` and `bfc` take a trailing `Tied`.
+    UBFX        "ubfx $d, $n, #$l, #$w"            [d=R, n:R, l:Range(0, 31), w:Count(32)]        "111100111100nnnn 0lllddddll0wwwww";
+    SBFX        "sbfx $d, $n, #$l, #$w"            [d=R, n:R, l:Range(0, 31), w:Count(32)]        "111100110100nnnn 0lllddddll0wwwww";
+    BFI         "bfi $d, $n, #$l, #$w"             [d=R, n:R, l:Range(0, 31), w:WidthToMsb]       "111100110110nnnn 0lllddddll0wwwww";
+    BFC         "bfc $d, #$l, #$w"                 [d=R, l:Range(0, 31), w:WidthToMsb]            "1111001101101111 0lllddddll0wwwww";
+    SXTH        "sxth $d, $m"                      [d=R, m:R]                                     "1111101000001111 1111dddd1000mmmm";
+    SXTH_ROR    "sxth $d, $m, ror #$r"             [d=R, m:R, r:Scaled(24, 8)]                    "1111101000001111 1111dddd10rrmmmm";
+    SXTAH       "sxtah $d, $n, $m(, ror #$r)"      [d=R, n:R, m:R, r:Scaled(24, 8)]               "111110100000nnnn 1111dddd10rrmmmm" needs(DSP);
+    UXTH        "uxth $d, $m"                      [d=R, m:R]                                     "1111101000011111 1111dddd1000mmmm";
+    UXTH_ROR    "uxth $d, $m, ror #$r"             [d=R, m:R, r:Scaled(24, 8)]                    "1111101000011111 1111dddd10rrmmmm";
+    UXTAH       "uxtah $d, $n, $m(, ror #$r)"      [d=R, n:R, m:R, r:Scaled(24, 8)]               "111110100001nnnn 1111dddd10rrmmmm" needs(DSP);
+    SXTB        "sxtb $d, $m"                      [d=R, m:R]                                     "1111101001001111 1111dddd1000mmmm";
+    SXTB_ROR    "sxtb $d, $m, ror #$r"             [d=R, m:R, r:Scaled(24, 8)]                    "1111101001001111 1111dddd10rrmmmm";
+    SXTAB       "sxtab $d, $n, $m(, ror #$r)"      [d=R, n:R, m:R, r:Scaled(24, 8)]               "111110100100nnnn 1111dddd10rrmmmm" needs(DSP);
+    UXTB        "uxtb $d, $m"                      [d=R, m:R]                                     "1111101001011111 1111dddd1000mmmm";
+    UXTB_ROR    "uxtb $d, $m, ror #$r"             [d=R, m:R, r:Scaled(24, 8)]                    "1111101001011111 1111dddd10rrmmmm";
+    UXTAB       "uxtab $d, $n, $m(, ror #$r)"      [d=R, n:R, m:R, r:Scaled(24, 8)]               "111110100101nnnn 1111dddd10rrmmmm" needs(DSP);
+    UXTB16      "uxtb16 $d, $m(, ror #$r)"         [d=R, m:R, r:Scaled(24, 8)]                    "1111101000111111 1111dddd10rrmmmm" needs(DSP);
+    PKHBT       "pkhbt $d, $n, $m(, lsl #$i)"      [d=R, n:R, m:R, i:Range(0, 31)]                "111010101100nnnn 0iiiddddii00mmmm" needs(DSP);
+    PKHTB       "pkhtb $d, $n, $m, asr #$i"        [d=R, n:R, m:R, i:Range(1, 32)]                "111010101100nnnn 0iiiddddii10mmmm" needs(DSP);
+    SSAT        "ssat $d, #$w, $n(, $h)"           [d=R, w:Count(32), n:R, h:SaturateShift]       "1111001100H0nnnn 0hhhddddhh0wwwww";
+    USAT        "usat $d, #$w, $n(, $h)"           [d=R, w:Range(0, 31), n:R, h:SaturateShift]    "1111001110H0nnnn 0hhhddddhh0wwwww";
+    QADD        "qadd $d, $m, $n"                  [d=R, m:R, n:R]                                "111110101000nnnn 1111dddd1000mmmm" needs(DSP);
+    QSUB        "qsub $d, $m, $n"                  [d=R, m:R, n:R]                                "111110101000nnnn 1111dddd1010mmmm" needs(DSP);
+    QADD8       "qadd8 $d, $n, $m"                 [d=R, n:R, m:R]                                "111110101000nnnn 1111dddd0001mmmm" needs(DSP);
+    UQADD8      "uqadd8 $d, $n, $m"                [d=R, n:R, m:R]                                "111110101000nnnn 1111dddd0101mmmm" needs(DSP);
+    QADD16      "qadd16 $d, $n, $m"                [d=R, n:R, m:R]                                "111110101001nnnn 1111dddd0001mmmm" needs(DSP);
+    UQADD16     "uqadd16 $d, $n, $m"               [d=R, n:R, m:R]                                "111110101001nnnn 1111dddd0101mmmm" needs(DSP);
+    QSUB8       "qsub8 $d, $n, $m"                 [d=R, n:R, m:R]                                "111110101100nnnn 1111dddd0001mmmm" needs(DSP);
+    UQSUB8      "uqsub8 $d, $n, $m"                [d=R, n:R, m:R]                                "111110101100nnnn 1111dddd0101mmmm" needs(DSP);
+    QSUB16      "qsub16 $d, $n, $m"                [d=R, n:R, m:R]                                "111110101101nnnn 1111dddd0001mmmm" needs(DSP);
+    UQSUB16     "uqsub16 $d, $n, $m"               [d=R, n:R, m:R]                                "111110101101nnnn 1111dddd0101mmmm" needs(DSP);
+    REV         "rev $d, $m"                       [d=R, m:R]                                     "111110101001MMMM 1111dddd1000mmmm";
+    REV16       "rev16 $d, $m"                     [d=R, m:R]                                     "111110101001MMMM 1111dddd1001mmmm";
+    RBIT        "rbit $d, $m"                      [d=R, m:R]                                     "111110101001MMMM 1111dddd1010mmmm";
+    REVSH       "revsh $d, $m"                     [d=R, m:R]                                     "111110101001MMMM 1111dddd1011mmmm";
+    CLZ         "clz $d, $m"                       [d=R, m:R]                                     "111110101011MMMM 1111dddd1000mmmm";
+
+    // Multiplication and division. Long accumulation takes a trailing `Tied` for each half.
+    MUL         "mul $d, $n, $m"                   [d=R, n:R, m:R]                                "111110110000nnnn 1111dddd0000mmmm" is(COMMUTES);
+    MLA         "mla $d, $n, $m, $a"               [d=R, n:R, m:R, a:R]                           "111110110000nnnn aaaadddd0000mmmm" is(COMMUTES);
+    MLS         "mls $d, $n, $m, $a"               [d=R, n:R, m:R, a:R]                           "111110110000nnnn aaaadddd0001mmmm" is(COMMUTES);
+    SMULBB      "smulbb $d, $n, $m"                [d=R, n:R, m:R]                                "111110110001nnnn 1111dddd0000mmmm" needs(DSP);
+    SMLABB      "smlabb $d, $n, $m, $a"            [d=R, n:R, m:R, a:R]                           "111110110001nnnn aaaadddd0000mmmm" needs(DSP);
+    SMULBT      "smulbt $d, $n, $m"                [d=R, n:R, m:R]                                "111110110001nnnn 1111dddd0001mmmm" needs(DSP);
+    SMLABT      "smlabt $d, $n, $m, $a"            [d=R, n:R, m:R, a:R]                           "111110110001nnnn aaaadddd0001mmmm" needs(DSP);
+    SMULTB      "smultb $d, $n, $m"                [d=R, n:R, m:R]                                "111110110001nnnn 1111dddd0010mmmm" needs(DSP);
+    SMLATB      "smlatb $d, $n, $m, $a"            [d=R, n:R, m:R, a:R]                           "111110110001nnnn aaaadddd0010mmmm" needs(DSP);
+    SMULTT      "smultt $d, $n, $m"                [d=R, n:R, m:R]                                "111110110001nnnn 1111dddd0011mmmm" needs(DSP);
+    SMLATT      "smlatt $d, $n, $m, $a"            [d=R, n:R, m:R, a:R]                           "111110110001nnnn aaaadddd0011mmmm" needs(DSP);
+    SMULWB      "smulwb $d, $n, $m"                [d=R, n:R, m:R]                                "111110110011nnnn 1111dddd0000mmmm" needs(DSP);
+    SMLAWB      "smlawb $d, $n, $m, $a"            [d=R, n:R, m:R, a:R]                           "111110110011nnnn aaaadddd0000mmmm" needs(DSP);
+    SMULWT      "smulwt $d, $n, $m"                [d=R, n:R, m:R]                                "111110110011nnnn 1111dddd0001mmmm" needs(DSP);
+    SMLAWT      "smlawt $d, $n, $m, $a"            [d=R, n:R, m:R, a:R]                           "111110110011nnnn aaaadddd0001mmmm" needs(DSP);
+    SMMUL       "smmul $d, $n, $m"                 [d=R, n:R, m:R]                                "111110110101nnnn 1111dddd0000mmmm" needs(DSP);
+    SMMLA       "smmla $d, $n, $m, $a"             [d=R, n:R, m:R, a:R]                           "111110110101nnnn aaaadddd0000mmmm" needs(DSP);
+    SMMULR      "smmulr $d, $n, $m"                [d=R, n:R, m:R]                                "111110110101nnnn 1111dddd0001mmmm" needs(DSP);
+    SMMLAR      "smmlar $d, $n, $m, $a"            [d=R, n:R, m:R, a:R]                           "111110110101nnnn aaaadddd0001mmmm" needs(DSP);
+    SMULL       "smull $l, $h, $n, $m"             [l=R, h=R, n:R, m:R]                           "111110111000nnnn llllhhhh0000mmmm";
+    UMULL       "umull $l, $h, $n, $m"             [l=R, h=R, n:R, m:R]                           "111110111010nnnn llllhhhh0000mmmm";
+    SMLAL       "smlal $l, $h, $n, $m"             [l=R, h=R, n:R, m:R]                           "111110111100nnnn llllhhhh0000mmmm";
+    UMLAL       "umlal $l, $h, $n, $m"             [l=R, h=R, n:R, m:R]                           "111110111110nnnn llllhhhh0000mmmm";
+    UMAAL       "umaal $l, $h, $n, $m"             [l=R, h=R, n:R, m:R]                           "111110111110nnnn llllhhhh0110mmmm" needs(DSP);
+    SMLALBB     "smlalbb $l, $h, $n, $m"           [l=R, h=R, n:R, m:R]                           "111110111100nnnn llllhhhh1000mmmm" needs(DSP);
+    SDIV        "sdiv $d, $n, $m"                  [d=R, n:R, m:R]                                "111110111001nnnn 1111dddd1111mmmm" needs(DIVIDE);
+    UDIV        "udiv $d, $n, $m"                  [d=R, n:R, m:R]                                "111110111011nnnn 1111dddd1111mmmm" needs(DIVIDE);
+
+    // Loads and stores. With write-back the base is a `Def`, and a trailing `Tied` holds its old value.
+    LDR_RI      "ldr $t, [$n(, #$i)]"              [t=R, n:BASE, i:Offset]                        "11111000I101nnnn ttttiiiiiiiiiiii" is(LOAD);
+    LDR_RR      "ldr $t, [$n, $m(, lsl #$i)]"      [t=R, n:BASE, m:R, i:Range(0, 3)]              "111110000101nnnn tttt000000iimmmm" is(LOAD);
+    LDR_PRE     "ldr $t, [$n, #$i]!"               [t=R, n=BASE, i:Signed(255, 1)]                "111110000101nnnn tttt11I1iiiiiiii" is(LOAD);
+    LDR_POST    "ldr $t, [$n], #$i"                [t=R, n=BASE, i:Signed(255, 1)]                "111110000101nnnn tttt10I1iiiiiiii" is(LOAD);
+    LDRH_RI     "ldrh $t, [$n(, #$i)]"             [t=R, n:BASE, i:Offset]                        "11111000I011nnnn ttttiiiiiiiiiiii" is(LOAD);
+    LDRH_RR     "ldrh $t, [$n, $m(, lsl #$i)]"     [t=R, n:BASE, m:R, i:Range(0, 3)]              "111110000011nnnn tttt000000iimmmm" is(LOAD);
+    LDRH_PRE    "ldrh $t, [$n, #$i]!"              [t=R, n=BASE, i:Signed(255, 1)]                "111110000011nnnn tttt11I1iiiiiiii" is(LOAD);
+    LDRH_POST   "ldrh $t, [$n], #$i"               [t=R, n=BASE, i:Signed(255, 1)]                "111110000011nnnn tttt10I1iiiiiiii" is(LOAD);
+    LDRB_RI     "ldrb $t, [$n(, #$i)]"             [t=R, n:BASE, i:Offset]                        "11111000I001nnnn ttttiiiiiiiiiiii" is(LOAD);
+    LDRB_RR     "ldrb $t, [$n, $m(, lsl #$i)]"     [t=R, n:BASE, m:R, i:Range(0, 3)]              "111110000001nnnn tttt000000iimmmm" is(LOAD);
+    LDRB_PRE    "ldrb $t, [$n, #$i]!"              [t=R, n=BASE, i:Signed(255, 1)]                "111110000001nnnn tttt11I1iiiiiiii" is(LOAD);
+    LDRB_POST   "ldrb $t, [$n], #$i"               [t=R, n=BASE, i:Signed(255, 1)]                "111110000001nnnn tttt10I1iiiiiiii" is(LOAD);
+    LDRSH_RI    "ldrsh $t, [$n(, #$i)]"            [t=R, n:BASE, i:Offset]                        "11111001I011nnnn ttttiiiiiiiiiiii" is(LOAD);
+    LDRSH_RR    "ldrsh $t, [$n, $m(, lsl #$i)]"    [t=R, n:BASE, m:R, i:Range(0, 3)]              "111110010011nnnn tttt000000iimmmm" is(LOAD);
+    LDRSH_PRE   "ldrsh $t, [$n, #$i]!"             [t=R, n=BASE, i:Signed(255, 1)]                "111110010011nnnn tttt11I1iiiiiiii" is(LOAD);
+    LDRSH_POST  "ldrsh $t, [$n], #$i"              [t=R, n=BASE, i:Signed(255, 1)]                "111110010011nnnn tttt10I1iiiiiiii" is(LOAD);
+    LDRSB_RI    "ldrsb $t, [$n(, #$i)]"            [t=R, n:BASE, i:Offset]                        "11111001I001nnnn ttttiiiiiiiiiiii" is(LOAD);
+    LDRSB_RR    "ldrsb $t, [$n, $m(, lsl #$i)]"    [t=R, n:BASE, m:R, i:Range(0, 3)]              "111110010001nnnn tttt000000iimmmm" is(LOAD);
+    LDRSB_PRE   "ldrsb $t, [$n, #$i]!"             [t=R, n=BASE, i:Signed(255, 1)]                "111110010001nnnn tttt11I1iiiiiiii" is(LOAD);
+    LDRSB_POST  "ldrsb $t, [$n], #$i"              [t=R, n=BASE, i:Signed(255, 1)]                "111110010001nnnn tttt10I1iiiiiiii" is(LOAD);
+    STR_RI      "str $t, [$n(, #$i)]"              [t:R, n:BASE, i:Offset]                        "11111000I100nnnn ttttiiiiiiiiiiii" is(STORE);
+    STR_RR      "str $t, [$n, $m(, lsl #$i)]"      [t:R, n:BASE, m:R, i:Range(0, 3)]              "111110000100nnnn tttt000000iimmmm" is(STORE);
+    STR_PRE     "str $t, [$n, #$i]!"               [t:R, n=BASE, i:Signed(255, 1)]                "111110000100nnnn tttt11I1iiiiiiii" is(STORE);
+    STR_POST    "str $t, [$n], #$i"                [t:R, n=BASE, i:Signed(255, 1)]                "111110000100nnnn tttt10I1iiiiiiii" is(STORE);
+    STRH_RI     "strh $t, [$n(, #$i)]"             [t:R, n:BASE, i:Offset]                        "11111000I010nnnn ttttiiiiiiiiiiii" is(STORE);
+    STRH_RR     "strh $t, [$n, $m(, lsl #$i)]"     [t:R, n:BASE, m:R, i:Range(0, 3)]              "111110000010nnnn tttt000000iimmmm" is(STORE);
+    STRH_PRE    "strh $t, [$n, #$i]!"              [t:R, n=BASE, i:Signed(255, 1)]                "111110000010nnnn tttt11I1iiiiiiii" is(STORE);
+    STRH_POST   "strh $t, [$n], #$i"               [t:R, n=BASE, i:Signed(255, 1)]                "111110000010nnnn tttt10I1iiiiiiii" is(STORE);
+    STRB_RI     "strb $t, [$n(, #$i)]"             [t:R, n:BASE, i:Offset]                        "11111000I000nnnn ttttiiiiiiiiiiii" is(STORE);
+    STRB_RR     "strb $t, [$n, $m(, lsl #$i)]"     [t:R, n:BASE, m:R, i:Range(0, 3)]              "111110000000nnnn tttt000000iimmmm" is(STORE);
+    STRB_PRE    "strb $t, [$n, #$i]!"              [t:R, n=BASE, i:Signed(255, 1)]                "111110000000nnnn tttt11I1iiiiiiii" is(STORE);
+    STRB_POST   "strb $t, [$n], #$i"               [t:R, n=BASE, i:Signed(255, 1)]                "111110000000nnnn tttt10I1iiiiiiii" is(STORE);
+    LDRD        "ldrd $t, $u, [$n(, #$i)]"         [t=R, u=R, n:BASE, i:Signed(1020, 4)]          "11101001I101nnnn ttttuuuuiiiiiiii" is(LOAD);
+    LDRD_PRE    "ldrd $t, $u, [$n, #$i]!"          [t=R, u=R, n=BASE, i:Signed(1020, 4)]          "11101001I111nnnn ttttuuuuiiiiiiii" is(LOAD);
+    LDRD_POST   "ldrd $t, $u, [$n], #$i"           [t=R, u=R, n=BASE, i:Signed(1020, 4)]          "11101000I111nnnn ttttuuuuiiiiiiii" is(LOAD);
+    STRD        "strd $t, $u, [$n(, #$i)]"         [t:R, u:R, n:BASE, i:Signed(1020, 4)]          "11101001I100nnnn ttttuuuuiiiiiiii" is(STORE);
+    STRD_PRE    "strd $t, $u, [$n, #$i]!"          [t:R, u:R, n=BASE, i:Signed(1020, 4)]          "11101001I110nnnn ttttuuuuiiiiiiii" is(STORE);
+    STRD_POST   "strd $t, $u, [$n], #$i"           [t:R, u:R, n=BASE, i:Signed(1020, 4)]          "11101000I110nnnn ttttuuuuiiiiiiii" is(STORE);
+    LDM         "ldm $n, $l"                       [n:BASE, l=List(GENERAL, 2)]                   "111010001001nnnn llllllllllllllll" is(LOAD);
+    LDM_WB      "ldm $n!, $l"                      [n=R, l=List(GENERAL, 2)]                      "111010001011nnnn llllllllllllllll" is(LOAD);
+    LDMDB       "ldmdb $n, $l"                     [n:BASE, l=List(GENERAL, 2)]                   "111010010001nnnn llllllllllllllll" is(LOAD);
+    STM         "stm $n, $l"                       [n:BASE, l:List(GENERAL, 2)]                   "111010001000nnnn llllllllllllllll" is(STORE);
+    STM_WB      "stm $n!, $l"                      [n=R, l:List(GENERAL, 2)]                      "111010001010nnnn llllllllllllllll" is(STORE);
+    STMDB       "stmdb $n, $l"                     [n:BASE, l:List(GENERAL, 2)]                   "111010010000nnnn llllllllllllllll" is(STORE);
+    LDR_POOL    "ldr $t, $p$i"                     [t=R, p:Pool, i:Signed(4095, 1)]               "11111000I1011111 ttttiiiiiiiiiiii" is(LOAD);
+    PLD         "pld [$n(, #$i)]"                  [n:BASE, i:Offset]                             "11111000I001nnnn 1111iiiiiiiiiiii" is(EFFECT);
+    PLI         "pli [$n(, #$i)]"                  [n:BASE, i:Offset]                             "11111001I001nnnn 1111iiiiiiiiiiii" is(EFFECT);
+
+    // Exclusive and ordered access, barriers and hints. The status of a store must be an `EarlyDef`.
+    LDREX       "ldrex $t, [$n(, #$i)]"            [t=R, n:BASE, i:Scaled(1020, 4)]               "111010000101nnnn tttt1111iiiiiiii" is(ORDERED);
+    STREX       "strex $d, $t, [$n(, #$i)]"        [d=R, t:R, n:BASE, i:Scaled(1020, 4)]          "111010000100nnnn ttttddddiiiiiiii" is(ORDERED);
+    LDREXB      "ldrexb $t, [$n]"                  [t=R, n:BASE]                                  "111010001101nnnn tttt111101001111" is(ORDERED);
+    STREXB      "strexb $d, $t, [$n]"              [d=R, t:R, n:BASE]                             "111010001100nnnn tttt11110100dddd" is(ORDERED);
+    LDREXH      "ldrexh $t, [$n]"                  [t=R, n:BASE]                                  "111010001101nnnn tttt111101011111" is(ORDERED);
+    STREXH      "strexh $d, $t, [$n]"              [d=R, t:R, n:BASE]                             "111010001100nnnn tttt11110101dddd" is(ORDERED);
+    LDAEXB      "ldaexb $t, [$n]"                  [t=R, n:BASE]                                  "111010001101nnnn tttt111111001111" is(ORDERED) needs(ACQUIRE);
+    STLEXB      "stlexb $d, $t, [$n]"              [d=R, t:R, n:BASE]                             "111010001100nnnn tttt11111100dddd" is(ORDERED) needs(ACQUIRE);
+    LDAEXH      "ldaexh $t, [$n]"                  [t=R, n:BASE]                                  "111010001101nnnn tttt111111011111" is(ORDERED) needs(ACQUIRE);
+    STLEXH      "stlexh $d, $t, [$n]"              [d=R, t:R, n:BASE]                             "111010001100nnnn tttt11111101dddd" is(ORDERED) needs(ACQUIRE);
+    LDAEX       "ldaex $t, [$n]"                   [t=R, n:BASE]                                  "111010001101nnnn tttt111111101111" is(ORDERED) needs(ACQUIRE);
+    STLEX       "stlex $d, $t, [$n]"               [d=R, t:R, n:BASE]                             "111010001100nnnn tttt11111110dddd" is(ORDERED) needs(ACQUIRE);
+    LDAB        "ldab $t, [$n]"                    [t=R, n:BASE]                                  "111010001101nnnn tttt111110001111" is(ORDERED) needs(ACQUIRE);
+    STLB        "stlb $t, [$n]"                    [t:R, n:BASE]                                  "111010001100nnnn tttt111110001111" is(ORDERED) needs(ACQUIRE);
+    LDAH        "ldah $t, [$n]"                    [t=R, n:BASE]                                  "111010001101nnnn tttt111110011111" is(ORDERED) needs(ACQUIRE);
+    STLH        "stlh $t, [$n]"                    [t:R, n:BASE]                                  "111010001100nnnn tttt111110011111" is(ORDERED) needs(ACQUIRE);
+    LDA         "lda $t, [$n]"                     [t=R, n:BASE]                                  "111010001101nnnn tttt111110101111" is(ORDERED) needs(ACQUIRE);
+    STL         "stl $t, [$n]"                     [t:R, n:BASE]                                  "111010001100nnnn tttt111110101111" is(ORDERED) needs(ACQUIRE);
+    CLREX       "clrex"                            []                                             "1111001110111111 1000111100101111" is(ORDERED);
+    DSB         "dsb $o"                           [o:Barrier]                                    "1111001110111111 100011110100oooo" is(ORDERED);
+    DMB         "dmb $o"                           [o:Barrier]                                    "1111001110111111 100011110101oooo" is(ORDERED);
+    ISB         "isb $o"                           [o:Barrier]                                    "1111001110111111 100011110110oooo" is(ORDERED);
+    NOP         "nop"                              []                                             "1011111100000000" is(ORDERED);
+    YIELD       "yield"                            []                                             "1011111100010000" is(ORDERED);
+    WFE         "wfe"                              []                                             "1011111100100000" is(ORDERED);
+    WFI         "wfi"                              []                                             "1011111100110000" is(ORDERED);
+    SEV         "sev"                              []                                             "1011111101000000" is(ORDERED);
+    BKPT        "bkpt #$i"                         [i:Range(0, 255)]                              "10111110iiiiiiii" is(ORDERED) unconditional();
+    UDF         "udf #$i"                          [i:Range(0, 255)]                              "11011110iiiiiiii" is(ORDERED) unconditional();
+
+    // The stack.
+    PUSH        "push $l"                          [l:List(GENERAL, 2)]                           "1110100100101101 llllllllllllllll" is(STORE) moves_sp();
+    POP         "pop $l"                           [l=List(GENERAL, 2)]                           "1110100010111101 llllllllllllllll" is(LOAD) moves_sp();
+    POP_RET     "pop $l"                           [l=List(RETURNING, 2)]                         "1110100010111101 llllllllllllllll" is(LOAD) is(RETURN) moves_sp();
+    VPUSH       "vpush $l"                         [l:DoubleList]                                 "1110110100101101 LLLL1011llllllll" is(STORE) moves_sp() needs(FP_REGS);
+    VPOP        "vpop $l"                          [l=DoubleList]                                 "1110110010111101 LLLL1011llllllll" is(LOAD) moves_sp() needs(FP_REGS);
+    ADD_SP      "add sp, sp, #$i"                  [i:Modified]                                   "11110i0100001101 0iii1101iiiiiiii" moves_sp();
+    SUB_SP      "sub sp, sp, #$i"                  [i:Modified]                                   "11110i0110101101 0iii1101iiiiiiii" moves_sp();
+    ADDW_SP     "addw sp, sp, #$i"                 [i:Range(0, 4095)]                             "11110i1000001101 0iii1101iiiiiiii" moves_sp();
+    SUBW_SP     "subw sp, sp, #$i"                 [i:Range(0, 4095)]                             "11110i1010101101 0iii1101iiiiiiii" moves_sp();
+    GET_SP      "mov $d, sp"                       [d=R]                                          "01000110d1101ddd" reads(STACK) is(EFFECT);
+    SET_SP      "mov sp, $m"                       [m:R]                                          "010001101mmmm101" writes(STACK) is(EFFECT);
+
+    // Control flow. Until final layout every branch to a block is `B`, with or without a condition.
+    B           "b $t"                             [t:Target(25)]                                 "11110ttttttttttt 10T1Tttttttttttt" is(BRANCH);
+    BCC         "b.w $t"                           [t:Target(21)]                                 "11110tcccctttttt 10T0Tttttttttttt" is(BRANCH);
+    BCC_N       "b $t"                             [t:Target(9)]                                  "1101cccctttttttt" is(BRANCH);
+    CBZ         "cbz $n, $t"                       [n:LO, t:NearTarget]                           "101100t1tttttnnn" is(BRANCH) is(CONDITIONAL) unconditional();
+    CBNZ        "cbnz $n, $t"                      [n:LO, t:NearTarget]                           "101110t1tttttnnn" is(BRANCH) is(CONDITIONAL) unconditional();
+    /// Its `Table` follows it in the code.
+    TBB         "tbb [pc, $m]"                     [m:R, t:Any]                                   "1110100011011111 111100000000mmmm" is(BRANCH) unconditional();
+    /// Its `Table` follows it in the code.
+    TBH         "tbh [pc, $m, lsl #1]"             [m:R, t:Any]                                   "1110100011011111 111100000001mmmm" is(BRANCH) unconditional();
+    /// An indirect branch to one of the blocks of its `Table`.
+    JUMP_R      "mov pc, $m"                       [m:R, t:Any]                                   "010001101mmmm111" is(BRANCH) is(INDIRECT) unconditional();
+    BL          "bl $t"                            [t:Target(25)]                                 "11110ttttttttttt 11T1Tttttttttttt" is(CALL);
+    BLX         "blx $m"                           [m:R]                                          "010001111mmmm000" is(CALL);
+    /// Frame lowering puts the epilogue before each return and tail call.
+    RET         "bx lr"                            []                                             "0100011101110000" is(RETURN);
+    TAIL        "b.w $t"                           [t:Target(25)]                                 "11110ttttttttttt 10T1Tttttttttttt" is(CALL) is(RETURN);
+    TAIL_R      "bx $m"                            [m:Core(CORE_SCRATCH)]                         "010001110mmmm000" is(CALL) is(RETURN);
+    IT          "it"                               [f:Range(0, 13), m:Range(1, 15)]               "10111111ffffmmmm" reads(FLAGS) is(EFFECT) unconditional();
+
+    // Floating point. Accumulating forms take a trailing `Tied`.
+    VADD_S      "vadd.f32 $d, $n, $m"              [d=S, n:S, m:S]                                "111011100D11nnnn dddd1010N0M0mmmm" needs(VFP2) is(COMMUTES);
+    VSUB_S      "vsub.f32 $d, $n, $m"              [d=S, n:S, m:S]                                "111011100D11nnnn dddd1010N1M0mmmm" needs(VFP2);
+    VMUL_S      "vmul.f32 $d, $n, $m"              [d=S, n:S, m:S]                                "111011100D10nnnn dddd1010N0M0mmmm" needs(VFP2) is(COMMUTES);
+    VNMUL_S     "vnmul.f32 $d, $n, $m"             [d=S, n:S, m:S]                                "111011100D10nnnn dddd1010N1M0mmmm" needs(VFP2) is(COMMUTES);
+    VDIV_S      "vdiv.f32 $d, $n, $m"              [d=S, n:S, m:S]                                "111011101D00nnnn dddd1010N0M0mmmm" needs(VFP2);
+    VMLA_S      "vmla.f32 $d, $n, $m"              [d=S, n:S, m:S]                                "111011100D00nnnn dddd1010N0M0mmmm" needs(VFP2) is(COMMUTES);
+    VMLS_S      "vmls.f32 $d, $n, $m"              [d=S, n:S, m:S]                                "111011100D00nnnn dddd1010N1M0mmmm" needs(VFP2) is(COMMUTES);
+    VNMLS_S     "vnmls.f32 $d, $n, $m"             [d=S, n:S, m:S]                                "111011100D01nnnn dddd1010N0M0mmmm" needs(VFP2) is(COMMUTES);
+    VNMLA_S     "vnmla.f32 $d, $n, $m"             [d=S, n:S, m:S]                                "111011100D01nnnn dddd1010N1M0mmmm" needs(VFP2) is(COMMUTES);
+    VFMA_S      "vfma.f32 $d, $n, $m"              [d=S, n:S, m:S]                                "111011101D10nnnn dddd1010N0M0mmmm" needs(VFP2) needs(VFP4) is(COMMUTES);
+    VFMS_S      "vfms.f32 $d, $n, $m"              [d=S, n:S, m:S]                                "111011101D10nnnn dddd1010N1M0mmmm" needs(VFP2) needs(VFP4) is(COMMUTES);
+    VFNMS_S     "vfnms.f32 $d, $n, $m"             [d=S, n:S, m:S]                                "111011101D01nnnn dddd1010N0M0mmmm" needs(VFP2) needs(VFP4) is(COMMUTES);
+    VFNMA_S     "vfnma.f32 $d, $n, $m"             [d=S, n:S, m:S]                                "111011101D01nnnn dddd1010N1M0mmmm" needs(VFP2) needs(VFP4) is(COMMUTES);
+    VMOV_S      "vmov.f32 $d, $m"                  [d=S, m:S]                                     "111011101D110000 dddd101001M0mmmm" needs(FP_REGS) is(MOVE);
+    VABS_S      "vabs.f32 $d, $m"                  [d=S, m:S]                                     "111011101D110000 dddd101011M0mmmm" needs(VFP2);
+    VNEG_S      "vneg.f32 $d, $m"                  [d=S, m:S]                                     "111011101D110001 dddd101001M0mmmm" needs(VFP2);
+    VSQRT_S     "vsqrt.f32 $d, $m"                 [d=S, m:S]                                     "111011101D110001 dddd101011M0mmmm" needs(VFP2);
+    VRINTR_S    "vrintr.f32 $d, $m"                [d=S, m:S]                                     "111011101D110110 dddd101001M0mmmm" needs(VFP2) needs(FPV5);
+    VRINTZ_S    "vrintz.f32 $d, $m"                [d=S, m:S]                                     "111011101D110110 dddd101011M0mmmm" needs(VFP2) needs(FPV5);
+    VRINTX_S    "vrintx.f32 $d, $m"                [d=S, m:S]                                     "111011101D110111 dddd101001M0mmmm" needs(VFP2) needs(FPV5);
+    VRINTA_S    "vrinta.f32 $d, $m"                [d=S, m:S]                                     "111111101D111000 dddd101001M0mmmm" needs(VFP2) needs(FPV5) unconditional();
+    VRINTN_S    "vrintn.f32 $d, $m"                [d=S, m:S]                                     "111111101D111001 dddd101001M0mmmm" needs(VFP2) needs(FPV5) unconditional();
+    VRINTP_S    "vrintp.f32 $d, $m"                [d=S, m:S]                                     "111111101D111010 dddd101001M0mmmm" needs(VFP2) needs(FPV5) unconditional();
+    VRINTM_S    "vrintm.f32 $d, $m"                [d=S, m:S]                                     "111111101D111011 dddd101001M0mmmm" needs(VFP2) needs(FPV5) unconditional();
+    VMAXNM_S    "vmaxnm.f32 $d, $n, $m"            [d=S, n:S, m:S]                                "111111101D00nnnn dddd1010N0M0mmmm" needs(VFP2) needs(FPV5) unconditional();
+    VMINNM_S    "vminnm.f32 $d, $n, $m"            [d=S, n:S, m:S]                                "111111101D00nnnn dddd1010N1M0mmmm" needs(VFP2) needs(FPV5) unconditional();
+    VSELEQ_S    "vseleq.f32 $d, $n, $m"            [d=S, n:S, m:S]                                "111111100D00nnnn dddd1010N0M0mmmm" needs(VFP2) needs(FPV5) reads(FLAGS) unconditional();
+    VSELVS_S    "vselvs.f32 $d, $n, $m"            [d=S, n:S, m:S]                                "111111100D01nnnn dddd1010N0M0mmmm" needs(VFP2) needs(FPV5) reads(FLAGS) unconditional();
+    VSELGE_S    "vselge.f32 $d, $n, $m"            [d=S, n:S, m:S]                                "111111100D10nnnn dddd1010N0M0mmmm" needs(VFP2) needs(FPV5) reads(FLAGS) unconditional();
+    VSELGT_S    "vselgt.f32 $d, $n, $m"            [d=S, n:S, m:S]                                "111111100D11nnnn dddd1010N0M0mmmm" needs(VFP2) needs(FPV5) reads(FLAGS) unconditional();
+    VMOV_IS     "vmov.f32 $d, #$i"                 [d=S, i:Float]                                 "111011101D11iiii dddd10100000iiii" needs(VFP2) needs(VFP3);
+    VCMP_S      "vcmp.f32 $d, $m"                  [d:S, m:S]                                     "111011101D110100 dddd101001M0mmmm" needs(VFP2) writes(FP_FLAGS);
+    VCMPZ_S     "vcmp.f32 $d, #0"                  [d:S]                                          "111011101D110101 dddd101001000000" needs(VFP2) writes(FP_FLAGS);
+    VCVT_F32_S32"vcvt.f32.s32 $d, $m"              [d=S, m:S]                                     "111011101D111000 dddd101011M0mmmm" needs(VFP2);
+    VCVT_S32_F32"vcvt.s32.f32 $d, $m"              [d=S, m:S]                                     "111011101D111101 dddd101011M0mmmm" needs(VFP2);
+    VCVT_F32_U32"vcvt.f32.u32 $d, $m"              [d=S, m:S]                                     "111011101D111000 dddd101001M0mmmm" needs(VFP2);
+    VCVT_U32_F32"vcvt.u32.f32 $d, $m"              [d=S, m:S]                                     "111011101D111100 dddd101011M0mmmm" needs(VFP2);
+    VLDR_S      "vldr $d, [$n(, #$i)]"             [d=S, n:BASE, i:Signed(1020, 4)]               "11101101ID01nnnn dddd1010iiiiiiii" needs(FP_REGS) is(LOAD);
+    VSTR_S      "vstr $d, [$n(, #$i)]"             [d:S, n:BASE, i:Signed(1020, 4)]               "11101101ID00nnnn dddd1010iiiiiiii" needs(FP_REGS) is(STORE);
+    VLDR_POOL_S "vldr $d, $p$i"                    [d=S, p:Pool, i:Signed(1020, 4)]               "11101101ID011111 dddd1010iiiiiiii" needs(FP_REGS) is(LOAD);
+    VADD_D      "vadd.f64 $d, $n, $m"              [d=D, n:D, m:D]                                "111011100D11nnnn dddd1011N0M0mmmm" needs(DOUBLE) is(COMMUTES);
+    VSUB_D      "vsub.f64 $d, $n, $m"              [d=D, n:D, m:D]                                "111011100D11nnnn dddd1011N1M0mmmm" needs(DOUBLE);
+    VMUL_D      "vmul.f64 $d, $n, $m"              [d=D, n:D, m:D]                                "111011100D10nnnn dddd1011N0M0mmmm" needs(DOUBLE) is(COMMUTES);
+    VNMUL_D     "vnmul.f64 $d, $n, $m"             [d=D, n:D, m:D]                                "111011100D10nnnn dddd1011N1M0mmmm" needs(DOUBLE) is(COMMUTES);
+    VDIV_D      "vdiv.f64 $d, $n, $m"              [d=D, n:D, m:D]                                "111011101D00nnnn dddd1011N0M0mmmm" needs(DOUBLE);
+    VMLA_D      "vmla.f64 $d, $n, $m"              [d=D, n:D, m:D]                                "111011100D00nnnn dddd1011N0M0mmmm" needs(DOUBLE) is(COMMUTES);
+    VMLS_D      "vmls.f64 $d, $n, $m"              [d=D, n:D, m:D]                                "111011100D00nnnn dddd1011N1M0mmmm" needs(DOUBLE) is(COMMUTES);
+    VNMLS_D     "vnmls.f64 $d, $n, $m"             [d=D, n:D, m:D]                                "111011100D01nnnn dddd1011N0M0mmmm" needs(DOUBLE) is(COMMUTES);
+    VNMLA_D     "vnmla.f64 $d, $n, $m"             [d=D, n:D, m:D]                                "111011100D01nnnn dddd1011N1M0mmmm" needs(DOUBLE) is(COMMUTES);
+    VFMA_D      "vfma.f64 $d, $n, $m"              [d=D, n:D, m:D]                                "111011101D10nnnn dddd1011N0M0mmmm" needs(DOUBLE) needs(VFP4) is(COMMUTES);
+    VFMS_D      "vfms.f64 $d, $n, $m"              [d=D, n:D, m:D]                                "111011101D10nnnn dddd1011N1M0mmmm" needs(DOUBLE) needs(VFP4) is(COMMUTES);
+    VFNMS_D     "vfnms.f64 $d, $n, $m"             [d=D, n:D, m:D]                                "111011101D01nnnn dddd1011N0M0mmmm" needs(DOUBLE) needs(VFP4) is(COMMUTES);
+    VFNMA_D     "vfnma.f64 $d, $n, $m"             [d=D, n:D, m:D]                                "111011101D01nnnn dddd1011N1M0mmmm" needs(DOUBLE) needs(VFP4) is(COMMUTES);
+    VMOV_D      "vmov.f64 $d, $m"                  [d=D, m:D]                                     "111011101D110000 dddd101101M0mmmm" needs(DOUBLE) is(MOVE);
+    VABS_D      "vabs.f64 $d, $m"                  [d=D, m:D]                                     "111011101D110000 dddd101111M0mmmm" needs(DOUBLE);
+    VNEG_D      "vneg.f64 $d, $m"                  [d=D, m:D]                                     "111011101D110001 dddd101101M0mmmm" needs(DOUBLE);
+    VSQRT_D     "vsqrt.f64 $d, $m"                 [d=D, m:D]                                     "111011101D110001 dddd101111M0mmmm" needs(DOUBLE);
+    VRINTR_D    "vrintr.f64 $d, $m"                [d=D, m:D]                                     "111011101D110110 dddd101101M0mmmm" needs(DOUBLE) needs(FPV5);
+    VRINTZ_D    "vrintz.f64 $d, $m"                [d=D, m:D]                                     "111011101D110110 dddd101111M0mmmm" needs(DOUBLE) needs(FPV5);
+    VRINTX_D    "vrintx.f64 $d, $m"                [d=D, m:D]                                     "111011101D110111 dddd101101M0mmmm" needs(DOUBLE) needs(FPV5);
+    VRINTA_D    "vrinta.f64 $d, $m"                [d=D, m:D]                                     "111111101D111000 dddd101101M0mmmm" needs(DOUBLE) needs(FPV5) unconditional();
+    VRINTN_D    "vrintn.f64 $d, $m"                [d=D, m:D]                                     "111111101D111001 dddd101101M0mmmm" needs(DOUBLE) needs(FPV5) unconditional();
+    VRINTP_D    "vrintp.f64 $d, $m"                [d=D, m:D]                                     "111111101D111010 dddd101101M0mmmm" needs(DOUBLE) needs(FPV5) unconditional();
+    VRINTM_D    "vrintm.f64 $d, $m"                [d=D, m:D]                                     "111111101D111011 dddd101101M0mmmm" needs(DOUBLE) needs(FPV5) unconditional();
+    VMAXNM_D    "vmaxnm.f64 $d, $n, $m"            [d=D, n:D, m:D]                                "111111101D00nnnn dddd1011N0M0mmmm" needs(DOUBLE) needs(FPV5) unconditional();
+    VMINNM_D    "vminnm.f64 $d, $n, $m"            [d=D, n:D, m:D]                                "111111101D00nnnn dddd1011N1M0mmmm" needs(DOUBLE) needs(FPV5) unconditional();
+    VSELEQ_D    "vseleq.f64 $d, $n, $m"            [d=D, n:D, m:D]                                "111111100D00nnnn dddd1011N0M0mmmm" needs(DOUBLE) needs(FPV5) reads(FLAGS) unconditional();
+    VSELVS_D    "vselvs.f64 $d, $n, $m"            [d=D, n:D, m:D]                                "111111100D01nnnn dddd1011N0M0mmmm" needs(DOUBLE) needs(FPV5) reads(FLAGS) unconditional();
+    VSELGE_D    "vselge.f64 $d, $n, $m"            [d=D, n:D, m:D]                                "111111100D10nnnn dddd1011N0M0mmmm" needs(DOUBLE) needs(FPV5) reads(FLAGS) unconditional();
+    VSELGT_D    "vselgt.f64 $d, $n, $m"            [d=D, n:D, m:D]                                "111111100D11nnnn dddd1011N0M0mmmm" needs(DOUBLE) needs(FPV5) reads(FLAGS) unconditional();
+    VMOV_ID     "vmov.f64 $d, #$i"                 [d=D, i:Float]                                 "111011101D11iiii dddd10110000iiii" needs(DOUBLE) needs(VFP3);
+    VCMP_D      "vcmp.f64 $d, $m"                  [d:D, m:D]                                     "111011101D110100 dddd101101M0mmmm" needs(DOUBLE) writes(FP_FLAGS);
+    VCMPZ_D     "vcmp.f64 $d, #0"                  [d:D]                                          "111011101D110101 dddd101101000000" needs(DOUBLE) writes(FP_FLAGS);
+    VCVT_F64_S32"vcvt.f64.s32 $d, $m"              [d=D, m:S]                                     "111011101D111000 dddd101111M0mmmm" needs(DOUBLE);
+    VCVT_S32_F64"vcvt.s32.f64 $d, $m"              [d=S, m:D]                                     "111011101D111101 dddd101111M0mmmm" needs(DOUBLE);
+    VCVT_F64_U32"vcvt.f64.u32 $d, $m"              [d=D, m:S]                                     "111011101D111000 dddd101101M0mmmm" needs(DOUBLE);
+    VCVT_U32_F64"vcvt.u32.f64 $d, $m"              [d=S, m:D]                                     "111011101D111100 dddd101111M0mmmm" needs(DOUBLE);
+    VLDR_D      "vldr $d, [$n(, #$i)]"             [d=D, n:BASE, i:Signed(1020, 4)]               "11101101ID01nnnn dddd1011iiiiiiii" needs(FP_REGS) is(LOAD);
+    VSTR_D      "vstr $d, [$n(, #$i)]"             [d:D, n:BASE, i:Signed(1020, 4)]               "11101101ID00nnnn dddd1011iiiiiiii" needs(FP_REGS) is(STORE);
+    VLDR_POOL_D "vldr $d, $p$i"                    [d=D, p:Pool, i:Signed(1020, 4)]               "11101101ID011111 dddd1011iiiiiiii" needs(FP_REGS) is(LOAD);
+    VCVT_F64_F32"vcvt.f64.f32 $d, $m"              [d=D, m:S]                                     "111011101D110111 dddd101011M0mmmm" needs(DOUBLE);
+    VCVT_F32_F64"vcvt.f32.f64 $d, $m"              [d=S, m:D]                                     "111011101D110111 dddd101111M0mmmm" needs(DOUBLE);
+    VCVT_F32_F16"vcvtb.f32.f16 $d, $m"             [d=S, m:S]                                     "111011101D110010 dddd101001M0mmmm" needs(FP16);
+    /// Leaves the top half of its result as it was.
+    VCVT_F16_F32"vcvtb.f16.f32 $d, $m"             [d=S, m:S]                                     "111011101D110011 dddd101001M0mmmm" needs(FP16);
+    VMRS        "vmrs APSR_nzcv, fpscr"            []                                             "1110111011110001 1111101000010000" needs(FP_REGS) reads(FP_FLAGS) writes(FLAGS);
+    VMOV_SR     "vmov $n, $t"                      [n=S, t:R]                                     "111011100000nnnn tttt1010N0010000" needs(FP_REGS);
+    VMOV_RS     "vmov $t, $n"                      [t=R, n:S]                                     "111011100001nnnn tttt1010N0010000" needs(FP_REGS);
+    VMOV_DRR    "vmov $m, $t, $u"                  [m=D, t:R, u:R]                                "111011000100uuuu tttt101100M1mmmm" needs(FP_REGS);
+    VMOV_RRD    "vmov $t, $u, $m"                  [t=R, u=R, m:D]                                "111011000101uuuu tttt101100M1mmmm" needs(FP_REGS);
+
+    // 16-bit forms. Each has the operands of the wide rows that it names; the first that fits is taken.
+    ADD_RI3_N   "add $d, $n, #$i"                  [d=LO, n:LO, i:Range(0, 7)]                    "0001110iiinnnddd" flagging(&[ADD_RI, ADDW]);
+    ADD_RI8_N   "add $d, #$i"                      [d=LO, n:Same, i:Range(0, 255)]                "00110dddiiiiiiii" flagging(&[ADD_RI, ADDW]);
+    ADD_RR_N    "add $d, $n, $m"                   [d=LO, n:LO, m:LO]                             "0001100mmmnnnddd" flagging(&[ADD_RR]);
+    ADD_SP_N    "add sp, #$i"                      [i:Scaled(508, 4)]                             "101100000iiiiiii" of(&[ADD_SP, ADDW_SP]);
+    SUB_RI3_N   "sub $d, $n, #$i"                  [d=LO, n:LO, i:Range(0, 7)]                    "0001111iiinnnddd" flagging(&[SUB_RI, SUBW]);
+    SUB_RI8_N   "sub $d, #$i"                      [d=LO, n:Same, i:Range(0, 255)]                "00111dddiiiiiiii" flagging(&[SUB_RI, SUBW]);
+    SUB_RR_N    "sub $d, $n, $m"                   [d=LO, n:LO, m:LO]                             "0001101mmmnnnddd" flagging(&[SUB_RR]);
+    SUB_SP_N    "sub sp, #$i"                      [i:Scaled(508, 4)]                             "101100001iiiiiii" of(&[SUB_SP, SUBW_SP]);
+    ADD_HI_N    "add $d, $m"                       [d=R, n:Same, m:R]                             "01000100dmmmmddd" of(&[ADD_RR]);
+    ADD_RSP_N   "add $d, $n, #$i"                  [d=LO, n:SP, i:Scaled(1020, 4)]                "10101dddiiiiiiii" of(&[ADD_RI, ADDW]);
+    NEG_N       "rsb $d, $n, #$i"                  [d=LO, n:LO, i:Range(0, 0)]                    "0100001001nnnddd" flagging(&[RSB_RI]);
+    AND_RR_N    "and $d, $m"                       [d=LO, n:Same, m:LO]                           "0100000000mmmddd" flagging(&[AND_RR]);
+    EOR_RR_N    "eor $d, $m"                       [d=LO, n:Same, m:LO]                           "0100000001mmmddd" flagging(&[EOR_RR]);
+    LSL_RR_N    "lsl $d, $m"                       [d=LO, n:Same, m:LO]                           "0100000010mmmddd" flagging(&[LSL_RR]);
+    LSR_RR_N    "lsr $d, $m"                       [d=LO, n:Same, m:LO]                           "0100000011mmmddd" flagging(&[LSR_RR]);
+    ASR_RR_N    "asr $d, $m"                       [d=LO, n:Same, m:LO]                           "0100000100mmmddd" flagging(&[ASR_RR]);
+    ADC_RR_N    "adc $d, $m"                       [d=LO, n:Same, m:LO]                           "0100000101mmmddd" flagging(&[ADC_RR]);
+    SBC_RR_N    "sbc $d, $m"                       [d=LO, n:Same, m:LO]                           "0100000110mmmddd" flagging(&[SBC_RR]);
+    ROR_RR_N    "ror $d, $m"                       [d=LO, n:Same, m:LO]                           "0100000111mmmddd" flagging(&[ROR_RR]);
+    ORR_RR_N    "orr $d, $m"                       [d=LO, n:Same, m:LO]                           "0100001100mmmddd" flagging(&[ORR_RR]);
+    BIC_RR_N    "bic $d, $m"                       [d=LO, n:Same, m:LO]                           "0100001110mmmddd" flagging(&[BIC_RR]);
+    MUL_N       "mul $d, $n, $m"                   [d=LO, n:LO, m:Same]                           "0100001101nnnddd" flagging(&[MUL]);
+    LSL_RI_N    "lsl $d, $m, #$i"                  [d=LO, m:LO, i:Range(1, 31)]                   "00000iiiiimmmddd" flagging(&[LSL_RI]);
+    LSR_RI_N    "lsr $d, $m, #$i"                  [d=LO, m:LO, i:Range(1, 32)]                   "00001iiiiimmmddd" flagging(&[LSR_RI]);
+    ASR_RI_N    "asr $d, $m, #$i"                  [d=LO, m:LO, i:Range(1, 32)]                   "00010iiiiimmmddd" flagging(&[ASR_RI]);
+    MOV_I_N     "mov $d, #$i"                      [d=LO, i:Range(0, 255)]                        "00100dddiiiiiiii" flagging(&[MOV_I]);
+    MOV_R_N     "mov $d, $m"                       [d=R, m:R]                                     "01000110dmmmmddd" of(&[MOV_R]);
+    MOVS_N      "mov $d, $m"                       [d=LO, m:LO]                                   "0000000000mmmddd" flagging(&[MOV_R]) unconditional();
+    MVN_R_N     "mvn $d, $m"                       [d=LO, m:LO]                                   "0100001111mmmddd" flagging(&[MVN_R]);
+    CMP_RI_N    "cmp $n, #$i"                      [n:LO, i:Range(0, 255)]                        "00101nnniiiiiiii" of(&[CMP_RI]);
+    TST_RR_N    "tst $n, $m"                       [n:LO, m:LO]                                   "0100001000mmmnnn" of(&[TST_RR]);
+    CMP_RR_N    "cmp $n, $m"                       [n:LO, m:LO]                                   "0100001010mmmnnn" of(&[CMP_RR]);
+    CMN_RR_N    "cmn $n, $m"                       [n:LO, m:LO]                                   "0100001011mmmnnn" of(&[CMN_RR]);
+    /// Not for two low registers, which the row above takes.
+    CMP_HI_N    "cmp $n, $m"                       [n:R, m:R]                                     "01000101nmmmmnnn" of(&[CMP_RR]);
+    SXTH_N      "sxth $d, $m"                      [d=LO, m:LO]                                   "1011001000mmmddd" of(&[SXTH]);
+    SXTB_N      "sxtb $d, $m"                      [d=LO, m:LO]                                   "1011001001mmmddd" of(&[SXTB]);
+    UXTH_N      "uxth $d, $m"                      [d=LO, m:LO]                                   "1011001010mmmddd" of(&[UXTH]);
+    UXTB_N      "uxtb $d, $m"                      [d=LO, m:LO]                                   "1011001011mmmddd" of(&[UXTB]);
+    REV_N       "rev $d, $m"                       [d=LO, m:LO]                                   "1011101000mmmddd" of(&[REV]);
+    REV16_N     "rev16 $d, $m"                     [d=LO, m:LO]                                   "1011101001mmmddd" of(&[REV16]);
+    REVSH_N     "revsh $d, $m"                     [d=LO, m:LO]                                   "1011101011mmmddd" of(&[REVSH]);
+    STR_RI_N    "str $t, [$n(, #$i)]"              [t:LO, n:LO, i:Scaled(124, 4)]                 "01100iiiiinnnttt" of(&[STR_RI]);
+    LDR_RI_N    "ldr $t, [$n(, #$i)]"              [t=LO, n:LO, i:Scaled(124, 4)]                 "01101iiiiinnnttt" of(&[LDR_RI]);
+    STRB_RI_N   "strb $t, [$n(, #$i)]"             [t:LO, n:LO, i:Scaled(31, 1)]                  "01110iiiiinnnttt" of(&[STRB_RI]);
+    LDRB_RI_N   "ldrb $t, [$n(, #$i)]"             [t=LO, n:LO, i:Scaled(31, 1)]                  "01111iiiiinnnttt" of(&[LDRB_RI]);
+    STRH_RI_N   "strh $t, [$n(, #$i)]"             [t:LO, n:LO, i:Scaled(62, 2)]                  "10000iiiiinnnttt" of(&[STRH_RI]);
+    LDRH_RI_N   "ldrh $t, [$n(, #$i)]"             [t=LO, n:LO, i:Scaled(62, 2)]                  "10001iiiiinnnttt" of(&[LDRH_RI]);
+    STR_SP_N    "str $t, [$n(, #$i)]"              [t:LO, n:SP, i:Scaled(1020, 4)]                "10010tttiiiiiiii" of(&[STR_RI]);
+    LDR_SP_N    "ldr $t, [$n(, #$i)]"              [t=LO, n:SP, i:Scaled(1020, 4)]                "10011tttiiiiiiii" of(&[LDR_RI]);
+    STR_RR_N    "str $t, [$n, $m]"                 [t:LO, n:LO, m:LO, i:Range(0, 0)]              "0101000mmmnnnttt" of(&[STR_RR]);
+    STRH_RR_N   "strh $t, [$n, $m]"                [t:LO, n:LO, m:LO, i:Range(0, 0)]              "0101001mmmnnnttt" of(&[STRH_RR]);
+    STRB_RR_N   "strb $t, [$n, $m]"                [t:LO, n:LO, m:LO, i:Range(0, 0)]              "0101010mmmnnnttt" of(&[STRB_RR]);
+    LDRSB_RR_N  "ldrsb $t, [$n, $m]"               [t=LO, n:LO, m:LO, i:Range(0, 0)]              "0101011mmmnnnttt" of(&[LDRSB_RR]);
+    LDR_RR_N    "ldr $t, [$n, $m]"                 [t=LO, n:LO, m:LO, i:Range(0, 0)]              "0101100mmmnnnttt" of(&[LDR_RR]);
+    LDRH_RR_N   "ldrh $t, [$n, $m]"                [t=LO, n:LO, m:LO, i:Range(0, 0)]              "0101101mmmnnnttt" of(&[LDRH_RR]);
+    LDRB_RR_N   "ldrb $t, [$n, $m]"                [t=LO, n:LO, m:LO, i:Range(0, 0)]              "0101110mmmnnnttt" of(&[LDRB_RR]);
+    LDRSH_RR_N  "ldrsh $t, [$n, $m]"               [t=LO, n:LO, m:LO, i:Range(0, 0)]              "0101111mmmnnnttt" of(&[LDRSH_RR]);
+    LDR_POOL_N  "ldr $t, $p$i"                     [t=LO, p:Pool, i:Scaled(1020, 4)]              "01001tttiiiiiiii" of(&[LDR_POOL]);
+    STM_WB_N    "stm $n!, $l"                      [n=LO, l:List(LOW, 1)]                         "11000nnnllllllll" of(&[STM_WB]);
+    LDM_WB_N    "ldm $n!, $l"                      [n=LO, l=List(LOW, 1)]                         "11001nnnllllllll" of(&[LDM_WB]);
+    LDM_N       "ldm $n, $l"                       [n:LO, l=ListWithBase]                         "11001nnnllllllll" of(&[LDM]);
+    PUSH_N      "push $l"                          [l:List(LOW.union(LINK), 1)]                   "1011010Lllllllll" of(&[PUSH]);
+    POP_N       "pop $l"                           [l=List(LOW, 1)]                               "10111100llllllll" of(&[POP]);
+    POP_RET_N   "pop $l"                           [l=List(LOW.union(units(PC)), 1)]              "10111101llllllll" of(&[POP_RET]);
+    B_N         "b $t"                             [t:Target(12)]                                 "11100ttttttttttt" of(&[B]);
+
+    // Pseudos. Those that give a constant leave the flags alone.
+    /// Any 32-bit `Imm`.
+    CONST       ""                                 [d=R, i:Any]                                   "" about(4);
+    /// The address of a `Symbol`.
+    ADDRESS     ""                                 [d=R, a:Any]                                   "" about(4);
+    /// The offset of a thread-local `Symbol` from the thread pointer.
+    TLS_OFFSET  ""                                 [d=R, a:Any]                                   "" about(4);
+    /// The `f32` with the bits of an `Imm`.
+    CONST_S     ""                                 [d=S, i:Any]                                   "" about(4);
+    /// The `f64` with the bits of two `Imm`s, the low word first.
+    CONST_D     ""                                 [d=D, l:Any, h:Any]                            "" about(4);
+    /// Jumps to the entry of a `Table` that an index, known to be in range, picks.
+    /// The table has at most [`MAX_SWITCH_ENTRIES`] entries.
+    SWITCH      ""                                 [m:R, t:Any]                                   "" about(4) is(BRANCH) unconditional();
+    /// Allocates any number of bytes on the stack, aligned to an `Imm`. `GET_SP` and `SET_SP` free them.
+    ALLOCA      ""                                 [d=R, n:R, a:Any]                              "" about(12) moves_sp() unconditional();
+    /// The frame pointer. The frame must have `wants_frame_pointer`.
+    FRAME_ADDRESS  ""                                 [d=R]                                          "" about(2) unconditional();
+    /// The function's return address. The frame must have `takes_return_address`.
+    RETURN_ADDRESS  ""                                 [d=R]                                          "" about(2) unconditional();
+    /// Copies an `Imm` number of aligned words and advances both addresses past them. Trailing operands: two or more
+    /// `EarlyDef` scratch registers, then a `Tied` for the destination and one for the source.
+    COPY_WORDS  ""                                 [t=R, f=R, n:Any]                              "" about(8) is(LOAD) is(STORE) unconditional();
+    /// A literal, `Imm` or `Symbol`. A block that holds literals holds nothing else, and is aligned to 4 bytes.
+    WORD        ""                                 [v:Any]                                        "" about(4) is(EFFECT) unconditional();
+    /// The literal of a `TLS_OFFSET`.
+    WORD_TLS    ""                                 [v:Any]                                        "" about(4) is(EFFECT) unconditional();
+}

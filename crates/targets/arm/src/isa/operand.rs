@@ -1,0 +1,227 @@
+//! The kinds of operand, and how each turns a natural value into the bits of an instruction.
+
+use tinsmith_mir::{Operand, PhysReg, Units};
+
+use super::reg;
+
+/// How a register operand is shifted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shift {
+    /// Left, by 0 to 31.
+    Lsl,
+    /// Right with zeros, by 1 to 32.
+    Lsr,
+    /// Right with the sign, by 1 to 32.
+    Asr,
+    /// Rotated right, by 1 to 31.
+    Ror,
+}
+
+impl Shift {
+    /// The immediate of a [`Kind::Shifted`] operand.
+    pub const fn by(self, amount: u32) -> i32 {
+        (self as i32) << 8 | amount as i32
+    }
+
+    /// The inverse of [`Self::by`].
+    pub const fn unpack(value: i32) -> (Self, u32) {
+        ([Self::Lsl, Self::Lsr, Self::Asr, Self::Ror][(value >> 8) as usize & 3], value as u32 & 0xff)
+    }
+}
+
+/// What an explicit operand may be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// One of these core registers.
+    Core(Units),
+    /// A single-precision register.
+    Single,
+    /// A double-precision register.
+    Double,
+    /// The same register as operand 0.
+    Same,
+    /// A set of these core registers, with at least this many members.
+    List(Units, u8),
+    /// A set of low registers that includes operand 0.
+    ListWithBase,
+    /// A set of consecutive double-precision registers.
+    DoubleList,
+    /// An integer from the first bound to the second, stored without the bits that do not fit its field.
+    Range(i32, i32),
+    /// An integer from 1 to the bound, stored less one.
+    Count(i32),
+    /// A multiple of the second number, from 0 to the first.
+    Scaled(i32, i32),
+    /// Like `Scaled` but of either sign, which is stored apart.
+    Signed(i32, i32),
+    /// The offset of a load or store, from -255 to 4095.
+    Offset,
+    /// A Thumb-2 modified immediate; see [`is_modified_immediate`].
+    Modified,
+    /// An integer from 0 to 65535, or that half of a symbol's address.
+    Half,
+    /// A [`Shift::by`].
+    Shifted,
+    /// A `Shift::Lsl.by(0..=31)` or `Shift::Asr.by(1..=31)`.
+    SaturateShift,
+    /// The width of a bit field whose lowest bit is the previous operand, stored as its highest bit.
+    WidthToMsb,
+    /// The option of a barrier.
+    Barrier,
+    /// The 8-bit form of a floating-point constant; see [`float_immediate`].
+    Float,
+    /// A branch target whose even displacement has this many bits, the sign included.
+    Target(u8),
+    /// The target of a compare-and-branch: 0 to 126 bytes ahead.
+    NearTarget,
+    /// A block of literals, from which the next operand is the offset.
+    Pool,
+    /// Whatever a pseudo takes.
+    Any,
+}
+
+/// The bits of an operand: for the lower-case letters of a pattern, and for the upper-case ones.
+pub(super) type Field = (u32, u32);
+
+impl Kind {
+    /// The units that a register of this kind may occupy.
+    pub const fn allowed(self) -> Units {
+        match self {
+            Self::Core(units) => units,
+            _ => Units::ALL,
+        }
+    }
+
+    /// The bits of an immediate, or of a displacement, if it fits.
+    #[inline]
+    pub(super) fn field(self, value: i32) -> Option<Field> {
+        let bits = value as u32;
+        let plain = |fits: bool, bits: u32| fits.then_some((bits, 0));
+        match self {
+            Self::Range(low, high) => plain((low..=high).contains(&value), bits),
+            Self::Count(high) => plain((1..=high).contains(&value), bits.wrapping_sub(1)),
+            Self::Scaled(high, step) => {
+                plain((0..=high).contains(&value) && value & (step - 1) == 0, bits >> step.trailing_zeros())
+            }
+            Self::Signed(high, step) => ((-high..=high).contains(&value) && value & (step - 1) == 0)
+                .then(|| (value.unsigned_abs() >> step.trailing_zeros(), u32::from(value >= 0))),
+            Self::Offset => match value {
+                0..=4095 => Some((bits, 1)),
+                -255..0 => Some((0xc00 | value.unsigned_abs(), 0)),
+                _ => None,
+            },
+            Self::Modified => modified_immediate(bits).map(|bits| (bits, 0)),
+            Self::Half => (bits <= 0xffff).then_some((bits & 0xfff, bits >> 12)),
+            Self::Shifted | Self::SaturateShift => {
+                let (shift, amount) = Shift::unpack(value);
+                let fits = match (shift, self) {
+                    (Shift::Lsl, _) => amount < 32,
+                    (Shift::Lsr | Shift::Asr, Self::Shifted) => (1..=32).contains(&amount),
+                    (Shift::Ror, Self::Shifted) | (Shift::Asr, _) => (1..32).contains(&amount),
+                    _ => false,
+                };
+                let kind = if self == Self::Shifted { shift as u32 } else { shift as u32 >> 1 };
+                (fits && bits < 0x400).then_some((amount, kind))
+            }
+            Self::WidthToMsb => plain((1..=32).contains(&value), bits.wrapping_sub(1)),
+            Self::Barrier => plain(bits < 16, bits),
+            Self::Float => plain(bits < 256, bits),
+            Self::Target(width) => (value & 1 == 0 && matches!(value >> (width - 1), 0 | -1)).then(|| {
+                let bit = |n: u32| bits >> n & 1;
+                match width {
+                    21 => (bit(20) << 17 | bits >> 1 & 0x1_ffff, bit(18) << 1 | bit(19)),
+                    25 => (bit(24) << 21 | bits >> 1 & 0x1f_ffff, (bits >> 22 & 3) ^ (3 * (1 - bit(24)))),
+                    _ => (bits >> 1, 0),
+                }
+            }),
+            Self::NearTarget => Self::Scaled(126, 2).field(value),
+            Self::Any => Some((0, 0)),
+            _ => None,
+        }
+    }
+
+    /// The bits of a register, if it is of this kind.
+    #[inline]
+    fn register_field(self, register: PhysReg) -> Option<Field> {
+        let number = u32::from(register.0);
+        match (self, reg::class(register)) {
+            (Self::Core(allowed), reg::GPR) if allowed.contains(reg::units(register)) => Some((number, number)),
+            (Self::Single, reg::SPR) => Some(((number - 16) >> 1, number & 1)),
+            (Self::Double, reg::DPR) => Some((u32::from(register.0 - reg::d(0).0), 0)),
+            (Self::Any, _) => Some((0, 0)),
+            _ => None,
+        }
+    }
+
+    fn list_field(self, set: Units) -> Option<Field> {
+        match self {
+            Self::List(allowed, least) => (allowed.contains(set) && set.count() >= u32::from(least))
+                .then_some((set.0 as u32, u32::from(set.0 >> 14 != 0))),
+            Self::DoubleList => {
+                let (first, count) = (set.0.trailing_zeros(), set.count());
+                let is_run = count > 0 && set == Units::span(first, count) && (first | count) & 1 == 0;
+                (is_run && reg::VFP.contains(set)).then(|| (count, (first - 16) / 2))
+            }
+            _ => Some((0, 0)).filter(|_| self == Self::Any),
+        }
+    }
+
+    /// The bits of `operands[index]`, if it is of this kind. An address that is not known yet counts as zero.
+    #[inline]
+    pub(super) fn operand_field(self, operands: &[Operand], index: usize) -> Option<Field> {
+        match (self, *operands.get(index)?) {
+            (Self::Same, operand) => (operand.reg()? == operands[0].reg()?).then_some((0, 0)),
+            (_, Operand::Use(register) | Operand::Def(register) | Operand::EarlyDef(register)) => {
+                self.register_field(register.as_physical()?)
+            }
+            (Self::WidthToMsb, Operand::Imm(width)) if width > 0 => self.field(operands[index - 1].imm()? + width),
+            (_, Operand::Imm(value)) => self.field(value),
+            (Self::ListWithBase, Operand::Defs(set)) if set.units().contains(reg::units(operands[0].physical()?)) => {
+                Self::List(reg::LOW, 1).list_field(set.units())
+            }
+            (_, Operand::Uses(set) | Operand::Defs(set)) => self.list_field(set.units()),
+            (Self::Half, Operand::Symbol(_)) | (Self::Any, _) => Some((0, 0)),
+            (Self::Target(_), Operand::Symbol(_) | Operand::Block(_)) => self.field(0),
+            (Self::NearTarget | Self::Pool, Operand::Block(_)) => Some((0, 0)),
+            _ => None,
+        }
+    }
+}
+
+/// Whether a data-processing instruction can hold `value`: a shifted byte, or a byte repeated in a pattern.
+#[inline]
+pub fn is_modified_immediate(value: u32) -> bool {
+    modified_immediate(value).is_some()
+}
+
+#[inline]
+fn modified_immediate(value: u32) -> Option<u32> {
+    let (low, second) = (value & 0xff, value >> 8 & 0xff);
+    if value == low {
+        Some(low)
+    } else if value == low * 0x0001_0001 {
+        Some(0x100 | low)
+    } else if value == second * 0x0100_0100 {
+        Some(0x200 | second)
+    } else if value == low * 0x0101_0101 {
+        Some(0x300 | low)
+    } else {
+        let rotation = value.leading_zeros() + 8;
+        let byte = value.rotate_left(rotation);
+        (byte < 256).then_some(rotation << 7 | byte & 0x7f)
+    }
+}
+
+/// The operand of a `vmov` that gives `value`, if there is one: ±(16..=31)/16 × 2^(-3..=4).
+pub fn float_immediate(value: f64) -> Option<i32> {
+    let bits = value.to_bits();
+    let exponent = (bits >> 52 & 0x7ff) as i32 - 1023;
+    (bits << 16 == 0 && (-3..=4).contains(&exponent)).then_some((bits >> 56 & 0x80 | bits >> 48 & 0x7f) as i32)
+}
+
+/// The inverse of [`float_immediate`].
+pub(super) fn float_value(immediate: i32) -> f64 {
+    let exponent = ((immediate >> 4 & 7) ^ 4) - 3;
+    let sign = if immediate & 0x80 == 0 { 1.0 } else { -1.0 };
+    sign * f64::from(16 + (immediate & 15)) / 16.0 * 2f64.powi(exponent)
+}

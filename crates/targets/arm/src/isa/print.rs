@@ -1,0 +1,90 @@
+//! Prints an instruction in unified assembler syntax.
+
+use std::fmt::{self, Write};
+
+use tinsmith_mir::{Block, Cond, Inst, InstFlags, Operand, Symbol};
+
+use super::narrow::short_forms;
+use super::operand::float_value;
+use super::{ISA, Kind, Shift, cond, op, reg, row};
+
+const BARRIER_OPTIONS: [&str; 16] =
+    ["#0", "#1", "oshst", "osh", "#4", "#5", "nshst", "nsh", "#8", "#9", "ishst", "ish", "#12", "#13", "st", "sy"];
+
+/// Spells the addresses that an instruction names.
+pub trait Names {
+    /// Writes the label of `block`.
+    fn block(&self, out: &mut String, block: Block) -> fmt::Result;
+    /// Writes `symbol` with its offset.
+    fn symbol(&self, out: &mut String, symbol: Symbol) -> fmt::Result;
+}
+
+/// Appends the text of `inst`, which has physical registers and is not a pseudo, without a line end.
+pub fn print(out: &mut String, inst: &Inst, names: &dyn Names) -> fmt::Result {
+    if let (op::IT, &[Operand::Imm(first), Operand::Imm(mask), ..]) = (inst.opcode, &inst.operands[..]) {
+        out.push_str("it");
+        let slots = (mask.trailing_zeros() + 1..4).rev();
+        out.extend(slots.map(|slot| if (mask >> slot ^ first) & 1 == 0 { 't' } else { 'e' }));
+        return write!(out, "\t{}", cond::name(Cond(first as u8)));
+    }
+    let row = row(inst.opcode);
+    let (mnemonic, mut rest) = row.syntax.split_once(' ').unwrap_or((row.syntax, ""));
+    let (stem, suffix) = mnemonic.split_at(mnemonic.find('.').unwrap_or(mnemonic.len()));
+    let s_bit = if inst.flags.contains(InstFlags::SETS_FLAGS) { "s" } else { "" };
+    // An assembler would otherwise pick the short form, and the layout would no longer be ours.
+    let is_ambiguous = !short_forms(inst.opcode).is_empty() && !stem.ends_with('w') && inst.opcode != op::MUL;
+    write!(out, "{stem}{s_bit}{}{}", cond::name(inst.cond), if is_ambiguous { ".w" } else { suffix })?;
+    if !rest.is_empty() {
+        out.push('\t');
+    }
+    let index_of = |text: &str| {
+        row.operands.iter().position(|spec| Some(spec.letter) == text.bytes().next()).ok_or(fmt::Error)
+    };
+    while let Some(at) = rest.find(['$', '(', ')']) {
+        out.push_str(&rest[..at]);
+        let marker = rest.as_bytes()[at];
+        rest = &rest[at + 1..];
+        if marker == b'$' {
+            print_operand(out, inst, index_of(rest)?, names)?;
+            rest = &rest[1..];
+        } else if marker == b'(' {
+            let (optional, after) = rest.split_once(')').ok_or(fmt::Error)?;
+            if inst.operands[index_of(&optional[optional.len() - 1..])?] == Operand::Imm(0) {
+                rest = after;
+            }
+        }
+    }
+    out.push_str(rest);
+    Ok(())
+}
+
+fn print_operand(out: &mut String, inst: &Inst, index: usize, names: &dyn Names) -> fmt::Result {
+    let specs = row(inst.opcode).operands;
+    match (specs[index].kind, inst.operands[index]) {
+        (_, Operand::Imm(offset)) if index > 0 && specs[index - 1].kind == Kind::Pool => write!(out, "{offset:+}"),
+        (Kind::Shifted | Kind::SaturateShift, Operand::Imm(value)) => {
+            let (shift, amount) = Shift::unpack(value);
+            write!(out, "{} #{amount}", ["lsl", "lsr", "asr", "ror"][shift as usize])
+        }
+        (Kind::Barrier, Operand::Imm(option)) => out.write_str(BARRIER_OPTIONS[option as usize]),
+        (Kind::Float, Operand::Imm(value)) => write!(out, "{:?}", float_value(value)),
+        (Kind::Modified, Operand::Imm(value)) if !(0..4096).contains(&value) => write!(out, "{value:#x}"),
+        (_, Operand::Imm(value)) => write!(out, "{value}"),
+        (Kind::Half, Operand::Symbol(symbol)) => {
+            out.push_str(if inst.opcode == op::MOVT { ":upper16:(" } else { ":lower16:(" });
+            names.symbol(out, symbol)?;
+            out.write_char(')')
+        }
+        (_, Operand::Symbol(symbol)) => names.symbol(out, symbol),
+        (_, Operand::Block(block)) => names.block(out, block),
+        (kind, Operand::Uses(set) | Operand::Defs(set)) => {
+            let members: Vec<_> = match kind {
+                Kind::DoubleList => reg::each(set.units()).step_by(2).map(|low| reg::d((low.0 - 16) / 2)).collect(),
+                _ => reg::each(set.units()).collect(),
+            };
+            let members: Vec<_> = members.into_iter().map(|register| ISA.register(register).name).collect();
+            write!(out, "{{{}}}", members.join(", "))
+        }
+        (_, operand) => out.write_str(ISA.register(operand.physical().ok_or(fmt::Error)?).name),
+    }
+}

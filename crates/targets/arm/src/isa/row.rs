@@ -1,0 +1,229 @@
+//! One row of the instruction table, built at compile time.
+
+use tinsmith_mir::{InstDesc, Opcode, Props, Units};
+
+use super::{Kind, reg};
+use crate::Features;
+
+/// The most explicit operands of any instruction.
+const MAX_OPERANDS: usize = 5;
+
+/// What an instruction does to the condition flags.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FlagEffect {
+    /// Nothing that the S bit controls.
+    Fixed,
+    /// It has an S bit.
+    Optional,
+    /// It sets them exactly when it is outside an IT block.
+    OutsideIt,
+}
+
+/// An explicit operand of a row.
+#[derive(Clone, Copy, Debug)]
+pub struct OperandSpec {
+    /// Its letter in the syntax and in the bit pattern.
+    pub letter: u8,
+    /// Whether the instruction writes it.
+    pub is_def: bool,
+    /// What it may be.
+    pub kind: Kind,
+}
+
+/// Everything about one instruction.
+#[derive(Clone, Copy, Debug)]
+pub struct Row {
+    /// Its name in machine IR.
+    pub name: &'static str,
+    /// Its assembly text, where `$x` is the operand with letter `x`. Empty for a pseudo.
+    pub syntax: &'static str,
+    /// Its explicit operands.
+    pub operands: &'static [OperandSpec],
+    /// What the subtarget needs.
+    pub features: Features,
+    /// How it sets the flags.
+    pub flag_effect: FlagEffect,
+    /// The wide instructions that it can replace, operand for operand.
+    pub narrows: &'static [Opcode],
+    /// Its size in bytes.
+    pub size: u8,
+    pub(super) props: Props,
+    pub(super) fixed_bits: u32,
+    /// For each operand, the positions of its lower-case and of its upper-case letters.
+    pub(super) fields: [(u32, u32); MAX_OPERANDS],
+    pub(super) s_bit: u32,
+    pub(super) cond_bits: u32,
+    allowed: [Units; MAX_OPERANDS],
+    implicit_uses: Units,
+    implicit_defs: Units,
+}
+
+impl Row {
+    /// The row of a generic opcode.
+    pub(super) const GENERIC: Self = Self::new("", "", &[], "");
+
+    /// `pattern` is the encoding as the architecture manual draws it, first halfword first. Besides bits it holds `S`
+    /// for the S bit, `c` for a condition, and each operand's letter; a capital marks the operand's second field,
+    /// such as a sign or the odd bit of a register number. An empty pattern makes a pseudo.
+    pub(super) const fn new(
+        name: &'static str,
+        syntax: &'static str,
+        operands: &'static [OperandSpec],
+        pattern: &str,
+    ) -> Self {
+        let (mut fields, mut allowed) = ([(0, 0); MAX_OPERANDS], [Units::ALL; MAX_OPERANDS]);
+        let (fixed_bits, width) = positions(pattern, b'1');
+        let (s_bit, cond_bits) = (positions(pattern, b'S').0, positions(pattern, b'c').0);
+        let mut known = fixed_bits | s_bit | cond_bits | positions(pattern, b'0').0;
+        let mut i = 0;
+        while i < operands.len() {
+            let letter = operands[i].letter;
+            fields[i] = (positions(pattern, letter).0, positions(pattern, letter.to_ascii_uppercase()).0);
+            known |= fields[i].0 | fields[i].1;
+            allowed[i] = operands[i].kind.allowed();
+            i += 1;
+        }
+        assert!(width % 16 == 0 && known.count_ones() == width, "a pattern has a wrong length or an unknown letter");
+        Self {
+            name,
+            syntax,
+            operands,
+            features: if width == 32 { Features::THUMB2 } else { Features::empty() },
+            flag_effect: if s_bit == 0 { FlagEffect::Fixed } else { FlagEffect::Optional },
+            narrows: &[],
+            size: (width / 8) as u8,
+            props: if width == 0 { Props::PSEUDO.union(Props::PREDICABLE) } else { Props::PREDICABLE },
+            fixed_bits,
+            fields,
+            s_bit,
+            cond_bits,
+            allowed,
+            implicit_uses: Units::NONE,
+            implicit_defs: Units::NONE,
+        }
+    }
+
+    pub(super) const fn needs(mut self, features: Features) -> Self {
+        self.features = self.features.union(features);
+        self
+    }
+
+    pub(super) const fn is(mut self, props: Props) -> Self {
+        self.props = self.props.union(props);
+        self
+    }
+
+    pub(super) const fn unconditional(mut self) -> Self {
+        self.props = self.props.difference(Props::PREDICABLE);
+        self
+    }
+
+    pub(super) const fn reads(mut self, units: Units) -> Self {
+        self.implicit_uses = self.implicit_uses.union(units);
+        self
+    }
+
+    pub(super) const fn writes(mut self, units: Units) -> Self {
+        self.implicit_defs = self.implicit_defs.union(units);
+        self
+    }
+
+    pub(super) const fn compares(self) -> Self {
+        self.writes(reg::FLAGS)
+    }
+
+    pub(super) const fn moves_sp(self) -> Self {
+        self.reads(reg::units(reg::SP)).writes(reg::units(reg::SP)).is(Props::SIDE_EFFECT)
+    }
+
+    /// Gives a pseudo its estimated size.
+    pub(super) const fn about(mut self, size: u8) -> Self {
+        self.size = size;
+        self
+    }
+
+    /// Makes this the short form of `wide`, with the same effect on the flags.
+    pub(super) const fn of(mut self, wide: &'static [Opcode]) -> Self {
+        self.narrows = wide;
+        self
+    }
+
+    /// Makes this the short form of `wide` that sets the flags outside an IT block.
+    pub(super) const fn flagging(mut self, wide: &'static [Opcode]) -> Self {
+        self.flag_effect = FlagEffect::OutsideIt;
+        self.of(wide)
+    }
+
+    /// Gives a short form the meaning of its wide one.
+    pub(super) const fn inherit(mut self, wide: &Self) -> Self {
+        self.props = wide.props.intersection(self.props.union(Props::PREDICABLE.complement()));
+        self.reads(wide.implicit_uses).writes(wide.implicit_defs)
+    }
+
+    /// Whether it holds its own condition, so that it needs no IT block.
+    pub fn has_condition_field(&self) -> bool {
+        self.cond_bits != 0
+    }
+
+    pub(super) const fn descriptor(&'static self) -> InstDesc {
+        let Self { name, props, size, implicit_uses, implicit_defs, .. } = *self;
+        let allowed = self.allowed.split_at(self.operands.len()).0;
+        InstDesc { allowed, implicit_uses, implicit_defs, ..InstDesc::new(name, props, size) }
+    }
+}
+
+/// The mask of the bits at which `pattern` has `letter`, and the number of bits in the pattern.
+const fn positions(pattern: &str, letter: u8) -> (u32, u32) {
+    let (pattern, mut mask, mut width, mut i) = (pattern.as_bytes(), 0, 0, 0);
+    while i < pattern.len() {
+        if pattern[i] != b' ' {
+            mask = mask << 1 | (pattern[i] == letter) as u32;
+            width += 1;
+        }
+        i += 1;
+    }
+    (mask, width)
+}
+
+/// Defines an opcode constant for each row, `COUNT` and `ROWS`. An operand is `letter: kind`, or `letter = kind` if
+/// it is written; the calls that follow the pattern are methods of [`Row`].
+macro_rules! instructions {
+    (@is_def =) => { true };
+    (@is_def :) => { false };
+    ($($(#[$doc:meta])* $name:ident $syntax:literal [$($letter:ident $role:tt $kind:expr),*] $pattern:literal
+        $($method:ident($($argument:expr)?))*;)*) => {
+        #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
+        enum Number { $($name),* }
+
+        $(
+            $(#[$doc])*
+            #[doc = concat!("\n\n", $syntax)]
+            pub const $name: Opcode = Opcode(Opcode::FIRST_TARGET + Number::$name as u16);
+        )*
+
+        /// The number of opcodes, generic ones included.
+        pub const COUNT: usize = Opcode::FIRST_TARGET as usize + [$($name),*].len();
+
+        pub(super) static ROWS: [Row; COUNT] = {
+            let mut rows = [Row::GENERIC; COUNT];
+            $(
+                let operands = const { &[$(OperandSpec {
+                    letter: stringify!($letter).as_bytes()[0],
+                    is_def: instructions!(@is_def $role),
+                    kind: $kind,
+                }),*] };
+                rows[$name.0 as usize] = Row::new(stringify!($name), $syntax, operands, $pattern)
+                    $(.$method($(const { $argument })?))*;
+            )*
+            let mut i = 0;
+            while i < COUNT {
+                if let [wide, ..] = rows[i].narrows {
+                    rows[i] = rows[i].inherit(&rows[wide.0 as usize]);
+                }
+                i += 1;
+            }
+            rows
+        };
+    };
+}
+pub(super) use instructions;

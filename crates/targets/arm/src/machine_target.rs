@@ -1,0 +1,62 @@
+//! ARM's answers to the questions of the generic machine passes.
+
+use tinsmith_mir::{Block, CompactForm, Inst, InstFlags, Isa, MachineFunction, MachineTarget, Operand, PhysReg, Slot, Units};
+
+use crate::isa::{self, op, reg};
+use crate::{Features, Subtarget};
+
+/// The alignment of the stack pointer at every call.
+const STACK_ALIGN: u32 = 8;
+
+impl MachineTarget for Subtarget {
+    fn isa(&self) -> &'static Isa {
+        &isa::ISA
+    }
+
+    fn reserved(&self, function: &MachineFunction) -> Units {
+        let frame = &function.frame;
+        let realigns = frame.max_align() > STACK_ALIGN;
+        let only_if = |condition: bool, units: Units| if condition { units } else { Units::NONE };
+        reg::units(reg::SP)
+            | reg::units(reg::PC)
+            | only_if(frame.wants_frame_pointer || frame.has_dynamic_allocation || realigns, reg::units(reg::FP))
+            | only_if(frame.has_dynamic_allocation && realigns, reg::units(reg::BP))
+            | only_if(self.has(Features::RESERVE_R9), reg::units(reg::r(9)))
+            | only_if(!self.has(Features::FP_REGS), reg::VFP)
+    }
+
+    fn callee_saved(&self, _function: &MachineFunction) -> Units {
+        reg::CALLEE_SAVED | reg::units(reg::LR)
+    }
+
+    fn move_register(&self, to: PhysReg, from: PhysReg) -> Inst {
+        let opcode = match (reg::class(to), reg::class(from)) {
+            (reg::GPR, reg::GPR) if from == reg::SP => return Inst::new(op::GET_SP, &[Operand::write(to)]),
+            (reg::GPR, reg::GPR) if to == reg::SP => return Inst::new(op::SET_SP, &[Operand::read(from)]),
+            (reg::GPR, reg::GPR) => op::MOV_R,
+            (reg::GPR, _) => op::VMOV_RS,
+            (_, reg::GPR) => op::VMOV_SR,
+            (reg::SPR, _) => op::VMOV_S,
+            _ => op::VMOV_D,
+        };
+        Inst::new(opcode, &[Operand::write(to), Operand::read(from)])
+    }
+
+    fn spill(&self, slot: Slot, from: PhysReg) -> Inst {
+        let opcode = [op::STR_RI, op::VSTR_S, op::VSTR_D][usize::from(reg::class(from).0)];
+        Inst::new(opcode, &[Operand::read(from), Operand::Slot(slot), Operand::Imm(0)]).with(InstFlags::WORD_ALIGNED)
+    }
+
+    fn reload(&self, to: PhysReg, slot: Slot) -> Inst {
+        let opcode = [op::LDR_RI, op::VLDR_S, op::VLDR_D][usize::from(reg::class(to).0)];
+        Inst::new(opcode, &[Operand::write(to), Operand::Slot(slot), Operand::Imm(0)]).with(InstFlags::WORD_ALIGNED)
+    }
+
+    fn jump(&self, to: Block) -> Inst {
+        Inst::new(op::B, &[Operand::Block(to)])
+    }
+
+    fn compact_form(&self, inst: &Inst) -> Option<CompactForm> {
+        isa::compact_form(inst)
+    }
+}

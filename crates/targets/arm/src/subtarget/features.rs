@@ -1,0 +1,186 @@
+//! Features, and the names of features, architectures and CPUs.
+
+bitflags::bitflags! {
+    /// What a subtarget can do.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub struct Features: u32 {
+        /// Code is Thumb rather than A32.
+        const THUMB_MODE = 1 << 0;
+        /// The 32-bit Thumb instructions and IT blocks.
+        const THUMB2 = 1 << 1;
+        /// The microcontroller profile, which has no A32.
+        const M_PROFILE = 1 << 2;
+        /// The real-time profile.
+        const R_PROFILE = 1 << 3;
+        /// Armv7 or later.
+        const V7 = 1 << 4;
+        /// Armv8 or later, in any profile.
+        const V8 = 1 << 5;
+        /// Armv8.1-M.
+        const V8_1M = 1 << 6;
+        /// The DSP extension.
+        const DSP = 1 << 7;
+        /// `sdiv` and `udiv` in Thumb.
+        const DIVIDE = 1 << 8;
+        /// `dmb`, `dsb` and `isb`.
+        const DATA_BARRIER = 1 << 9;
+        /// Load-acquire and store-release.
+        const ACQUIRE_RELEASE = 1 << 10;
+        /// Floating-point registers, with their loads, stores and moves.
+        const FP_REGS = 1 << 11;
+        /// Single-precision arithmetic.
+        const VFP2 = 1 << 12;
+        /// Floating-point immediates.
+        const VFP3 = 1 << 13;
+        /// Fused multiply-add.
+        const VFP4 = 1 << 14;
+        /// Rounding, `vsel`, `vminnm` and `vmaxnm`.
+        const FPV5 = 1 << 15;
+        /// Double precision.
+        const FP64 = 1 << 16;
+        /// Conversion to and from half precision.
+        const FP16 = 1 << 17;
+        /// d16 to d31.
+        const D32 = 1 << 18;
+        /// Advanced SIMD.
+        const NEON = 1 << 19;
+        /// No floating-point instruction may be used.
+        const SOFT_FLOAT = 1 << 20;
+        /// Unaligned loads and stores fault.
+        const STRICT_ALIGN = 1 << 21;
+        /// r9 belongs to the platform.
+        const RESERVE_R9 = 1 << 22;
+        /// Callees may be out of the reach of `bl`.
+        const LONG_CALLS = 1 << 23;
+        /// Code cannot be read as data.
+        const EXECUTE_ONLY = 1 << 24;
+        /// Constants must not be built with `movt`.
+        const NO_MOVT = 1 << 25;
+        /// An interrupted `ldrd` goes wrong if its first register is its base (Cortex-M3 erratum 602117).
+        const LDRD_ERRATUM = 1 << 26;
+    }
+}
+
+macro_rules! set {
+    ($($name:ident)* $(+ $base:ident)*) => { Features::empty()$(.union(Features::$name))*$(.union($base))* };
+}
+
+/// Everything that needs floating-point registers.
+pub(super) const ALL_FP: Features = set!(FP_REGS VFP2 VFP3 VFP4 FPV5 FP64 FP16 D32 NEON);
+
+const FP2: Features = set!(FP_REGS VFP2);
+const FP3: Features = set!(VFP3 + FP2);
+const FP4: Features = set!(VFP4 FP16 + FP3);
+const FP5: Features = set!(FPV5 + FP4);
+const SIMD: Features = set!(NEON FP64 D32 + FP3);
+
+const V6T2: Features = set!(THUMB2 DSP);
+const V6M: Features = set!(THUMB_MODE M_PROFILE DATA_BARRIER STRICT_ALIGN);
+const V7M: Features = set!(THUMB_MODE M_PROFILE DATA_BARRIER THUMB2 V7 DIVIDE);
+const V7EM: Features = set!(DSP + V7M);
+const V7R: Features = set!(R_PROFILE V7 DATA_BARRIER DIVIDE + V6T2);
+const V7A: Features = set!(V7 DATA_BARRIER + V6T2 + SIMD);
+const V8M_BASE: Features = set!(V8 DIVIDE ACQUIRE_RELEASE + V6M);
+const V8M: Features = set!(V8 ACQUIRE_RELEASE + V7M);
+const V81M: Features = set!(V8_1M + V8M);
+const V8A: Features = set!(V8 DIVIDE ACQUIRE_RELEASE + V7A + FP5);
+const V8R: Features = set!(V8 ACQUIRE_RELEASE + V7R + FP5);
+
+/// The architecture versions, as a triple spells them after `arm` or `thumb` once hyphens are dropped.
+pub(super) fn architecture(version: &str) -> Option<Features> {
+    Some(match version.replace('-', "").as_str() {
+        "" | "v4" | "v4t" | "v5" | "v5t" | "v6" | "v6j" | "v6k" | "v6kz" => set!(),
+        "v5e" | "v5te" | "v5tej" => set!(DSP),
+        "v6t2" => V6T2,
+        "v6m" | "v6sm" => V6M,
+        "v7m" => V7M,
+        "v7em" => V7EM,
+        "v7r" => V7R,
+        "v7" | "v7a" | "v7l" | "v7neon" => V7A,
+        "v7ve" | "v7s" | "v7k" => set!(DIVIDE + V7A),
+        "v8m.base" => V8M_BASE,
+        "v8m.main" => V8M,
+        "v8.1m.main" => V81M,
+        "v8r" => V8R,
+        later => {
+            let minor = later.strip_prefix("v8").or(later.strip_prefix("v9"))?.trim_end_matches('a');
+            matches!(minor.as_bytes(), [] | [b'.', b'1'..=b'9']).then_some(V8A)?
+        }
+    })
+}
+
+/// Each feature's name, what `+name` adds and what `-name` removes.
+pub(super) const FEATURES: &[(&str, Features, Features)] = &[
+    ("acquire-release", set!(ACQUIRE_RELEASE), set!(ACQUIRE_RELEASE)),
+    ("d32", set!(D32), set!(D32 NEON)),
+    ("db", set!(DATA_BARRIER), set!(DATA_BARRIER)),
+    ("dsp", set!(DSP), set!(DSP)),
+    ("execute-only", set!(EXECUTE_ONLY), set!(EXECUTE_ONLY)),
+    ("fp-armv8", set!(FP64 D32 + FP5), set!()),
+    ("fp-armv8d16", set!(FP64 + FP5), set!()),
+    ("fp-armv8d16sp", FP5, set!(FPV5)),
+    ("fp-armv8sp", set!(D32 + FP5), set!()),
+    ("fp16", set!(FP16), set!(FP16 VFP4 FPV5)),
+    ("fp64", set!(FP_REGS FP64), set!(FP64 NEON)),
+    ("fpregs", set!(FP_REGS), ALL_FP),
+    ("fullfp16", FP5, set!()),
+    ("hwdiv", set!(DIVIDE), set!(DIVIDE)),
+    ("long-calls", set!(LONG_CALLS), set!(LONG_CALLS)),
+    ("mclass", set!(M_PROFILE), set!(M_PROFILE)),
+    ("mve", set!(DSP FP_REGS), set!()),
+    ("mve.fp", set!(DSP + FP5), set!()),
+    ("neon", SIMD, set!(NEON)),
+    ("no-movt", set!(NO_MOVT), set!(NO_MOVT)),
+    ("reserve-r9", set!(RESERVE_R9), set!(RESERVE_R9)),
+    ("soft-float", set!(SOFT_FLOAT), set!(SOFT_FLOAT)),
+    ("strict-align", set!(STRICT_ALIGN), set!(STRICT_ALIGN)),
+    ("thumb-mode", set!(THUMB_MODE), set!(THUMB_MODE)),
+    ("thumb2", set!(THUMB2), set!(THUMB2)),
+    ("v6t2", set!(THUMB2), set!()),
+    ("v7", set!(THUMB2 V7), set!()),
+    ("vfp2", set!(FP64 + FP2), set!()),
+    ("vfp2sp", FP2, set!(VFP2 VFP3 VFP4 FPV5 NEON)),
+    ("vfp3", set!(FP64 D32 + FP3), set!(NEON)),
+    ("vfp3d16", set!(FP64 + FP3), set!(NEON)),
+    ("vfp3d16sp", FP3, set!(VFP3 VFP4 FPV5 NEON)),
+    ("vfp3sp", set!(D32 + FP3), set!(NEON)),
+    ("vfp4", set!(FP64 D32 + FP4), set!()),
+    ("vfp4d16", set!(FP64 + FP4), set!()),
+    ("vfp4d16sp", FP4, set!(VFP4 FPV5)),
+    ("vfp4sp", set!(D32 + FP4), set!()),
+];
+
+/// Features that are accepted and change nothing: instructions that are never selected, and tuning.
+pub(super) const IGNORED_FEATURES: &str = "32bit 8msecext aapcs-frame-chain aclass aes atomics-32 avoid-movs-shop \
+    avoid-muls avoid-partial-cpsr bf16 branch-align-64 cde cdecp0 cdecp1 cdecp2 cdecp3 cdecp4 cdecp5 cdecp6 cdecp7 \
+    cheap-predicable-cpsr clrbhb crc crypto dfb disable-postra-scheduler dotprod fix-cmse-cve-2021-35465 fp16fml \
+    fpregs16 fpregs64 hwdiv-arm i8mm lob loop-align mp neonfp no-branch-predictor no-bti-at-return-twice \
+    no-neg-immediates noarm pacbti perfmon ras rclass read-tp-tpidrprw read-tp-tpidruro read-tp-tpidrurw \
+    ret-addr-stack sb sha2 slow-fp-brcc slowfpvfmx slowfpvmlx trustzone use-misched v4t v5t v5te v6 v6k v6m v7clrex \
+    v8 v8.1m.main v8m v8m.main virtualization";
+
+/// CPUs that have the same features, and those features.
+pub(super) const CPUS: &[(&str, Features)] = &[
+    ("arm7tdmi arm7tdmi-s arm710t arm720t arm9 arm920t arm922t arm940t arm9tdmi strongarm", set!()),
+    ("arm926ej-s arm946e-s arm966e-s arm968e-s arm1136j-s arm1176jz-s xscale", set!(DSP)),
+    ("arm1136jf-s arm1176jzf-s mpcore", set!(DSP FP64 + FP2)),
+    ("arm1156t2-s", V6T2),
+    ("arm1156t2f-s", set!(FP64 + V6T2 + FP2)),
+    ("cortex-m0 cortex-m0plus cortex-m1 sc000", V6M),
+    ("cortex-m3 sc300", set!(LDRD_ERRATUM + V7M)),
+    ("cortex-m4", set!(+V7EM + FP4)),
+    ("cortex-m7", set!(FP64 + V7EM + FP5)),
+    ("cortex-m23", V8M_BASE),
+    ("cortex-m33 cortex-m35p star-mc1", set!(DSP + V8M + FP5)),
+    ("cortex-m52 cortex-m55 cortex-m85 star-mc3", set!(DSP FP64 + V81M + FP5)),
+    ("cortex-r4", V7R),
+    ("cortex-r4f cortex-r5", set!(FP64 + V7R + FP3)),
+    ("cortex-r7 cortex-r8", set!(FP64 FP16 + V7R + FP3)),
+    ("cortex-r52 cortex-r52plus", set!(+V8R + SIMD)),
+    ("cortex-a5", set!(+V7A + FP4)),
+    ("cortex-a8", V7A),
+    ("cortex-a9", set!(FP16 + V7A)),
+    ("cortex-a7 cortex-a12 cortex-a15 cortex-a17 krait", set!(DIVIDE + V7A + FP4)),
+    ("cortex-a32 cortex-a35 cortex-a53 cortex-a55 cortex-a57 cortex-a72 cortex-a73 cortex-a75", V8A),
+    ("cortex-a76 cortex-a77 cortex-a78 cortex-a510 cortex-a710 cortex-x1 neoverse-n1 neoverse-n2 neoverse-v1", V8A),
+];

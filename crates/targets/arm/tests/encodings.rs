@@ -1,0 +1,140 @@
+//! Checks the printer and the encoder of every table row against `llvm-mc`.
+//!
+//! `encodings.txt` holds what `llvm-mc` made of each sample's text. After changing the table, regenerate it with
+//! `LLVM_MC=llvm-mc-22 cargo test -p tinsmith-arm --test encodings`.
+
+use std::fmt::{self, Write as _};
+use std::process::Command;
+
+use object::{Object, ObjectSection};
+use tinsmith_arm::Features;
+use tinsmith_arm::isa::{self, FlagEffect, ISA, Kind, OperandSpec, cond, op, reg};
+use tinsmith_mir::{Block, Inst, InstFlags, Opcode, Operand, PhysReg, Props, Symbol, Units};
+
+const VECTORS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/encodings.txt");
+const SAMPLES_PER_ROW: usize = 4;
+/// Each sample is assembled at the start of a slot of this many bytes.
+const SLOT: usize = 4;
+
+/// Spells the one address of a sample by its displacement from the program counter.
+struct Relative(i32);
+
+impl isa::Names for Relative {
+    fn block(&self, out: &mut String, _: Block) -> fmt::Result {
+        write!(out, ".{:+}", self.0 + 4)
+    }
+
+    fn symbol(&self, _: &mut String, _: Symbol) -> fmt::Result {
+        Err(fmt::Error)
+    }
+}
+
+/// An integer of any magnitude, often with the low zeros or the repetition that some kinds need.
+fn integer(random: &mut fastrand::Rng) -> i32 {
+    let value = random.i32(..) >> random.u32(..32);
+    match random.u8(..8) {
+        0 => (value & 0xff) << random.u32(..25),
+        1 => (value & 0xff).wrapping_mul([0x0001_0001, 0x0100_0100, 0x0101_0101][random.usize(..3)]),
+        _ => value,
+    }
+}
+
+fn operand(spec: &OperandSpec, opcode: Opcode, earlier: &[Operand], random: &mut fastrand::Rng) -> Option<Operand> {
+    let register = |register: PhysReg| if spec.is_def { Operand::write(register) } else { Operand::read(register) };
+    let list = |set: Units| if spec.is_def { Operand::defs(set) } else { Operand::uses(set) };
+    // Many instructions are unpredictable with a repeated register.
+    let used = earlier.iter().filter_map(|operand| operand.physical()).fold(Units::NONE, |all, r| all | reg::units(r));
+    let pc = reg::units(reg::PC);
+    Some(match spec.kind {
+        Kind::Core(allowed) => register(random.choice(reg::each(allowed - used).collect::<Vec<_>>())?),
+        Kind::Single => register(reg::s(random.u8(..32))),
+        Kind::Double => register(reg::d(random.u8(..16))),
+        Kind::Same => register(earlier[0].physical()?),
+        Kind::List(allowed, _) => list((Units(random.u64(..)) | pc) & (allowed - used)),
+        Kind::ListWithBase => list(Units(random.u64(..256)) | used),
+        Kind::DoubleList => list(Units::span(16 + 2 * random.u32(..8), 2 * random.u32(1..9))),
+        Kind::Target(_) | Kind::NearTarget | Kind::Pool => Operand::Block(Block::from_u32(0)),
+        Kind::Any => Operand::Imm(0),
+        Kind::Barrier => Operand::Imm(if opcode == op::ISB { 15 } else { [10, 11, 15][random.usize(..3)] }),
+        _ if earlier.last().is_some_and(|last| last.block().is_some()) => Operand::Imm(0),
+        _ => Operand::Imm((0..).map(|_| integer(random)).find(|&value| isa::fits(opcode, earlier.len(), value))?),
+    })
+}
+
+/// Whether an assembler would refuse the sample or rightly prefer another encoding for its text.
+fn is_out_of_scope(inst: &Inst) -> bool {
+    let mut wide = inst.clone();
+    wide.opcode = isa::row(inst.opcode).narrows.first().copied().unwrap_or(inst.opcode);
+    let has_earlier_form = wide.opcode != inst.opcode && isa::narrow(&mut wide, false) && wide.opcode != inst.opcode;
+    match (inst.opcode, &inst.operands[..]) {
+        (op::UBFX | op::SBFX, &[.., Operand::Imm(lowest), Operand::Imm(width)]) => lowest + width > 32,
+        _ => has_earlier_form || inst.operands.contains(&Operand::Imm(0)) && isa::row(inst.opcode).name.ends_with("_RS"),
+    }
+}
+
+/// The text and the bytes of a random instance of `opcode`.
+fn sample(opcode: Opcode, random: &mut fastrand::Rng) -> Option<(String, Vec<u8>)> {
+    let row = isa::row(opcode);
+    let mut inst = Inst::new(opcode, &[]);
+    for spec in row.operands {
+        inst.operands.push(operand(spec, opcode, &inst.operands, random)?);
+    }
+    let sets_flags = row.flag_effect == FlagEffect::OutsideIt || row.flag_effect == FlagEffect::Optional && random.bool();
+    inst.flags.set(InstFlags::SETS_FLAGS, sets_flags);
+    if row.has_condition_field() {
+        inst.cond.0 = random.u8(..cond::NAMES.len() as u8);
+    }
+    isa::check(&inst, Features::all()).ok().filter(|()| !is_out_of_scope(&inst))?;
+    let displacement = integer(random);
+    let bits = isa::encode(&inst, displacement)?;
+    let mut text = String::new();
+    isa::print(&mut text, &inst, &Relative(displacement)).unwrap();
+    let halves = &[(bits >> 16) as u16, bits as u16][2 - usize::from(row.size / 2)..];
+    Some((text, halves.iter().flat_map(|half| half.to_le_bytes()).collect()))
+}
+
+fn line(text: &str, bytes: &[u8]) -> String {
+    format!("{:<9}{}\n", bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>(), text.replace('\t', " "))
+}
+
+fn regenerate(assembler: &str, samples: &[(String, Vec<u8>)]) {
+    let (source, output) = (concat!(env!("CARGO_TARGET_TMPDIR"), "/rows.s"), concat!(env!("CARGO_TARGET_TMPDIR"), "/rows.o"));
+    std::fs::write(source, samples.iter().map(|(text, _)| format!("{text}\n.balign {SLOT}, 0\n")).collect::<String>()).unwrap();
+    let flags = ["-triple=thumbv8a-none-eabi", "-filetype=obj", source, "-o", output];
+    assert!(Command::new(assembler).args(flags).status().unwrap().success());
+    let file = std::fs::read(output).unwrap();
+    let code = object::File::parse(&*file).unwrap().section_by_name(".text").unwrap().data().unwrap();
+    let size = |slot: &[u8]| if slot[1] >= 0xe8 { 4 } else { 2 };
+    let lines = samples.iter().zip(code.chunks(SLOT)).map(|((text, _), slot)| line(text, &slot[..size(slot)]));
+    std::fs::write(VECTORS, lines.collect::<String>()).unwrap();
+}
+
+#[test]
+fn every_row_agrees_with_llvm_mc() {
+    let mut samples = Vec::new();
+    // An IT block cannot be assembled alone; the tests that run code cover it.
+    for opcode in (Opcode::FIRST_TARGET..op::COUNT as u16).map(Opcode).filter(|&opcode| opcode != op::IT) {
+        let desc = &ISA.instructions[usize::from(opcode.0)];
+        if !desc.props.contains(Props::PSEUDO) {
+            let mut random = fastrand::Rng::with_seed(desc.name.bytes().fold(0, |seed, byte| seed * 7 + u64::from(byte)));
+            let before = samples.len();
+            samples.extend((0..10_000).filter_map(|_| sample(opcode, &mut random)).take(SAMPLES_PER_ROW));
+            assert_eq!(samples.len(), before + SAMPLES_PER_ROW, "{} takes no operands", desc.name);
+        }
+    }
+    samples.dedup();
+    if let Ok(assembler) = std::env::var("LLVM_MC") {
+        regenerate(&assembler, &samples);
+    }
+    let vectors = std::fs::read_to_string(VECTORS).unwrap();
+    let ours = samples.iter().map(|(text, bytes)| line(text, bytes));
+    let wrong: Vec<_> = ours.zip(vectors.lines()).filter(|(ours, theirs)| ours.trim_end() != *theirs).collect();
+    assert!(wrong.is_empty(), "(ours, llvm-mc): {wrong:#?}");
+    assert_eq!(vectors.lines().count(), samples.len());
+}
+
+#[test]
+fn float_immediates_are_exact() {
+    assert_eq!([1.0, -2.0, 31.0, 0.125].map(isa::float_immediate), [0x70, 0x80, 0x3f, 0x40].map(Some));
+    assert_eq!([0.0, 32.0, 0.1, f64::NAN].map(isa::float_immediate), [None; 4]);
+}
