@@ -1,6 +1,8 @@
 //! ARM's answers to the questions of the generic machine passes.
 
-use tinsmith_mir::{Block, CompactForm, Inst, InstFlags, Isa, MachineFunction, MachineTarget, Operand, PhysReg, Slot, Units};
+use tinsmith_mir::{
+    Block, CompactForm, Inst, InstFlags, Isa, MachineFunction, MachineTarget, Operand, PhysReg, Slot, Units,
+};
 
 use crate::isa::{self, op, reg};
 use crate::{Features, Subtarget};

@@ -21,7 +21,7 @@ struct Relative(i32);
 
 impl isa::Names for Relative {
     fn block(&self, out: &mut String, _: Block) -> fmt::Result {
-        write!(out, ".{:+}", self.0 + 4)
+        write!(out, "#{}", self.0)
     }
 
     fn symbol(&self, _: &mut String, _: Symbol) -> fmt::Result {
@@ -68,7 +68,9 @@ fn is_out_of_scope(inst: &Inst) -> bool {
     let has_earlier_form = wide.opcode != inst.opcode && isa::narrow(&mut wide, false) && wide.opcode != inst.opcode;
     match (inst.opcode, &inst.operands[..]) {
         (op::UBFX | op::SBFX, &[.., Operand::Imm(lowest), Operand::Imm(width)]) => lowest + width > 32,
-        _ => has_earlier_form || inst.operands.contains(&Operand::Imm(0)) && isa::row(inst.opcode).name.ends_with("_RS"),
+        (_, [.., Operand::Imm(0)]) if isa::row(inst.opcode).name.ends_with("_RS") => true,
+        (_, [.., Operand::Imm(0)]) if isa::row(inst.opcode).name.ends_with("_ROR") => true,
+        _ => has_earlier_form,
     }
 }
 
@@ -79,7 +81,8 @@ fn sample(opcode: Opcode, random: &mut fastrand::Rng) -> Option<(String, Vec<u8>
     for spec in row.operands {
         inst.operands.push(operand(spec, opcode, &inst.operands, random)?);
     }
-    let sets_flags = row.flag_effect == FlagEffect::OutsideIt || row.flag_effect == FlagEffect::Optional && random.bool();
+    let sets_flags =
+        row.flag_effect == FlagEffect::OutsideIt || row.flag_effect == FlagEffect::Optional && random.bool();
     inst.flags.set(InstFlags::SETS_FLAGS, sets_flags);
     if row.has_condition_field() {
         inst.cond.0 = random.u8(..cond::NAMES.len() as u8);
@@ -89,6 +92,9 @@ fn sample(opcode: Opcode, random: &mut fastrand::Rng) -> Option<(String, Vec<u8>
     let bits = isa::encode(&inst, displacement)?;
     let mut text = String::new();
     isa::print(&mut text, &inst, &Relative(displacement)).unwrap();
+    if row.name.contains("POOL") {
+        text = text.replace('#', "[pc, #").replace("+0", "]");
+    }
     let halves = &[(bits >> 16) as u16, bits as u16][2 - usize::from(row.size / 2)..];
     Some((text, halves.iter().flat_map(|half| half.to_le_bytes()).collect()))
 }
@@ -98,8 +104,10 @@ fn line(text: &str, bytes: &[u8]) -> String {
 }
 
 fn regenerate(assembler: &str, samples: &[(String, Vec<u8>)]) {
-    let (source, output) = (concat!(env!("CARGO_TARGET_TMPDIR"), "/rows.s"), concat!(env!("CARGO_TARGET_TMPDIR"), "/rows.o"));
-    std::fs::write(source, samples.iter().map(|(text, _)| format!("{text}\n.balign {SLOT}, 0\n")).collect::<String>()).unwrap();
+    let (source, output) =
+        (concat!(env!("CARGO_TARGET_TMPDIR"), "/rows.s"), concat!(env!("CARGO_TARGET_TMPDIR"), "/rows.o"));
+    std::fs::write(source, samples.iter().map(|(text, _)| format!("{text}\n.balign {SLOT}, 0\n")).collect::<String>())
+        .unwrap();
     let flags = ["-triple=thumbv8a-none-eabi", "-filetype=obj", source, "-o", output];
     assert!(Command::new(assembler).args(flags).status().unwrap().success());
     let file = std::fs::read(output).unwrap();
@@ -116,7 +124,8 @@ fn every_row_agrees_with_llvm_mc() {
     for opcode in (Opcode::FIRST_TARGET..op::COUNT as u16).map(Opcode).filter(|&opcode| opcode != op::IT) {
         let desc = &ISA.instructions[usize::from(opcode.0)];
         if !desc.props.contains(Props::PSEUDO) {
-            let mut random = fastrand::Rng::with_seed(desc.name.bytes().fold(0, |seed, byte| seed * 7 + u64::from(byte)));
+            let mut random =
+                fastrand::Rng::with_seed(desc.name.bytes().fold(0, |seed, byte| seed * 7 + u64::from(byte)));
             let before = samples.len();
             samples.extend((0..10_000).filter_map(|_| sample(opcode, &mut random)).take(SAMPLES_PER_ROW));
             assert_eq!(samples.len(), before + SAMPLES_PER_ROW, "{} takes no operands", desc.name);

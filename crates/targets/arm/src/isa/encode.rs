@@ -62,7 +62,11 @@ pub fn check(inst: &Inst, features: Features) -> Result<(), String> {
             _ => spec.kind.operand_field(&inst.operands, index).is_some(),
         };
         if !fits || is_def != spec.is_def {
-            return Err(format!("operand {index} must be {}{:?}", if spec.is_def { "a written " } else { "" }, spec.kind));
+            return Err(format!(
+                "operand {index} must be {}{:?}",
+                if spec.is_def { "a written " } else { "" },
+                spec.kind
+            ));
         }
         after_slot = matches!(operand, Operand::Slot(_));
     }

@@ -32,14 +32,16 @@ pub fn print(out: &mut String, inst: &Inst, names: &dyn Names) -> fmt::Result {
     let (stem, suffix) = mnemonic.split_at(mnemonic.find('.').unwrap_or(mnemonic.len()));
     let s_bit = if inst.flags.contains(InstFlags::SETS_FLAGS) { "s" } else { "" };
     // An assembler would otherwise pick the short form, and the layout would no longer be ours.
-    let is_ambiguous = !short_forms(inst.opcode).is_empty() && !stem.ends_with('w') && inst.opcode != op::MUL;
+    let is_ambiguous = !short_forms(inst.opcode).is_empty()
+        && !stem.ends_with('w')
+        && inst.opcode != op::MUL
+        && !matches!((row.operands.last(), inst.operands.get(2)), (Some(spec), Some(Operand::Imm(..0))) if spec.kind == Kind::Offset);
     write!(out, "{stem}{s_bit}{}{}", cond::name(inst.cond), if is_ambiguous { ".w" } else { suffix })?;
     if !rest.is_empty() {
         out.push('\t');
     }
-    let index_of = |text: &str| {
-        row.operands.iter().position(|spec| Some(spec.letter) == text.bytes().next()).ok_or(fmt::Error)
-    };
+    let index_of =
+        |text: &str| row.operands.iter().position(|spec| Some(spec.letter) == text.bytes().next()).ok_or(fmt::Error);
     while let Some(at) = rest.find(['$', '(', ')']) {
         out.push_str(&rest[..at]);
         let marker = rest.as_bytes()[at];

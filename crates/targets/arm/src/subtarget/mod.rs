@@ -52,7 +52,9 @@ impl Subtarget {
         if thumb_version.is_some() {
             features |= Features::THUMB_MODE;
         }
-        for (enable, (added, removed)) in split_features(feature_list).filter_map(|(on, name)| Some((on, feature(name)?))) {
+        for (enable, (added, removed)) in
+            split_features(feature_list).filter_map(|(on, name)| Some((on, feature(name)?)))
+        {
             features = if enable { features | added } else { features - removed };
         }
         if features.contains(Features::SOFT_FLOAT) || !features.contains(Features::FP_REGS) {
@@ -97,7 +99,9 @@ impl Subtarget {
     /// The members of a feature list that mean nothing on ARM.
     pub fn unknown_features(feature_list: &str) -> impl Iterator<Item = &str> {
         let is_ignored = |name: &str| IGNORED_FEATURES.split(' ').any(|ignored| ignored == name);
-        split_features(feature_list).map(|(_, name)| name).filter(move |name| feature(name).is_none() && !is_ignored(name))
+        split_features(feature_list)
+            .map(|(_, name)| name)
+            .filter(move |name| feature(name).is_none() && !is_ignored(name))
     }
 }
 
