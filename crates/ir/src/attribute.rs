@@ -123,6 +123,8 @@ bitflags::bitflags! {
         const READ_OTHER = 1 << 2;
         /// Writes such memory.
         const WRITE_OTHER = 1 << 3;
+        /// Reads and writes memory that this module cannot name.
+        const INACCESSIBLE = 0b11 << 4;
         /// Reads anything.
         const READ = 0x555;
         /// Writes anything.

@@ -12,6 +12,7 @@ mod body;
 pub mod collections;
 mod constant;
 mod diagnostic;
+pub mod float;
 mod global;
 pub mod graph;
 mod intrinsic;
@@ -21,7 +22,9 @@ mod metadata;
 mod module;
 mod op;
 pub mod rules;
+pub mod print;
 mod types;
+pub mod verify;
 
 pub use attribute::*;
 pub use body::*;

@@ -27,6 +27,16 @@ impl BinaryOp {
         matches!(self, Self::Add | Self::Mul | Self::And | Self::Or | Self::Xor)
     }
 
+    /// The flags that an instruction with this operator may have.
+    pub const fn allowed_flags(self) -> Flags {
+        match self {
+            Self::Add | Self::Sub | Self::Mul | Self::Shl => Flags::NO_WRAP,
+            Self::UDiv | Self::SDiv | Self::LShr | Self::AShr => Flags::EXACT,
+            Self::Or => Flags::DISJOINT,
+            Self::URem | Self::SRem | Self::And | Self::Xor => Flags::empty(),
+        }
+    }
+
     /// Whether this is one of the three shifts.
     pub const fn is_shift(self) -> bool {
         matches!(self, Self::Shl | Self::LShr | Self::AShr)
@@ -66,6 +76,18 @@ keyword_enum! {
         IntToPtr = "inttoptr",
         Bitcast = "bitcast",
         AddrSpaceCast = "addrspacecast",
+    }
+}
+
+impl CastOp {
+    /// The flags that this conversion may have.
+    pub const fn allowed_flags(self) -> Flags {
+        match self {
+            Self::Trunc => Flags::NO_WRAP,
+            Self::ZExt | Self::UiToFp => Flags::NNEG,
+            Self::FpTrunc | Self::FpExt => Flags::FAST,
+            _ => Flags::empty(),
+        }
     }
 }
 
@@ -204,6 +226,17 @@ bitflags::bitflags! {
 }
 
 impl Flags {
+    /// `nuw` and `nsw`.
+    pub const NO_WRAP: Flags = Flags::NUW.union(Flags::NSW);
+    /// The flags that a `getelementptr` may have.
+    pub const GEP: Flags = Flags::INBOUNDS.union(Flags::NUSW).union(Flags::NUW);
+
+    /// The flag spelled `word`.
+    #[inline]
+    pub fn from_keyword(word: &str) -> Option<Flags> {
+        Self::KEYWORDS.iter().find(|(_, keyword)| *keyword == word).map(|&(flag, _)| flag)
+    }
+
     /// Each flag with its spelling, in the order they are printed.
     pub const KEYWORDS: [(Flags, &'static str); 16] = [
         (Flags::FAST, "fast"),

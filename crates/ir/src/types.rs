@@ -83,6 +83,8 @@ impl Type {
     pub const PTR: Type = Type::pointer(0);
     /// The width of the widest integer type.
     pub const MAX_INT_BITS: u32 = 1 << 23;
+    /// The length of the longest vector type.
+    pub const MAX_VECTOR_LEN: u32 = 1 << 16;
 
     const fn new(tag: u32, payload: u32) -> Type {
         debug_assert!(payload <= PAYLOAD_MASK);
@@ -433,6 +435,15 @@ impl Types {
                 self.intern(TAG_VECTOR, Shape::Vector { element: scalar, len, scalable })
             }
             _ => scalar,
+        }
+    }
+
+    /// The type of a `getelementptr` on `base`: a vector of pointers if the base or any index is a vector.
+    #[inline]
+    pub fn gep_result(&self, base: Type, mut indices: impl Iterator<Item = Type>) -> Type {
+        match indices.find(|index| index.is_vector()) {
+            Some(shape) if base.is_pointer() => self.with_scalar(shape, base),
+            _ => base,
         }
     }
 

@@ -1,0 +1,251 @@
+//! Tokens. A token is a kind and a range of the text; only numbers are decoded here.
+
+use std::borrow::Cow;
+
+use memchr::{memchr, memmem};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    End,
+    Invalid,
+    /// A keyword or another bare word.
+    Word,
+    /// `i32`; the width is in `number`.
+    IntType,
+    /// A decimal integer that fits in 64 bits, wrapped into `number`.
+    Integer,
+    /// Any other number: long, hexadecimal or floating-point.
+    Number,
+    String,
+    /// `name:` or `"name":`
+    Label,
+    /// `12:`
+    NumberedLabel,
+    /// `%name`
+    Local,
+    /// `%12`
+    NumberedLocal,
+    /// `@name`
+    Global,
+    /// `@12`
+    NumberedGlobal,
+    /// `$name`
+    Comdat,
+    /// `!name`
+    MetadataName,
+    /// `!12`
+    NumberedMetadata,
+    /// `#12`
+    AttributeGroup,
+    /// `#dbg_value`
+    Record,
+    /// `^12`
+    Summary,
+    Exclaim,
+    Comma,
+    Equals,
+    Star,
+    Bar,
+    LeftParen,
+    RightParen,
+    LeftBracket,
+    RightBracket,
+    LeftBrace,
+    RightBrace,
+    Less,
+    Greater,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Token {
+    pub kind: Kind,
+    pub start: u32,
+    pub end: u32,
+    pub number: u64,
+}
+
+const IS_NAME: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0u8;
+    while byte < 128 {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'$' | b'.' | b'_');
+        byte += 1;
+    }
+    table
+};
+
+#[inline(always)]
+fn byte_at(text: &[u8], offset: usize) -> u8 {
+    text.get(offset).copied().unwrap_or(0)
+}
+
+#[inline(always)]
+fn name_end(text: &[u8], mut offset: usize) -> usize {
+    while IS_NAME[byte_at(text, offset) as usize] {
+        offset += 1;
+    }
+    offset
+}
+
+/// The end and the value of a run of digits. The value is right for up to 19 of them.
+#[inline(always)]
+fn digits(text: &[u8], mut offset: usize) -> (usize, u64) {
+    let mut value = 0u64;
+    while let digit @ 0..=9 = byte_at(text, offset).wrapping_sub(b'0') {
+        value = value.wrapping_mul(10).wrapping_add(digit.into());
+        offset += 1;
+    }
+    (offset, value)
+}
+
+const MAX_DIGITS: usize = 19;
+
+/// The offset after the string whose opening quote is at `offset`. Strings have no escaped quotes.
+pub fn string_end(text: &[u8], offset: usize) -> Option<usize> {
+    memchr(b'"', &text[offset + 1..]).map(|length| offset + length + 2)
+}
+
+/// The offset after the comment that starts at `offset`.
+pub fn comment_end(text: &[u8], offset: usize) -> Option<usize> {
+    match &text[offset..] {
+        [b';', rest @ ..] => Some(memchr(b'\n', rest).map_or(text.len(), |length| offset + 1 + length)),
+        [b'/', b'*', rest @ ..] => memmem::find(rest, b"*/").map(|length| offset + length + 4),
+        _ => None,
+    }
+}
+
+/// The first token at or after `offset`.
+#[inline]
+pub fn next(text: &[u8], offset: u32) -> Token {
+    let mut start = offset as usize;
+    loop {
+        let token = |kind, end: usize, number| Token { kind, start: start as u32, end: end as u32, number };
+        let single = |kind| token(kind, start + 1, 0);
+        let quoted = |kind, quote| string_end(text, quote).map_or(single(Kind::Invalid), |end| token(kind, end, 0));
+        let sigil = |named, numbered| match byte_at(text, start + 1) {
+            b'0'..=b'9' => {
+                let (end, number) = digits(text, start + 1);
+                token(if end - start > MAX_DIGITS { Kind::Invalid } else { numbered }, end, number)
+            }
+            b'"' => quoted(named, start + 1),
+            first if IS_NAME[first as usize] => token(named, name_end(text, start + 2), 0),
+            _ => single(Kind::Invalid),
+        };
+        return match byte_at(text, start) {
+            b' ' | b'\n' | b'\t' | b'\r' => {
+                start += 1;
+                continue;
+            }
+            b';' | b'/' => match comment_end(text, start) {
+                Some(end) => {
+                    start = end;
+                    continue;
+                }
+                None => single(Kind::Invalid),
+            },
+            first @ (b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'.') => {
+                let (digits_end, width) = if first == b'i' { digits(text, start + 1) } else { (start + 1, 0) };
+                let end = name_end(text, digits_end);
+                if byte_at(text, end) == b':' {
+                    token(Kind::Label, end + 1, 0)
+                } else if end == digits_end && (2..MAX_DIGITS).contains(&(end - start)) {
+                    token(Kind::IntType, end, width)
+                } else {
+                    token(Kind::Word, end, 0)
+                }
+            }
+            first @ (b'0'..=b'9' | b'-' | b'+') => {
+                let first_digit = start + usize::from(!first.is_ascii_digit());
+                let (end, value) = digits(text, first_digit);
+                let short = (1..=MAX_DIGITS).contains(&(end - first_digit));
+                match byte_at(text, end) {
+                    b':' if short && first_digit == start => token(Kind::NumberedLabel, end + 1, value),
+                    next if short && !IS_NAME[next as usize] => {
+                        token(Kind::Integer, end, if first == b'-' { value.wrapping_neg() } else { value })
+                    }
+                    _ => match name_end(text, end) {
+                        end if byte_at(text, end) == b':' => token(Kind::Label, end + 1, 0),
+                        end if byte_at(text, end) == b'+' => token(Kind::Number, digits(text, end + 1).0, 0),
+                        end => token(Kind::Number, end, 0),
+                    },
+                }
+            }
+            b'%' => sigil(Kind::Local, Kind::NumberedLocal),
+            b'@' => sigil(Kind::Global, Kind::NumberedGlobal),
+            b'#' => sigil(Kind::Record, Kind::AttributeGroup),
+            b'^' => sigil(Kind::Invalid, Kind::Summary),
+            b'$' => match name_end(text, start) {
+                end if byte_at(text, end) == b':' => token(Kind::Label, end + 1, 0),
+                _ => sigil(Kind::Comdat, Kind::Invalid),
+            },
+            b'!' if !IS_NAME[byte_at(text, start + 1) as usize] => single(Kind::Exclaim),
+            b'!' => sigil(Kind::MetadataName, Kind::NumberedMetadata),
+            b'"' => match quoted(Kind::String, start) {
+                string if byte_at(text, string.end as usize) == b':' => token(Kind::Label, string.end as usize + 1, 0),
+                string => string,
+            },
+            b',' => single(Kind::Comma),
+            b'=' => single(Kind::Equals),
+            b'*' => single(Kind::Star),
+            b'|' => single(Kind::Bar),
+            b'(' => single(Kind::LeftParen),
+            b')' => single(Kind::RightParen),
+            b'[' => single(Kind::LeftBracket),
+            b']' => single(Kind::RightBracket),
+            b'{' => single(Kind::LeftBrace),
+            b'}' => single(Kind::RightBrace),
+            b'<' => single(Kind::Less),
+            b'>' => single(Kind::Greater),
+            _ if start >= text.len() => token(Kind::End, start, 0),
+            _ => single(Kind::Invalid),
+        };
+    }
+}
+
+/// Resolves `\\` and `\XX` in the inside of a string.
+pub fn unescape(text: &str) -> Cow<'_, [u8]> {
+    let mut rest = text.as_bytes();
+    let mut bytes = Vec::new();
+    while let Some(backslash) = memchr(b'\\', rest) {
+        bytes.reserve(rest.len());
+        bytes.extend_from_slice(&rest[..backslash]);
+        let digit = |index| char::from(byte_at(rest, backslash + index)).to_digit(16);
+        let (byte, length) = match digit(1).zip(digit(2)) {
+            Some((high, low)) => ((high << 4 | low) as u8, 3),
+            None => (b'\\', 1 + usize::from(byte_at(rest, backslash + 1) == b'\\')),
+        };
+        bytes.push(byte);
+        rest = &rest[backslash + length..];
+    }
+    if bytes.is_empty() {
+        return rest.into();
+    }
+    bytes.extend_from_slice(rest);
+    bytes.into()
+}
+
+impl Token {
+    /// The token as it is spelled.
+    #[inline]
+    pub fn text(self, text: &str) -> &str {
+        text.get(self.start as usize..self.end as usize).unwrap_or_default()
+    }
+
+    /// The name or string without its sigil, colon, quotes and escapes; `None` if that is not UTF-8.
+    #[inline]
+    pub fn name(self, text: &str) -> Option<Cow<'_, str>> {
+        let spelled = self.text(text);
+        let bare = match self.kind {
+            Kind::String => spelled,
+            Kind::Label | Kind::NumberedLabel => &spelled[..spelled.len() - 1],
+            _ => &spelled[1..],
+        };
+        let Some(inside) = bare.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
+            return Some(bare.into());
+        };
+        match unescape(inside) {
+            Cow::Borrowed(_) => Some(inside.into()),
+            Cow::Owned(bytes) => String::from_utf8(bytes).ok().map(Cow::Owned),
+        }
+    }
+}
