@@ -21,8 +21,8 @@ mod layout;
 mod metadata;
 mod module;
 mod op;
-pub mod rules;
 pub mod print;
+pub mod rules;
 mod types;
 pub mod verify;
 

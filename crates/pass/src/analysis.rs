@@ -1,6 +1,7 @@
 //! Cached analyses, and what a pass says about them.
 
 use std::any::{Any, TypeId};
+use std::cell::Cell;
 use std::rc::Rc;
 
 use smallvec::SmallVec;
@@ -56,6 +57,9 @@ impl Preserved {
 
 /// A fact about an `Ir` that is computed on demand and cached in [`Analyses`].
 pub trait Analysis<Ir: ?Sized>: Any {
+    /// The name in logs and in `require<NAME>`.
+    const NAME: &'static str;
+
     /// Whether the result depends only on blocks and edges.
     const CFG_ONLY: bool = false;
 
@@ -66,6 +70,8 @@ pub trait Analysis<Ir: ?Sized>: Any {
 #[derive(Debug)]
 struct Cached {
     id: TypeId,
+    /// Taken when the computation is reported to observers.
+    unreported_name: Cell<Option<&'static str>>,
     cfg_only: bool,
     result: Rc<dyn Any>,
 }
@@ -81,7 +87,13 @@ impl Analyses {
     pub fn get<A: Analysis<Ir>, Ir: ?Sized>(&mut self, ir: &Ir) -> Rc<A> {
         self.cached().unwrap_or_else(|| {
             let result = Rc::new(A::compute(ir, self));
-            self.cached.push(Cached { id: TypeId::of::<A>(), cfg_only: A::CFG_ONLY, result: result.clone() });
+            let unreported_name = Cell::new(Some(A::NAME));
+            self.cached.push(Cached {
+                id: TypeId::of::<A>(),
+                unreported_name,
+                cfg_only: A::CFG_ONLY,
+                result: result.clone(),
+            });
             result
         })
     }
@@ -89,6 +101,11 @@ impl Analyses {
     /// The analysis `A`, if it is cached.
     pub fn cached<A: Any>(&self) -> Option<Rc<A>> {
         self.cached.iter().find(|cached| cached.id == TypeId::of::<A>())?.result.clone().downcast().ok()
+    }
+
+    /// The names of the analyses that were computed since the last call.
+    pub(crate) fn take_unreported(&self) -> impl Iterator<Item = &'static str> {
+        self.cached.iter().filter_map(|cached| cached.unreported_name.take())
     }
 
     /// Drops what `preserved` does not cover.
@@ -127,6 +144,7 @@ impl ControlFlow for tinsmith_ir::Body {
 }
 
 impl<Ir: ControlFlow> Analysis<Ir> for Cfg {
+    const NAME: &'static str = "cfg";
     const CFG_ONLY: bool = true;
 
     fn compute(ir: &Ir, _: &mut Analyses) -> Cfg {
@@ -135,6 +153,7 @@ impl<Ir: ControlFlow> Analysis<Ir> for Cfg {
 }
 
 impl<Ir: ControlFlow> Analysis<Ir> for DominatorTree {
+    const NAME: &'static str = "domtree";
     const CFG_ONLY: bool = true;
 
     fn compute(ir: &Ir, cache: &mut Analyses) -> DominatorTree {
@@ -143,6 +162,7 @@ impl<Ir: ControlFlow> Analysis<Ir> for DominatorTree {
 }
 
 impl<Ir: ControlFlow> Analysis<Ir> for LoopForest {
+    const NAME: &'static str = "loops";
     const CFG_ONLY: bool = true;
 
     fn compute(ir: &Ir, cache: &mut Analyses) -> LoopForest {

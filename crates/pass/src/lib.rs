@@ -8,14 +8,18 @@
 //! context's [`PassGate`]. Required passes are only subject to the first.
 
 mod analysis;
+mod bisect;
 mod context;
 mod gate;
+pub mod instrument;
+pub mod ir;
 mod observer;
 mod pass;
 mod pipeline;
 mod unit;
 
 pub use analysis::*;
+pub use bisect::*;
 pub use context::*;
 pub use gate::*;
 pub use observer::*;

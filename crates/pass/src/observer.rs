@@ -31,6 +31,9 @@ pub trait Observer: Send + Sync {
         Ok(())
     }
 
+    /// The pass that has just run on `unit` had `analysis` computed.
+    fn analysed(&self, analysis: &str, unit: &dyn Unit) {}
+
     /// `pass` does not run on `unit`.
     fn skipped(&self, pass: &str, unit: &dyn Unit, reason: SkipReason<'_>) {}
 

@@ -100,6 +100,13 @@ impl Predicate {
         Predicate::new(name, move |subject| subject.subtarget().is_some_and(&test))
     }
 
+    /// The predicate that holds where both do. Its name is theirs, joined by a semicolon.
+    pub fn and(self, other: Predicate) -> Predicate {
+        Predicate::new(format!("{};{}", self.name, other.name), move |subject| {
+            self.holds(subject) && other.holds(subject)
+        })
+    }
+
     /// The name in logs.
     pub fn name(&self) -> &str {
         &self.name

@@ -70,7 +70,7 @@ impl<L: Level> Clone for Pipeline<L> {
 /// The pipeline text: the passes, separated by commas.
 impl<L: Level> std::fmt::Display for Pipeline<L> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.steps.iter().map(|step| step.pass.text()).collect::<Vec<_>>().join(","))
+        f.write_str(&self.steps.iter().map(Step::text).collect::<Vec<_>>().join(","))
     }
 }
 
@@ -119,6 +119,15 @@ impl<L: Level> Pipeline<L> {
     /// Makes the passes added so far run on `optnone` functions too, as everything does at `-O0`.
     pub fn ignore_optnone(&mut self) -> &mut Self {
         self.steps.iter_mut().for_each(|step| step.honours_optnone = false);
+        self
+    }
+
+    /// Makes the passes added so far run only where `predicate` holds, as well as any predicate of their own.
+    pub fn restrict(&mut self, predicate: &Predicate) -> &mut Self {
+        for step in &mut self.steps {
+            step.predicate =
+                Some(step.predicate.take().map_or_else(|| predicate.clone(), |own| predicate.clone().and(own)));
+        }
         self
     }
 
@@ -220,6 +229,9 @@ impl<L: Level> Pipeline<L> {
         let optnone = unit.subject().has(Attr::OptNone);
         let mut preserved = Preserved::ALL;
         for step in &self.steps {
+            if !unit.exists() {
+                break;
+            }
             match step.skip_reason(unit, optnone, run) {
                 None => preserved.intersect(step.run(unit, run)?),
                 Some(reason) => run.observers.iter().for_each(|each| each.skipped(step.pass.name(), unit, reason)),
@@ -230,6 +242,17 @@ impl<L: Level> Pipeline<L> {
 }
 
 impl<L: Level> Step<L> {
+    fn text(&self) -> String {
+        let mut text = self.pass.text();
+        if self.optional && !self.honours_optnone {
+            text = format!("ignore-optnone({text})");
+        }
+        match &self.predicate {
+            Some(predicate) => format!("if<{}>({text})", predicate.name()),
+            None => text,
+        }
+    }
+
     #[inline]
     fn skip_reason(&self, unit: &L::Unit<'_>, optnone: bool, run: &Run) -> Option<SkipReason<'_>> {
         match &self.predicate {
@@ -249,6 +272,11 @@ impl<L: Level> Step<L> {
             observers.iter().for_each(|observer| observer.crashed(self.pass.name()));
             Err(internal_error(self.pass.name(), unit, &*payload))
         })?;
+        if !observers.is_empty() {
+            for analysis in unit.analyses().into_iter().flat_map(|analyses| analyses.take_unreported()) {
+                observers.iter().for_each(|observer| observer.analysed(analysis, unit));
+            }
+        }
         unit.invalidate(&preserved);
         observers.iter().rev().try_for_each(|observer| observer.after(self.pass.name(), unit, &preserved))?;
         Ok(preserved)

@@ -5,7 +5,7 @@ use std::any::Any;
 use tinsmith_ir::graph::Cfg;
 use tinsmith_ir::{Attr, Diagnostic, Function, GlobalId, Module};
 
-use crate::Preserved;
+use crate::{Analyses, Preserved};
 
 /// A kind of unit that pipelines run on. Implementors are marker types, so that units may borrow.
 pub trait Level: 'static {
@@ -42,14 +42,29 @@ pub trait Unit {
     /// The text form of the module or of the whole function.
     fn print(&self) -> String;
 
+    /// The IR of the whole module, as it is now.
+    fn print_module(&self) -> Result<String, Diagnostic> {
+        tinsmith_ir::print::module(self.subject().module)
+    }
+
     /// Checks the invariants that hold between passes.
     fn verify(&self) -> Result<(), Diagnostic>;
 
     /// The function's control-flow graph, computed afresh; `None` if there is none.
     fn cfg(&self) -> Option<Cfg>;
 
+    /// False once a pass has deleted the unit, which ends the pipeline.
+    fn exists(&self) -> bool {
+        true
+    }
+
     /// The number of instructions, if it is known.
     fn instruction_count(&self) -> Option<usize> {
+        None
+    }
+
+    /// The cached analyses, so that logs can say when one is computed.
+    fn analyses(&self) -> Option<&Analyses> {
         None
     }
 

@@ -134,6 +134,15 @@ impl Cfg {
         self.rpo_index(block).is_some()
     }
 
+    /// Whether each block has the same set of successors in both graphs.
+    pub fn has_same_edges(&self, other: &Cfg) -> bool {
+        // Predecessor lists are sorted, so they do not show the order of successors.
+        self.block_count() == other.block_count()
+            && (0..self.block_count())
+                .map(Block::new)
+                .all(|block| self.predecessors(block) == other.predecessors(block))
+    }
+
     pub(super) fn preorder_index(&self, block: Block) -> u32 {
         self.vertices[block.index()].preorder_index
     }

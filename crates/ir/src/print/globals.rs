@@ -1,5 +1,7 @@
 //! The top level of a module.
 
+use std::borrow::Cow;
+
 use super::instructions::Locals;
 use super::{Printer, syntax};
 use crate::{
@@ -17,7 +19,7 @@ pub fn in_print_order(module: &Module) -> impl Iterator<Item = GlobalId> {
 }
 
 impl Printer<'_> {
-    pub(super) fn module(&mut self) -> Result<(), Diagnostic> {
+    pub(super) fn module(&mut self, taken: Option<(GlobalId, &Body)>) -> Result<(), Diagnostic> {
         let module = self.module;
         self.header();
         for (_, ty) in module.types.named_structs() {
@@ -39,7 +41,11 @@ impl Printer<'_> {
                 None => self.variable_or_alias(id),
                 Some(function) if function.intrinsic.is_some() && module[id].value_type == undeclared => {}
                 Some(_) => {
-                    let body = if module[id].is_declaration() { None } else { Some(module.body(id)?) };
+                    let body = match taken {
+                        Some((function, body)) if function == id => Some(Cow::Borrowed(body)),
+                        _ if module[id].is_declaration() => None,
+                        _ => Some(module.body(id)?),
+                    };
                     self.paragraph();
                     self.function(id, body.as_deref());
                 }

@@ -27,7 +27,14 @@ use crate::{AttributeSet, Body, Diagnostic, GlobalId, MetadataId, Module, Type, 
 /// The text of `module`. This reads whatever is still deferred, and so can fail.
 pub fn module(module: &Module) -> Result<String, Diagnostic> {
     let mut printer = Printer::new(module, Some(Numbering::default()));
-    printer.module()?;
+    printer.module(None)?;
+    Ok(printer.out)
+}
+
+/// The text of `module` while the body of `function` is taken out of it.
+pub fn module_with_body(module: &Module, function: GlobalId, body: &Body) -> Result<String, Diagnostic> {
+    let mut printer = Printer::new(module, Some(Numbering::default()));
+    printer.module(Some((function, body)))?;
     Ok(printer.out)
 }
 

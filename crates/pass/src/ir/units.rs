@@ -1,0 +1,213 @@
+//! What module, function and loop passes are given.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use tinsmith_ir::graph::Cfg;
+use tinsmith_ir::{AttributeSet, Block, Body, Diagnostic, Function, GlobalId, Module, print, verify};
+
+use crate::{Analyses, Level, Preserved, Subject, Unit, UnitKind};
+
+/// What IR passes may ask of the target.
+pub trait TargetInfo: Send + Sync {
+    /// The subtarget of `function`, which predicates are shown.
+    fn subtarget(&self, module: &Module, function: GlobalId) -> Option<Arc<dyn Any + Send + Sync>>;
+}
+
+/// Passes that may change anything in a module.
+pub enum ModuleLevel {}
+
+/// Passes that change one function's body, and so can run in parallel.
+pub enum FunctionLevel {}
+
+/// Passes that change one loop and the blocks next to it.
+pub enum LoopLevel {}
+
+impl Level for ModuleLevel {
+    type Unit<'a> = ModuleUnit<'a>;
+}
+
+impl Level for FunctionLevel {
+    type Unit<'a> = FunctionUnit<'a>;
+}
+
+impl Level for LoopLevel {
+    type Unit<'a> = LoopUnit<'a>;
+}
+
+/// A module being transformed.
+pub struct ModuleUnit<'a> {
+    pub module: &'a mut Module,
+    pub target: Option<&'a dyn TargetInfo>,
+    pub analyses: Analyses,
+}
+
+impl<'a> ModuleUnit<'a> {
+    /// A unit with nothing cached.
+    pub fn new(module: &'a mut Module, target: Option<&'a dyn TargetInfo>) -> Self {
+        ModuleUnit { module, target, analyses: Analyses::default() }
+    }
+}
+
+impl Unit for ModuleUnit<'_> {
+    fn kind(&self) -> UnitKind {
+        UnitKind::Module
+    }
+
+    fn subject(&self) -> Subject<'_> {
+        Subject { module: self.module, function: None, subtarget: None }
+    }
+
+    fn print(&self) -> String {
+        self.print_module().unwrap_or_else(|error| format!("; {}\n", error.message()))
+    }
+
+    fn verify(&self) -> Result<(), Diagnostic> {
+        verify::verify_module(self.module)
+    }
+
+    fn cfg(&self) -> Option<Cfg> {
+        None
+    }
+
+    fn analyses(&self) -> Option<&Analyses> {
+        Some(&self.analyses)
+    }
+
+    fn invalidate(&mut self, preserved: &Preserved) {
+        self.analyses.invalidate(preserved);
+    }
+}
+
+/// A function being transformed. Its body's uses are tracked.
+pub struct FunctionUnit<'a> {
+    /// Other bodies must be read through [`finished_body`](Self::finished_body), not from here.
+    pub module: &'a Module,
+    pub id: GlobalId,
+    pub body: &'a mut Body,
+    pub analyses: &'a mut Analyses,
+    /// Attributes to add to the function when the pipeline has finished with it.
+    pub inferred_attributes: &'a mut AttributeSet,
+    pub(super) subtarget: Option<&'a dyn Any>,
+    /// By global: whether the adaptor has finished with it.
+    pub(super) finished: &'a [bool],
+}
+
+impl<'a> FunctionUnit<'a> {
+    /// The function's declaration.
+    pub fn function(&self) -> &'a Function {
+        self.module.function(self.id)
+    }
+
+    /// The body of another function that [`BottomUp`](super::BottomUp) has finished with. That covers everything
+    /// that this function called at the start, except through recursion.
+    pub fn finished_body(&self, function: GlobalId) -> Option<&'a Body> {
+        match &self.module[function].as_function()?.definition {
+            tinsmith_ir::Definition::Loaded(body) if self.finished[function.as_u32() as usize] => Some(body),
+            _ => None,
+        }
+    }
+
+    pub(super) fn reborrow(&mut self) -> FunctionUnit<'_> {
+        FunctionUnit {
+            body: self.body,
+            analyses: self.analyses,
+            inferred_attributes: self.inferred_attributes,
+            ..*self
+        }
+    }
+}
+
+impl Unit for FunctionUnit<'_> {
+    fn kind(&self) -> UnitKind {
+        UnitKind::Function
+    }
+
+    fn subject(&self) -> Subject<'_> {
+        Subject { module: self.module, function: Some(self.id), subtarget: self.subtarget }
+    }
+
+    fn print(&self) -> String {
+        print::function(self.module, self.id, self.body)
+    }
+
+    fn print_module(&self) -> Result<String, Diagnostic> {
+        print::module_with_body(self.module, self.id, self.body)
+    }
+
+    fn verify(&self) -> Result<(), Diagnostic> {
+        verify::verify_body(self.module, self.id, self.body)
+    }
+
+    fn cfg(&self) -> Option<Cfg> {
+        Some(self.body.cfg())
+    }
+
+    fn instruction_count(&self) -> Option<usize> {
+        Some(self.body.all_insts().count())
+    }
+
+    fn analyses(&self) -> Option<&Analyses> {
+        Some(self.analyses)
+    }
+
+    fn invalidate(&mut self, preserved: &Preserved) {
+        self.analyses.invalidate(preserved);
+    }
+}
+
+/// A loop being transformed.
+///
+/// A pass keeps these fields true as it edits. It should not ask for the function's analyses after a change of the
+/// graph: recomputing them once per loop would be quadratic.
+pub struct LoopUnit<'a> {
+    pub function: FunctionUnit<'a>,
+    /// The blocks, those of nested loops included. The header is first, and a block comes after its dominators.
+    /// Empty once the loop no longer exists.
+    pub blocks: Vec<Block>,
+    /// Whether no other loop is nested in this one.
+    pub is_innermost: bool,
+}
+
+impl Unit for LoopUnit<'_> {
+    fn kind(&self) -> UnitKind {
+        UnitKind::Loop
+    }
+
+    fn subject(&self) -> Subject<'_> {
+        self.function.subject()
+    }
+
+    fn describe(&self) -> String {
+        let header = self.blocks.first().map(|&header| print::block_name(self.function.body, header));
+        format!("loop {} in function {}", header.as_deref().unwrap_or("<deleted>"), self.subject().name())
+    }
+
+    fn print(&self) -> String {
+        self.function.print()
+    }
+
+    fn print_module(&self) -> Result<String, Diagnostic> {
+        self.function.print_module()
+    }
+
+    fn verify(&self) -> Result<(), Diagnostic> {
+        self.function.verify()
+    }
+
+    fn cfg(&self) -> Option<Cfg> {
+        self.function.cfg()
+    }
+
+    fn exists(&self) -> bool {
+        !self.blocks.is_empty()
+    }
+
+    fn analyses(&self) -> Option<&Analyses> {
+        self.function.analyses()
+    }
+
+    fn invalidate(&mut self, preserved: &Preserved) {
+        self.function.invalidate(preserved);
+    }
+}
