@@ -1,0 +1,174 @@
+//! A static linker for Thumb objects. The relocations follow "ELF for the Arm Architecture".
+
+use std::collections::{BTreeMap, HashMap};
+
+use object::elf::{self, RelocationType};
+use object::read::elf::ElfFile32;
+use object::{
+    LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionFlags, SectionIndex,
+};
+
+use super::{FIRST_ROUTINE, IMAGE_START, MEMORY_SIZE, MEMORY_START};
+
+type File<'a> = ElfFile32<'a, LittleEndian>;
+type Error = Box<dyn std::error::Error>;
+
+/// The thread pointer. Thread-local symbols are laid out like any others, at their distance from it.
+pub const THREAD_POINTER: u32 = MEMORY_START;
+
+/// A linked program, to be placed at `IMAGE_START`.
+#[derive(Default)]
+pub struct Image {
+    pub bytes: Vec<u8>,
+    pub symbols: BTreeMap<String, u32>,
+    /// The undefined symbols, in the order of their addresses.
+    pub imports: Vec<String>,
+    /// Where the address of each constructor is, in running order.
+    pub constructors: Vec<u32>,
+}
+
+impl Image {
+    /// `address` relative to the symbol before it.
+    pub fn describe(&self, address: u32) -> String {
+        let before =
+            self.symbols.iter().filter(|&(name, &start)| start & !1 <= address && !name.starts_with(['$', '.']));
+        let nearest = before.max_by_key(|&(_, &start)| start);
+        nearest.map_or(format!("{address:#x}"), |(name, start)| format!("{name}+{:#x}", (address & !1) - (start & !1)))
+    }
+
+    fn allocate(&mut self, contents: &[u8], size: u64, align: u64) -> Result<u32, Error> {
+        let start = self.bytes.len().next_multiple_of(align.max(1) as usize);
+        if start as u64 + size > u64::from(MEMORY_SIZE / 2) {
+            return Err("the program does not fit in memory".into());
+        }
+        self.bytes.resize(start, 0);
+        self.bytes.extend(contents);
+        self.bytes.resize(start + size as usize, 0);
+        Ok(IMAGE_START + start as u32)
+    }
+
+    fn import(&mut self, name: &str) -> u32 {
+        let index = self.imports.iter().position(|known| known == name).unwrap_or_else(|| {
+            self.imports.push(name.to_owned());
+            self.imports.len() - 1
+        });
+        FIRST_ROUTINE + 4 * index as u32 + 1
+    }
+}
+
+pub fn link(objects: &[&[u8]]) -> Result<Image, String> {
+    let run = || {
+        let files = objects.iter().map(|&bytes| File::parse(bytes)).collect::<Result<Vec<_>, _>>()?;
+        let mut image = Image::default();
+        let placed = files.iter().map(|file| place(&mut image, file)).collect::<Result<Vec<_>, _>>()?;
+        files.iter().zip(&placed).try_for_each(|(file, addresses)| relocate(&mut image, file, addresses))?;
+        Ok(image)
+    };
+    run().map_err(|error: Error| format!("link: {error}"))
+}
+
+fn place(image: &mut Image, file: &File<'_>) -> Result<HashMap<SectionIndex, u32>, Error> {
+    let mut addresses = HashMap::new();
+    let mut constructors = Vec::new();
+    for section in file.sections() {
+        if matches!(section.flags(), SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(elf::SHF_ALLOC)) {
+            let address = image.allocate(section.data()?, section.size(), section.align())?;
+            addresses.insert(section.index(), address);
+            if let Some(suffix) = section.name()?.strip_prefix(".init_array") {
+                let priority = suffix.trim_start_matches('.').parse().unwrap_or(u32::MAX);
+                constructors.extend((0..section.size() as u32 / 4).map(|index| (priority, address + 4 * index)));
+            }
+        }
+    }
+    constructors.sort_unstable();
+    image.constructors.extend(constructors.iter().map(|(_, entry)| entry));
+    for symbol in file.symbols() {
+        let value = symbol.elf_symbol().st_value.get(LittleEndian);
+        let address = match symbol.section_index().and_then(|section| addresses.get(&section)) {
+            Some(start) => start + value,
+            None if symbol.is_common() => image.allocate(&[], symbol.size(), value.into())?,
+            None => continue,
+        };
+        if symbol.is_global() && !symbol.is_weak() || !image.symbols.contains_key(symbol.name()?) {
+            image.symbols.insert(symbol.name()?.to_owned(), address);
+        }
+    }
+    Ok(addresses)
+}
+
+fn relocate(image: &mut Image, file: &File<'_>, addresses: &HashMap<SectionIndex, u32>) -> Result<(), Error> {
+    for section in file.sections() {
+        let Some(start) = addresses.get(&section.index()) else { continue };
+        for (offset, relocation) in section.relocations() {
+            let (RelocationTarget::Symbol(index), RelocationFlags::Elf { r_type }) =
+                (relocation.target(), relocation.flags())
+            else {
+                continue;
+            };
+            let symbol = file.symbol_by_index(index)?;
+            let mut target =
+                match (symbol.section_index().filter(|_| symbol.is_local()), image.symbols.get(symbol.name()?)) {
+                    (Some(home), _) => addresses[&home] + symbol.elf_symbol().st_value.get(LittleEndian),
+                    (None, Some(&address)) => address,
+                    (None, None) if symbol.is_weak() => 0,
+                    (None, None) => image.import(symbol.name()?),
+                };
+            if r_type == elf::R_ARM_GOT_PREL {
+                target = image.allocate(&target.to_le_bytes(), 4, 4)?;
+            }
+            let place = start + offset as u32;
+            let field = image.bytes[(place - IMAGE_START) as usize..]
+                .first_chunk_mut()
+                .ok_or("a relocation is out of bounds")?;
+            *field = apply(r_type, u32::from_le_bytes(*field), target, place)?.to_le_bytes();
+        }
+    }
+    Ok(())
+}
+
+/// Where the bits of a value go in a word that holds two halfwords: `(value bit, word bit, width)`.
+type Fields = &'static [(u32, u32, u32)];
+const MOVE_FIELDS: Fields = &[(0, 16, 8), (8, 28, 3), (11, 10, 1), (12, 0, 4)];
+const BRANCH_FIELDS: Fields = &[(1, 16, 11), (12, 0, 10), (22, 27, 1), (23, 29, 1), (24, 10, 1)];
+const CONDITIONAL_FIELDS: Fields = &[(1, 16, 11), (12, 0, 6), (18, 29, 1), (19, 27, 1), (20, 10, 1)];
+
+fn gather(word: u32, fields: Fields) -> u32 {
+    fields.iter().fold(0, |value, &(to, from, width)| value | (word >> from & ((1 << width) - 1)) << to)
+}
+
+fn scatter(word: u32, value: u32, fields: Fields) -> u32 {
+    fields.iter().fold(word, |word, &(from, to, width)| {
+        let mask = (1 << width) - 1;
+        word & !(mask << to) | (value >> from & mask) << to
+    })
+}
+
+fn apply(kind: RelocationType, word: u32, target: u32, place: u32) -> Result<u32, Error> {
+    let signed = |value: u32, bits: u32| tinsmith_ir::sign_extend(value.into(), bits) as u32;
+    let relative = target.wrapping_sub(place);
+    let moved = |base: u32, shift: u32| {
+        scatter(word, base.wrapping_add(signed(gather(word, MOVE_FIELDS), 16)) >> shift, MOVE_FIELDS)
+    };
+    // The two J bits are stored inverted unless the offset is negative.
+    let flip = |offset: u32| if offset >> 24 & 1 == 0 { offset ^ 0b11 << 22 } else { offset };
+    Ok(match kind {
+        elf::R_ARM_NONE => word,
+        elf::R_ARM_ABS32 | elf::R_ARM_TARGET1 => word.wrapping_add(target),
+        elf::R_ARM_REL32 | elf::R_ARM_TARGET2 | elf::R_ARM_GOT_PREL => word.wrapping_add(relative),
+        elf::R_ARM_TLS_LE32 => word.wrapping_add(target.wrapping_sub(THREAD_POINTER)),
+        elf::R_ARM_PREL31 => word & 1 << 31 | word.wrapping_add(relative) & !(1 << 31),
+        elf::R_ARM_THM_MOVW_ABS_NC => moved(target, 0),
+        elf::R_ARM_THM_MOVT_ABS => moved(target, 16),
+        elf::R_ARM_THM_MOVW_PREL_NC => moved(relative, 0),
+        elf::R_ARM_THM_MOVT_PREL => moved(relative, 16),
+        // A branch to an undefined weak symbol goes to the next instruction.
+        elf::R_ARM_THM_PC22 | elf::R_ARM_THM_JUMP24 if target == 0 => scatter(word, flip(0), BRANCH_FIELDS),
+        elf::R_ARM_THM_PC22 | elf::R_ARM_THM_JUMP24 => {
+            scatter(word, flip(signed(flip(gather(word, BRANCH_FIELDS)), 25).wrapping_add(relative)), BRANCH_FIELDS)
+        }
+        elf::R_ARM_THM_JUMP19 => {
+            scatter(word, signed(gather(word, CONDITIONAL_FIELDS), 21).wrapping_add(relative), CONDITIONAL_FIELDS)
+        }
+        _ => return Err(format!("relocation {kind:?} is not handled").into()),
+    })
+}

@@ -1,0 +1,179 @@
+//! Runs Thumb objects on an emulated Cortex-M.
+//!
+//! Undefined symbols are served by the host. The emulator is stricter than hardware: a host routine destroys every
+//! register that the AAPCS lets it, and the stack's alignment and the callee-saved registers are checked.
+
+mod link;
+mod runtime;
+
+use std::sync::Arc;
+
+use rsemu::core::space::{AddressSpace, RamStore, Region};
+use rsemu::cpu::arm::v7m::{ArmV7m, Config};
+
+use link::Image;
+
+/// Nothing is mapped below this, so a null pointer faults.
+const MEMORY_START: u32 = 0x2000_0000;
+const MEMORY_SIZE: u32 = 2 << 20;
+const STACK_TOP: u32 = MEMORY_START + MEMORY_SIZE - 64;
+/// Addresses after the vector table that are never executed: reaching one hands control to the host.
+const FAULT: u32 = MEMORY_START + 0x40;
+const RETURN: u32 = MEMORY_START + 0x44;
+const FIRST_ROUTINE: u32 = MEMORY_START + 0x48;
+const IMAGE_START: u32 = MEMORY_START + 0x1000;
+const STEP_LIMIT: u64 = 20_000_000;
+const SP: u8 = 13;
+const LR: u8 = 14;
+
+/// A processor and calling convention to compile for and to emulate.
+#[derive(Clone, Copy, Debug)]
+pub struct Core {
+    pub name: &'static str,
+    /// The flags of `llc` that select it.
+    pub flags: [&'static str; 2],
+    hard_float: bool,
+    config: Config,
+}
+
+/// The cores that every execution test runs on.
+pub const CORES: [Core; 4] = [
+    Core {
+        name: "m3",
+        flags: ["-mtriple=thumbv7m-none-eabi", "-mcpu=cortex-m3"],
+        hard_float: false,
+        config: Config::CORTEX_M3,
+    },
+    Core {
+        name: "m4f",
+        flags: ["-mtriple=thumbv7em-none-eabihf", "-mcpu=cortex-m4"],
+        hard_float: true,
+        config: Config::CORTEX_M4F,
+    },
+    Core {
+        name: "m4-softfp",
+        flags: ["-mtriple=thumbv7em-none-eabi", "-mcpu=cortex-m4"],
+        hard_float: false,
+        config: Config::CORTEX_M4F,
+    },
+    Core {
+        name: "m33",
+        flags: ["-mtriple=thumbv8m.main-none-eabihf", "-mcpu=cortex-m33"],
+        hard_float: true,
+        config: Config::CORTEX_M33F,
+    },
+];
+
+/// A core with a program loaded.
+pub struct Machine {
+    cpu: ArmV7m,
+    memory: Arc<RamStore>,
+    core: Core,
+    image: Image,
+    /// The instructions executed so far.
+    pub steps: u64,
+}
+
+impl Machine {
+    /// Links `objects` and runs their constructors.
+    pub fn load(core: Core, objects: &[&[u8]]) -> Result<Machine, String> {
+        let image = link::link(objects)?;
+        let memory = Arc::new(RamStore::new(MEMORY_SIZE.into()));
+        let space = AddressSpace::new("cpu", 32);
+        space
+            .topology()
+            .map(Region::ram("ram", memory.clone()), MEMORY_START.into())
+            .map_err(|error| format!("{error:?}"))?;
+        let cpu = ArmV7m::new(core.config.with_reset_vtor(MEMORY_START).with_bit_band(false));
+        cpu.attach_space(Arc::new(space));
+
+        let mut machine = Machine { cpu, memory, core, image, steps: 0 };
+        let vectors = [STACK_TOP, RETURN | 1].into_iter().chain([FAULT | 1; 14]);
+        machine.write(MEMORY_START, &vectors.flat_map(u32::to_le_bytes).collect::<Vec<_>>())?;
+        machine.write(IMAGE_START, &machine.image.bytes)?;
+        // Code that reads stack which it never wrote must not be saved by zeros.
+        machine.write(STACK_TOP - 0x8000, &[0xa5; 0x8000])?;
+        machine.cpu.step();
+        if core.config.ext.fp.present() {
+            machine.cpu.with_sys(|system| system.cpacr = 0xf << 20);
+        }
+        for entry in machine.image.constructors.clone() {
+            machine.call_address(machine.word(entry)?, &[])?;
+        }
+        Ok(machine)
+    }
+
+    /// The address of a symbol.
+    pub fn symbol(&self, name: &str) -> Result<u32, String> {
+        self.image.symbols.get(name).copied().ok_or_else(|| format!("'{name}' is not defined"))
+    }
+
+    /// Calls a function with up to four words, and returns its `r0`.
+    pub fn call(&mut self, name: &str, arguments: &[u32]) -> Result<u32, String> {
+        self.call_address(self.symbol(name)?, arguments)
+    }
+
+    /// `length` bytes of memory.
+    pub fn read(&self, address: u32, length: usize) -> Result<Vec<u8>, String> {
+        let mut bytes = vec![0; length.min(MEMORY_SIZE as usize + 1)];
+        let offset = address.wrapping_sub(MEMORY_START).into();
+        self.memory.read_at(offset, &mut bytes).map_err(|_| format!("cannot read {length} bytes at {address:#x}"))?;
+        Ok(bytes)
+    }
+
+    fn write(&self, address: u32, bytes: &[u8]) -> Result<(), String> {
+        let offset = address.wrapping_sub(MEMORY_START).into();
+        self.memory.write_at(offset, bytes).map_err(|_| format!("cannot write {} bytes at {address:#x}", bytes.len()))
+    }
+
+    fn word(&self, address: u32) -> Result<u32, String> {
+        Ok(u32::from_le_bytes(self.read(address, 4)?.try_into().expect("four bytes")))
+    }
+
+    fn call_address(&mut self, address: u32, arguments: &[u32]) -> Result<u32, String> {
+        let marker = |register: u8| 0xc0de_0000 + u32::from(register) * 0x101;
+        (0..13).for_each(|register| {
+            self.cpu.set_reg(register, *arguments.get(usize::from(register)).unwrap_or(&marker(register)))
+        });
+        (0..32).for_each(|register| self.cpu.set_s(register, marker(register)));
+        self.cpu.set_reg(LR, RETURN | 1);
+        self.cpu.set_pc(address & !1);
+        self.run()?;
+        let core =
+            (4..12).find(|&register| self.cpu.reg(register) != marker(register)).map(|register| format!("r{register}"));
+        let float =
+            (16..32).find(|&register| self.cpu.s(register) != marker(register)).map(|register| format!("s{register}"));
+        match core.or(float).or((self.cpu.reg(SP) != STACK_TOP).then(|| "sp".to_owned())) {
+            Some(register) => Err(format!("{} does not preserve {register}", self.image.describe(address))),
+            None => Ok(self.cpu.reg(0)),
+        }
+    }
+
+    fn run(&mut self) -> Result<(), String> {
+        let mut previous = 0;
+        for _ in 0..STEP_LIMIT {
+            match self.cpu.pc() {
+                RETURN => return Ok(()),
+                FAULT => {
+                    let (status, address) = self.cpu.with_sys(|system| (system.cfsr, system.bfar));
+                    return Err(format!(
+                        "fault at {} (CFSR {status:#x}, BFAR {address:#x})",
+                        self.image.describe(previous)
+                    ));
+                }
+                pc @ FIRST_ROUTINE..IMAGE_START => {
+                    let name =
+                        self.image.imports.get((pc - FIRST_ROUTINE) as usize / 4).map_or("nowhere", String::as_str);
+                    runtime::call(self, name)
+                        .map_err(|error| format!("{name}, called at {}: {error}", self.image.describe(previous)))?;
+                }
+                pc => {
+                    previous = pc;
+                    self.steps += 1;
+                    self.cpu.step();
+                }
+            }
+        }
+        Err(format!("still running at {} after {STEP_LIMIT} instructions", self.image.describe(previous)))
+    }
+}
