@@ -1,1 +1,19 @@
 //! Legalisation, the selection framework and the module driver of Tinsmith.
+//!
+//! A [`TargetMachine`] is a [`Target`] with its [`Options`]. It builds the machine [`Pipeline`](tinsmith_pass::Pipeline)
+//! and runs it over a module, one [`MachineUnit`] for each function.
+
+mod driver;
+mod machine;
+mod options;
+pub mod passes;
+mod target;
+mod triple;
+mod unit;
+
+pub use driver::{FileType, Symbols};
+pub use machine::TargetMachine;
+pub use options::{FloatAbi, FramePointer, Options, RelocationModel};
+pub use target::{DataField, EmittedFunction, Placement, Target, TargetInfo};
+pub use triple::Triple;
+pub use unit::{Machine, MachineUnit};

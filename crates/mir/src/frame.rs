@@ -2,6 +2,8 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
+use crate::Block;
+
 /// An object in the stack frame.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Slot(u32);
@@ -47,6 +49,10 @@ pub struct Frame {
     pub takes_return_address: bool,
     /// The function calls something like `setjmp`, so no two values may share a slot.
     pub calls_returns_twice: bool,
+    /// The block that gets the prologue, if not the entry. It dominates every block that it reaches.
+    pub prologue_block: Option<Block>,
+    /// After frame lowering, the bytes that the prologue takes from the stack.
+    pub size: u32,
 }
 
 impl Frame {

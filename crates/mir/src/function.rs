@@ -87,6 +87,8 @@ pub struct MachineFunction {
     pub frame: Frame,
     /// The targets of each table jump or indirect branch. One instruction names each table.
     pub tables: PrimaryMap<JumpTable, Vec<Block>>,
+    /// Whether the layout is final, so that a block may fall into the next one.
+    pub is_laid_out: bool,
     symbols: PrimaryMap<Symbol, SymbolData>,
     symbol_ids: FxHashMap<SymbolData, Symbol>,
 }
@@ -103,6 +105,7 @@ impl MachineFunction {
             classes: PrimaryMap::new(),
             frame: Frame::default(),
             tables: PrimaryMap::new(),
+            is_laid_out: false,
             symbols: PrimaryMap::new(),
             symbol_ids: FxHashMap::default(),
         }
@@ -122,6 +125,17 @@ impl MachineFunction {
     /// Makes an empty block. The caller puts it in the layout.
     pub fn new_block(&mut self, frequency: f32) -> Block {
         self.blocks.push(BlockData { frequency, ..BlockData::default() })
+    }
+
+    /// Moves the instructions of `block` from `index` on into a new block. The caller places it and links the two.
+    pub fn split_off(&mut self, block: Block, index: usize) -> Block {
+        let insts = self[block].insts.split_off(index);
+        self.blocks.push(BlockData { insts, frequency: self[block].frequency, address_taken: None })
+    }
+
+    /// Every instruction, in layout order.
+    pub fn insts(&self) -> impl Iterator<Item = &Inst> {
+        self.layout.iter().flat_map(|&block| &self[block].insts)
     }
 
     /// Makes a virtual register.
@@ -193,6 +207,12 @@ impl MachineFunction {
     /// The control-flow graph as it stands.
     pub fn cfg(&self) -> Cfg {
         Cfg::new(self.blocks.len(), self.entry(), |block| self.successors(block))
+    }
+}
+
+impl tinsmith_pass::ControlFlow for MachineFunction {
+    fn build_cfg(&self) -> Cfg {
+        self.cfg()
     }
 }
 

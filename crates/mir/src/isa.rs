@@ -103,6 +103,8 @@ pub struct Isa {
     pub classes: &'static [ClassInfo],
     /// The condition flags, which predicated instructions read and [`InstFlags::SETS_FLAGS`] writes.
     pub flags: Units,
+    /// The name of each [`Cond`](crate::Cond).
+    pub conditions: &'static [&'static str],
 }
 
 impl Isa {
@@ -185,7 +187,8 @@ impl Isa {
                 _ => {}
             }
         }
-        (reads, writes)
+        // What a return restores is not seen by a branch that comes before it in its block.
+        (reads, if desc.props.contains(Props::RETURN) { Units::NONE } else { writes })
     }
 
     /// The physical registers that are live before `inst`, given those live after it.

@@ -7,9 +7,12 @@ mod frame;
 mod function;
 mod inst;
 mod isa;
+pub mod late;
 mod liveness;
 mod register;
 mod target;
+pub mod text;
+mod verify;
 
 pub use frame::{Frame, Slot, SlotData, SlotKind};
 pub use function::{BlockData, JumpTable, MachineFunction, SizeMode, Symbol, SymbolData, SymbolTarget};
@@ -19,3 +22,4 @@ pub use liveness::PhysLiveness;
 pub use register::{PackedUnits, PhysReg, Reg, RegClass, Units, VReg};
 pub use target::{CompactForm, MachineTarget};
 pub use tinsmith_ir::Block;
+pub use verify::verify;

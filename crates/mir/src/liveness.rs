@@ -16,18 +16,26 @@ pub struct PhysLiveness {
 impl PhysLiveness {
     /// Solves liveness for `function`.
     pub fn compute(function: &MachineFunction) -> Self {
+        Self::of(function, Units::ALL)
+    }
+
+    /// Solves liveness for `tracked` only, which is quicker for registers that most blocks write.
+    pub fn of(function: &MachineFunction, tracked: Units) -> Self {
         let isa = function.isa;
         let count = function.blocks.len();
         let mut liveness = Self { live_in: SecondaryMap::with_capacity(count) };
         // What each block lets through from its successors.
         let mut transparent = SecondaryMap::<Block, Units>::with_capacity(count);
         for &block in &function.layout {
-            let (mut read, mut through) = (Units::NONE, Units::ALL);
+            let (mut read, mut through) = (Units::NONE, tracked);
             for inst in &function[block].insts {
                 let (reads, writes) = isa.effects(inst);
                 read |= reads & through;
                 if !inst.is_predicated() {
                     through -= writes;
+                }
+                if through.is_empty() {
+                    break;
                 }
             }
             liveness.live_in[block] = read;

@@ -36,6 +36,11 @@ pub trait MachineTarget: Any + Send + Sync {
     /// An unconditional branch.
     fn jump(&self, to: Block) -> Inst;
 
+    /// Says what is wrong with `inst`, beyond what its descriptor can tell.
+    fn check(&self, _inst: &Inst) -> Result<(), String> {
+        Ok(())
+    }
+
     /// The shorter encoding that `inst` could have with the right registers. The allocator steers towards it.
     fn compact_form(&self, _inst: &Inst) -> Option<CompactForm> {
         None

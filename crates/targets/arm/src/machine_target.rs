@@ -4,11 +4,9 @@ use tinsmith_mir::{
     Block, CompactForm, Inst, InstFlags, Isa, MachineFunction, MachineTarget, Operand, PhysReg, Slot, Units,
 };
 
+use crate::frame::Pointers;
 use crate::isa::{self, op, reg};
 use crate::{Features, Subtarget};
-
-/// The alignment of the stack pointer at every call.
-const STACK_ALIGN: u32 = 8;
 
 impl MachineTarget for Subtarget {
     fn isa(&self) -> &'static Isa {
@@ -16,13 +14,12 @@ impl MachineTarget for Subtarget {
     }
 
     fn reserved(&self, function: &MachineFunction) -> Units {
-        let frame = &function.frame;
-        let realigns = frame.max_align() > STACK_ALIGN;
+        let pointers = Pointers::of(&function.frame);
         let only_if = |condition: bool, units: Units| if condition { units } else { Units::NONE };
         reg::units(reg::SP)
             | reg::units(reg::PC)
-            | only_if(frame.wants_frame_pointer || frame.has_dynamic_allocation || realigns, reg::units(reg::FP))
-            | only_if(frame.has_dynamic_allocation && realigns, reg::units(reg::BP))
+            | only_if(pointers.has_frame_pointer, reg::units(reg::FP))
+            | only_if(pointers.has_base_pointer, reg::units(reg::BP))
             | only_if(self.has(Features::RESERVE_R9), reg::units(reg::r(9)))
             | only_if(!self.has(Features::FP_REGS), reg::VFP)
     }
@@ -56,6 +53,10 @@ impl MachineTarget for Subtarget {
 
     fn jump(&self, to: Block) -> Inst {
         Inst::new(op::B, &[Operand::Block(to)])
+    }
+
+    fn check(&self, inst: &Inst) -> Result<(), String> {
+        isa::check(inst, self.features)
     }
 
     fn compact_form(&self, inst: &Inst) -> Option<CompactForm> {

@@ -25,8 +25,13 @@ pub use row::{FlagEffect, OperandSpec, Row};
 use tinsmith_mir::{InstDesc, Isa, Opcode};
 
 /// The registers and instructions of every ARM subtarget.
-pub static ISA: Isa =
-    Isa { instructions: &DESCRIPTORS, registers: &reg::REGISTERS, classes: &reg::CLASSES, flags: reg::FLAGS };
+pub static ISA: Isa = Isa {
+    instructions: &DESCRIPTORS,
+    registers: &reg::REGISTERS,
+    classes: &reg::CLASSES,
+    flags: reg::FLAGS,
+    conditions: &cond::NAMES,
+};
 
 static DESCRIPTORS: [InstDesc; op::COUNT] = {
     let mut all = [InstDesc::GENERIC[0]; op::COUNT];

@@ -2,6 +2,8 @@
 
 mod features;
 
+use tinsmith_mir::MachineFunction;
+
 pub use features::Features;
 use features::{ALL_FP, CPUS, FEATURES, IGNORED_FEATURES};
 
@@ -20,12 +22,12 @@ pub enum SubtargetError {
         nearest: &'static str,
     },
     /// The subtarget is real, but there is no code generator for it.
-    #[error("{0} is not supported; Tinsmith generates little-endian Thumb-2 code (Cortex-M3 and later)")]
+    #[error("{0} is not supported; Tinsmith generates static, little-endian Thumb-2 code (Cortex-M3 and later)")]
     Unsupported(&'static str),
 }
 
 /// A processor's features and the options that go with them.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Subtarget {
     /// What it can do. With soft float, no floating-point feature is set.
     pub features: Features,
@@ -64,6 +66,14 @@ impl Subtarget {
             features -= ALL_FP - Features::FP_REGS;
         }
         Ok(Self { features, hard_float_abi: false, restrict_it: false })
+    }
+
+    /// The subtarget of a function that is being compiled for ARM.
+    ///
+    /// # Panics
+    /// If the function belongs to another target.
+    pub fn of(function: &MachineFunction) -> Self {
+        *function.subtarget().expect("an ARM pass runs on ARM functions")
     }
 
     /// Whether it has all of `features`.

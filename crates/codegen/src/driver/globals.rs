@@ -1,0 +1,219 @@
+//! Places functions, variables, aliases and constructor lists in the object.
+
+use cranelift_entity::EntitySet;
+use tinsmith_ir::{
+    ComdatSelection, Constant, ConstantKind, Diagnostic, GlobalId, GlobalKind, Linkage, Module, Variable,
+};
+use tinsmith_mc::{Binding, Definition, Fragment, Object, SectionId, SectionSpec, SymbolId, SymbolKind, elf};
+use tinsmith_mir::SymbolTarget;
+
+use super::constants::{DataWriter, Sum};
+use super::sections::Contents;
+use super::symbols::{self, SymbolTable, Symbols};
+use crate::{DataField, EmittedFunction, Placement, TargetMachine};
+
+/// The priority of a constructor that states none.
+const DEFAULT_PRIORITY: u64 = 65535;
+
+type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+pub(super) struct ObjectBuilder<'a> {
+    machine: &'a TargetMachine,
+    module: &'a Module,
+    object: Object,
+    table: SymbolTable,
+    /// The members of `llvm.used`, which the linker must keep.
+    retained: EntitySet<GlobalId>,
+}
+
+impl<'a> ObjectBuilder<'a> {
+    pub fn new(machine: &'a TargetMachine, module: &'a Module, mut object: Object) -> Result<Self, Diagnostic> {
+        if !module.assembly.trim().is_empty() {
+            return Err(Diagnostic::new("module-level inline assembly is not supported", None));
+        }
+        object.source_file = module.source_filename.as_ref().and_then(|path| path.rsplit('/').next()).map(String::from);
+        let table = symbols::declare(module, &mut object)?;
+        let used = module.find("llvm.used").map_or(&[][..], |list| list_members(module, list));
+        let mut retained = EntitySet::new();
+        retained.extend(used.iter().filter_map(|member| member.as_address(&module.types)?.0));
+        Ok(Self { machine, module, object, table, retained })
+    }
+
+    pub fn symbols(&self) -> Symbols<'_> {
+        Symbols { object: &self.object, table: &self.table }
+    }
+
+    pub fn add_function(&mut self, id: GlobalId, function: EmittedFunction) -> Result<(), Diagnostic> {
+        self.place_function(id, function).map_err(|error| self.error(id, &*error))
+    }
+
+    /// Adds everything but the functions.
+    pub fn finish(mut self) -> Result<Object, Diagnostic> {
+        for (id, global) in self.module.globals().filter(|(_, global)| global.is_emitted()) {
+            let outcome = match (&global.kind, global.name.as_str()) {
+                (GlobalKind::Function(_), _) | (_, "llvm.used" | "llvm.compiler.used") => Ok(()),
+                _ if global.section.as_deref() == Some("llvm.metadata") => Ok(()),
+                (_, "llvm.global_ctors") => self.add_constructors(id, ".init_array", elf::SHT_INIT_ARRAY),
+                (_, "llvm.global_dtors") => self.add_constructors(id, ".fini_array", elf::SHT_FINI_ARRAY),
+                _ if global.linkage == Linkage::Appending => Err("unknown variable with appending linkage".into()),
+                (GlobalKind::Variable(variable), _) => self.add_variable(id, variable),
+                (GlobalKind::Alias(target) | GlobalKind::IFunc(target), _) => self.add_alias(id, target),
+            };
+            outcome.map_err(|error| self.error(id, &*error))?;
+        }
+        self.describe_file().map_err(|error| Diagnostic::new(error.to_string(), None))?;
+        Ok(self.object)
+    }
+
+    fn error(&self, id: GlobalId, error: &dyn std::error::Error) -> Diagnostic {
+        self.module.error(self.module[id].position, format!("in '{}': {error}", self.module[id].name))
+    }
+
+    fn symbol(&self, id: GlobalId) -> SymbolId {
+        self.table[id].expect("every global is declared")
+    }
+
+    fn place_function(&mut self, id: GlobalId, mut function: EmittedFunction) -> Outcome {
+        let declaration = self.module.function(id);
+        if declaration.prefix.is_some() || declaration.prologue.is_some() {
+            return Err("prefix and prologue data are not supported".into());
+        }
+        function.code.align = function.code.align.max(self.module[id].align.map_or(1, |align| align.bytes()));
+        let section = self.section_of(id, Contents::Code, self.machine.options().function_sections)?;
+        let offset = self.object.append_named(self.symbol(id), section, function.code)?;
+        self.object.symbol_mut(self.symbol(id)).address_tag = function.address_tag;
+        Ok(self.machine.target().describe_function(
+            &mut self.object,
+            Placement { section, offset },
+            function.records,
+        )?)
+    }
+
+    fn add_variable(&mut self, id: GlobalId, variable: &Variable) -> Outcome {
+        let (global, types, options) = (&self.module[id], &self.module.types, self.machine.options());
+        let Some(initializer) = &variable.initializer else { return Ok(()) };
+        let align = match global.align {
+            Some(align) => align,
+            None => types.preferred_align(global.value_type),
+        };
+        let writer = DataWriter { types, target: self.machine.target(), symbols: self.symbols() };
+        let data = writer.lower(initializer, align.bytes())?;
+        let symbol = self.symbol(id);
+        if global.linkage == Linkage::Common && global.thread_local.is_none() && global.section.is_none() {
+            self.object.symbol_mut(symbol).size = data.size().max(1);
+            return Ok(self.object.define(symbol, Definition::Common(data.align))?);
+        }
+        let contents = match Contents::of(self.module, global, variable, &data, options.relocation_model) {
+            Contents::Strings(..) | Contents::Literals(_) if self.retained.contains(id) => Contents::ReadOnly,
+            contents => contents,
+        };
+        let section = self.section_of(id, contents, options.data_sections)?;
+        self.object.append_named(symbol, section, data)?;
+        Ok(())
+    }
+
+    fn add_alias(&mut self, id: GlobalId, target: &Constant) -> Outcome {
+        let (types, symbol) = (&self.module.types, self.symbol(id));
+        let definition = match Sum::of(types, target) {
+            Some(Sum { plus: Some(SymbolTarget::Global(base)), minus: None, offset }) => {
+                let base = self.symbol(base);
+                // A linker tells the instruction set of code from the symbol's type.
+                if self.object.symbol(base).kind == SymbolKind::Function
+                    && self.object.symbol(symbol).kind == SymbolKind::Object
+                {
+                    self.object.symbol_mut(symbol).kind = SymbolKind::Function;
+                }
+                let ty = self.module[id].value_type;
+                let size = if types.is_sized(ty) { types.alloc_size(ty) } else { self.object.symbol(base).size };
+                self.object.symbol_mut(symbol).size = size;
+                Definition::Alias(base, offset)
+            }
+            Some(Sum { plus: None, minus: None, offset }) => Definition::Absolute(offset),
+            _ => return Err("an alias must be a global plus an offset".into()),
+        };
+        Ok(self.object.define(symbol, definition)?)
+    }
+
+    fn add_constructors(&mut self, list: GlobalId, family: &'static str, kind: elf::SectionType) -> Outcome {
+        let types = &self.module.types;
+        let relocation = self.machine.target().data_relocation(DataField::Constructor);
+        for entry in list_members(self.module, list) {
+            let field = |index| entry.member(types, index);
+            let global = |index| field(index)?.as_address(types)?.0;
+            let Some(function) = global(1) else { break };
+            // The constructor of a variable that another object defines is that object's to run.
+            let key = global(2);
+            if key.is_some_and(|key| !self.module[key].is_emitted()) {
+                continue;
+            }
+            let flags = elf::SHF_ALLOC | elf::SHF_WRITE;
+            let mut spec = match field(0).and_then(|priority| priority.as_int()) {
+                Some(priority @ ..DEFAULT_PRIORITY) => SectionSpec::new(format!("{family}.{priority}"), kind, flags),
+                _ => SectionSpec::new(family, kind, flags),
+            };
+            spec.group = key.map(|key| self.group_of(key)).transpose()?.flatten();
+            let relocation = relocation.ok_or("the target has no constructors")?;
+            let mut data = Fragment::new(relocation.size.into(), Vec::new());
+            data.push_address(relocation, self.symbols().get(SymbolTarget::Global(function)), 0);
+            let section = self.object.section(spec);
+            self.object.append(section, data)?;
+        }
+        Ok(())
+    }
+
+    /// Records the producers, says that the stack need not be executable, and lets the target add its part.
+    fn describe_file(&mut self) -> Outcome {
+        let mut comments = vec![0];
+        for &node in self.module.named_metadata("llvm.ident") {
+            let producers = self.module.metadata(node)?.operands.iter().filter_map(|operand| operand.as_str());
+            comments.extend(producers.flat_map(|producer| producer.bytes().chain([0])));
+        }
+        if comments.len() > 1 {
+            let spec = SectionSpec::new(".comment", elf::SHT_PROGBITS, elf::SHF_MERGE | elf::SHF_STRINGS);
+            let section = self.object.section(SectionSpec { entry_size: 1, ..spec });
+            self.object.append(section, Fragment::new(1, comments))?;
+        }
+        self.object.section(SectionSpec::new(".note.GNU-stack", elf::SHT_PROGBITS, elf::SectionFlags(0)));
+        Ok(self.machine.target().describe_module(&mut self.object, self.module)?)
+    }
+
+    fn section_of(&mut self, id: GlobalId, contents: Contents, is_unique: bool) -> Result<SectionId, &'static str> {
+        let global = &self.module[id];
+        let is_retained = self.retained.contains(id);
+        let is_unique = is_unique || is_retained || global.comdat.is_some();
+        let mut spec = match &global.section {
+            Some(name) if name.contains('\0') => return Err("a section's name cannot hold a NUL character"),
+            Some(name) => contents.named_section(name),
+            None => contents.section(is_unique.then(|| &*self.object.symbol(self.symbol(id)).name)),
+        };
+        if is_retained {
+            spec.flags |= elf::SHF_GNU_RETAIN;
+        }
+        spec.group = self.group_of(id)?;
+        Ok(self.object.section(spec))
+    }
+
+    /// The signature of the section group that `id` belongs to.
+    fn group_of(&mut self, id: GlobalId) -> Result<Option<SymbolId>, &'static str> {
+        let Some(comdat) = self.module[id].comdat.map(|comdat| &self.module.comdats[comdat]) else { return Ok(None) };
+        match comdat.selection {
+            ComdatSelection::Any if !comdat.name.contains('\0') => {}
+            ComdatSelection::NoDeduplicate => return Ok(None),
+            _ => return Err("ELF has only comdats of the kinds 'any' and 'nodeduplicate', named without NUL"),
+        }
+        let is_new = self.object.find_symbol(&comdat.name).is_none();
+        let signature = self.object.intern(comdat.name.clone().into());
+        if is_new {
+            self.object.symbol_mut(signature).binding = Binding::Local;
+        }
+        Ok(Some(signature))
+    }
+}
+
+/// The elements of a special array such as `llvm.used`.
+fn list_members(module: &Module, list: GlobalId) -> &[Constant] {
+    match module[list].as_variable().and_then(|variable| variable.initializer.as_ref()) {
+        Some(Constant { kind: ConstantKind::Aggregate(members), .. }) => members,
+        _ => &[],
+    }
+}

@@ -1,0 +1,121 @@
+//! Compiles a module: its functions in parallel, and then everything in source order into one object.
+//!
+//! A worker sees only the frozen module and the symbols declared beforehand. It reads its own body, runs the pipeline,
+//! and hands back a fragment; the IR and machine IR are freed there. Whatever gets a number is numbered in the serial
+//! merge, so the output is the same at any thread count.
+
+mod constants;
+mod globals;
+mod sections;
+mod symbols;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use tinsmith_ir::{Diagnostic, GlobalId, Module};
+use tinsmith_mc::Object;
+use tinsmith_mir::text::MirFile;
+use tinsmith_mir::{Inst, MachineTarget};
+use tinsmith_pass::{Pipeline, Run, Unit};
+
+use self::globals::ObjectBuilder;
+pub use self::symbols::Symbols;
+use crate::{Machine, MachineUnit, TargetMachine};
+
+/// What to produce.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileType {
+    /// An ELF relocatable object.
+    Object,
+    /// GNU assembly text.
+    Assembly,
+    /// The text form of each function's machine IR, wherever the pipeline ends.
+    MachineIr,
+}
+
+type Job = (GlobalId, Arc<dyn MachineTarget>);
+
+impl TargetMachine {
+    /// Runs `pipeline` on every function of `module`, whose data layout must be [`Self::data_layout`].
+    pub fn compile(
+        &self,
+        module: &Module,
+        pipeline: &Pipeline<Machine>,
+        file_type: FileType,
+        run: &Run,
+    ) -> Result<Vec<u8>, Diagnostic> {
+        self.resume(module, &MirFile::default(), pipeline, file_type, run)
+    }
+
+    /// Like [`Self::compile`], but the functions that `input` has start from their machine IR there.
+    pub fn resume(
+        &self,
+        module: &Module,
+        input: &MirFile<'_>,
+        pipeline: &Pipeline<Machine>,
+        file_type: FileType,
+        run: &Run,
+    ) -> Result<Vec<u8>, Diagnostic> {
+        let jobs = self.jobs(module)?;
+        let transform = |(id, subtarget): Job| {
+            let mut unit = MachineUnit::new(self, module, id, subtarget)?;
+            if input.read(&mut unit.function, module, id)? {
+                unit.verify()?;
+            }
+            pipeline.run(&mut unit, run)?;
+            Ok::<_, Diagnostic>(unit)
+        };
+        if file_type == FileType::MachineIr {
+            let print = |unit: MachineUnit<'_>| if unit.is_selected() { unit.print() } else { String::new() };
+            return Ok(run.map(jobs, || (), |(), job| transform(job).map(print))?.join("\n").into_bytes());
+        }
+
+        let mut builder = ObjectBuilder::new(self, module, Object::new(self.target().format()))?;
+        let symbols = builder.symbols();
+        let functions = run.map(
+            jobs,
+            || (),
+            |(), job| {
+                let unit = transform(job)?;
+                if !unit.is_selected() {
+                    return Err(unit.error(Inst::NO_ORIGIN, "the pipeline selected no instructions"));
+                }
+                if self.options().verify_machine_code {
+                    unit.verify()?;
+                }
+                let mut emitted = self.target().emit(&unit, &symbols, file_type == FileType::Assembly)?;
+                symbols::define_lost_labels(&unit, &mut emitted.code);
+                Ok((unit.id, emitted))
+            },
+        )?;
+        for (id, function) in functions {
+            builder.add_function(id, function)?;
+        }
+        let object = builder.finish()?;
+        match file_type {
+            FileType::Assembly => Ok(object.to_string().into_bytes()),
+            _ => object.into_elf().map_err(|error| Diagnostic::new(error.to_string(), None)),
+        }
+    }
+
+    /// Each function to compile, with its subtarget. Functions with the same attributes share one.
+    fn jobs(&self, module: &Module) -> Result<Vec<Job>, Diagnostic> {
+        let mut subtargets = FxHashMap::<_, Arc<dyn MachineTarget>>::default();
+        let mut jobs = Vec::new();
+        for id in module.defined_functions().filter(|&id| module[id].is_emitted()) {
+            let attribute = |name| module.function(id).attributes.string(name).unwrap_or("");
+            let key = (attribute("target-cpu"), attribute("target-features"), attribute("use-soft-float") == "true");
+            if let Some(subtarget) = subtargets.get(&key) {
+                jobs.push((id, subtarget.clone()));
+                continue;
+            }
+            let features = [key.1, if key.2 { ",+soft-float" } else { "" }].concat();
+            let subtarget = self.target().subtarget(key.0, &features).map_err(|message| {
+                module.error(module[id].position, format!("in function '{}': {message}", module[id].name))
+            })?;
+            subtargets.insert(key, subtarget.clone());
+            jobs.push((id, subtarget));
+        }
+        Ok(jobs)
+    }
+}

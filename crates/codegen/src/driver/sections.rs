@@ -1,0 +1,102 @@
+//! Chooses the section of each function and variable.
+
+use tinsmith_ir::{Constant, ConstantKind, Global, Module, TypeView, UnnamedAddr, Variable};
+use tinsmith_mc::{Fragment, SectionSpec, elf};
+
+use crate::RelocationModel;
+
+/// What a section holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Contents {
+    Code,
+    Data,
+    Zeros,
+    ThreadData,
+    ThreadZeros,
+    ReadOnly,
+    /// Read-only once the dynamic loader has relocated it.
+    Relocated,
+    /// Zero-terminated strings with characters of this size, and this alignment.
+    Strings(u64, u64),
+    /// Constants of this size, which the linker may merge.
+    Literals(u64),
+}
+
+impl Contents {
+    /// Classifies a variable whose initialiser became `data`.
+    pub fn of(module: &Module, global: &Global, variable: &Variable, data: &Fragment, model: RelocationModel) -> Self {
+        let is_placed = global.section.is_some();
+        let is_zero = !variable.constant && !is_placed && data.fixups.is_empty() && data.bytes.iter().all(|&b| b == 0);
+        if global.thread_local.is_some() {
+            return if is_zero { Self::ThreadZeros } else { Self::ThreadData };
+        }
+        if !variable.constant {
+            return if is_zero { Self::Zeros } else { Self::Data };
+        }
+        if !data.fixups.is_empty() {
+            return if model == RelocationModel::Pic { Self::Relocated } else { Self::ReadOnly };
+        }
+        if global.unnamed_addr != Some(UnnamedAddr::Global) || is_placed || global.comdat.is_some() {
+            return Self::ReadOnly;
+        }
+        match (variable.initializer.as_ref().and_then(|value| character_size(module, value)), data.size()) {
+            (Some(size), _) => Self::Strings(size, data.align),
+            (None, size @ (4 | 8 | 16 | 32)) if data.align <= size => Self::Literals(size),
+            _ => Self::ReadOnly,
+        }
+    }
+
+    /// The usual section for these contents, or one of its own for the symbol `unique`.
+    pub fn section(self, unique: Option<&str>) -> SectionSpec {
+        let (alloc, write, merge) = (elf::SHF_ALLOC, elf::SHF_ALLOC | elf::SHF_WRITE, elf::SHF_ALLOC | elf::SHF_MERGE);
+        let mergeable =
+            |name, flags, entry_size| SectionSpec { entry_size, ..SectionSpec::new(name, elf::SHT_PROGBITS, flags) };
+        let (name, kind, flags) = match self {
+            Self::Code => (".text", elf::SHT_PROGBITS, alloc | elf::SHF_EXECINSTR),
+            Self::Data => (".data", elf::SHT_PROGBITS, write),
+            Self::Zeros => (".bss", elf::SHT_NOBITS, write),
+            Self::ThreadData => (".tdata", elf::SHT_PROGBITS, write | elf::SHF_TLS),
+            Self::ThreadZeros => (".tbss", elf::SHT_NOBITS, write | elf::SHF_TLS),
+            Self::ReadOnly => (".rodata", elf::SHT_PROGBITS, alloc),
+            Self::Relocated => (".data.rel.ro", elf::SHT_PROGBITS, write),
+            Self::Strings(size, align) => {
+                return mergeable(format!(".rodata.str{size}.{align}"), merge | elf::SHF_STRINGS, size);
+            }
+            Self::Literals(size) => return mergeable(format!(".rodata.cst{size}"), merge, size),
+        };
+        match unique {
+            Some(symbol) => SectionSpec::new([name, ".", symbol].concat(), kind, flags),
+            None => SectionSpec::new(name, kind, flags),
+        }
+    }
+
+    /// The section that the source names. Conventional names decide its type, as they do in an assembler.
+    pub fn named_section(self, name: &str) -> SectionSpec {
+        let is = |family: &str| name.strip_prefix(family).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        let by_name =
+            [(".bss", Self::Zeros), (".sbss", Self::Zeros), (".tdata", Self::ThreadData), (".tbss", Self::ThreadZeros)];
+        let usual =
+            by_name.into_iter().find(|(family, _)| is(family)).map_or(self, |(_, contents)| contents).section(None);
+        let special = [
+            (".init_array", elf::SHT_INIT_ARRAY),
+            (".fini_array", elf::SHT_FINI_ARRAY),
+            (".preinit_array", elf::SHT_PREINIT_ARRAY),
+            (".note", elf::SHT_NOTE),
+        ];
+        let kind = special.into_iter().find(|(family, _)| is(family)).map_or(usual.kind, |(_, kind)| kind);
+        SectionSpec::new(name.to_owned(), kind, usual.flags)
+    }
+}
+
+/// The size of a character, if `value` is a string whose only zero is its last character.
+fn character_size(module: &Module, value: &Constant) -> Option<u64> {
+    let TypeView::Array { element, len } = module.types.view(value.ty) else { return None };
+    let first_zero = match &value.kind {
+        ConstantKind::Bytes(bytes) => bytes.iter().position(|&byte| byte == 0)?,
+        ConstantKind::Aggregate(members) => members.iter().position(|member| member.as_int().is_none_or(|c| c == 0))?,
+        ConstantKind::Zero => 0,
+        _ => return None,
+    };
+    let bits = element.int_bits().filter(|bits| matches!(bits, 8 | 16 | 32))?;
+    (first_zero as u64 + 1 == len).then_some(u64::from(bits / 8))
+}

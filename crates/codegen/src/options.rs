@@ -1,0 +1,100 @@
+//! What the user asks of code generation.
+
+/// How floating-point values are passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FloatAbi {
+    /// In integer registers.
+    Soft,
+    /// In floating-point registers.
+    Hard,
+}
+
+/// Where the code may be loaded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum RelocationModel {
+    /// At the address it was linked for.
+    #[default]
+    Static,
+    /// Anywhere.
+    Pic,
+}
+
+/// Which functions keep a frame pointer even if they need none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FramePointer {
+    /// No function.
+    #[default]
+    None,
+    /// Functions that make calls.
+    NonLeaf,
+    /// Every function.
+    All,
+}
+
+impl FramePointer {
+    /// Reads the value of `-frame-pointer` or of the `"frame-pointer"` attribute.
+    pub fn from_name(name: &str) -> Option<Self> {
+        match name {
+            "none" => Some(Self::None),
+            "non-leaf" | "non-leaf-no-reserve" => Some(Self::NonLeaf),
+            // Keeping the frame pointer is one way of never using its register for anything else.
+            "all" | "reserved" => Some(Self::All),
+            _ => None,
+        }
+    }
+}
+
+/// The options of a [`TargetMachine`](crate::TargetMachine).
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// 0 to 3. At 0 the pipeline leaves out the passes that only improve the code.
+    pub opt_level: u8,
+    /// The CPU of functions that name none, and of the file's attributes. Empty for the triple's own.
+    pub cpu: String,
+    /// Features such as `+dsp,-fp64`, which override those of functions.
+    pub features: String,
+    /// `None` follows the triple.
+    pub float_abi: Option<FloatAbi>,
+    /// Where the code may be loaded.
+    pub relocation_model: RelocationModel,
+    /// For functions without a `"frame-pointer"` attribute.
+    pub frame_pointer: FramePointer,
+    /// Whether each function gets a section of its own.
+    pub function_sections: bool,
+    /// Whether each variable gets a section of its own.
+    pub data_sections: bool,
+    /// Whether `unreachable` becomes a trap.
+    pub trap_unreachable: bool,
+    /// Whether each function's IR is verified before it is compiled.
+    pub verify_input: bool,
+    /// Whether the register allocation is proved right, and machine IR verified before emission.
+    pub verify_machine_code: bool,
+    /// Options from [`TargetInfo::flags`](crate::TargetInfo::flags), each with its value or an empty string.
+    pub target_flags: Vec<(String, String)>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            opt_level: 2,
+            cpu: String::new(),
+            features: String::new(),
+            float_abi: None,
+            relocation_model: RelocationModel::default(),
+            frame_pointer: FramePointer::default(),
+            function_sections: false,
+            data_sections: false,
+            trap_unreachable: false,
+            verify_input: true,
+            verify_machine_code: false,
+            target_flags: Vec::new(),
+        }
+    }
+}
+
+impl Options {
+    /// The last value given for a target's own option.
+    pub fn target_flag(&self, name: &str) -> Option<&str> {
+        self.target_flags.iter().rfind(|(flag, _)| flag == name).map(|(_, value)| value.as_str())
+    }
+}

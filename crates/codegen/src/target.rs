@@ -1,0 +1,91 @@
+//! What the module driver needs from a target.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use tinsmith_ir::{Diagnostic, Module};
+use tinsmith_mc::{self as mc, Fragment, Object, RelocKind, SectionId};
+use tinsmith_mir::MachineTarget;
+use tinsmith_pass::Pipeline;
+
+use crate::{Machine, MachineUnit, Options, Symbols, Triple};
+
+/// A family of processors, before any option is chosen.
+pub struct TargetInfo {
+    /// Each `-march` name with a description.
+    pub architectures: &'static [(&'static str, &'static str)],
+    /// Each option of its own with a description; see [`Options::target_flags`].
+    pub flags: &'static [(&'static str, &'static str)],
+    /// Whether the architecture field of a triple is this target's.
+    pub accepts: fn(&str) -> bool,
+    /// The values of [`Options::cpu`].
+    pub cpus: fn() -> Vec<&'static str>,
+    /// The names in [`Options::features`].
+    pub features: fn() -> Vec<&'static str>,
+    /// The members of a feature list that the target does not know and skips.
+    pub unknown_features: fn(&str) -> Vec<&str>,
+    /// Configures the target.
+    #[expect(clippy::type_complexity, reason = "an alias would hide the signature")]
+    pub create: fn(&Triple, &Options) -> Result<Box<dyn Target>, String>,
+}
+
+/// A place in data that holds an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DataField {
+    /// An integer or pointer of this many bytes.
+    Address(u64),
+    /// An entry in a list of constructors or destructors.
+    Constructor,
+}
+
+/// The machine code of a function.
+pub struct EmittedFunction {
+    /// The instructions and their literals.
+    pub code: Fragment,
+    /// See [`Symbol::address_tag`](mc::Symbol::address_tag).
+    pub address_tag: u8,
+    /// What the target wants back in [`Target::describe_function`].
+    pub records: Box<dyn Any + Send>,
+}
+
+/// Where a function's code went.
+#[derive(Clone, Copy, Debug)]
+pub struct Placement {
+    /// The section.
+    pub section: SectionId,
+    /// The offset in it.
+    pub offset: u64,
+}
+
+/// A configured target. Methods that take an [`Object`] are called on one thread, in source order.
+pub trait Target: Any + Send + Sync {
+    /// The `target datalayout` that modules must have.
+    fn data_layout(&self) -> &str;
+
+    /// The flavour of ELF.
+    fn format(&self) -> mc::Format;
+
+    /// The subtarget of a function with this `"target-cpu"` and these `"target-features"`, either of which may be
+    /// empty.
+    fn subtarget(&self, cpu: &str, features: &str) -> Result<Arc<dyn MachineTarget>, String>;
+
+    /// Every pass from IR to code that is ready for [`Self::emit`].
+    fn pipeline(&self, options: &Options) -> Pipeline<Machine>;
+
+    /// Encodes a function, and with `listing` also prints it.
+    fn emit(&self, unit: &MachineUnit<'_>, symbols: &Symbols<'_>, listing: bool)
+    -> Result<EmittedFunction, Diagnostic>;
+
+    /// The relocation for an address in data, if there is one.
+    fn data_relocation(&self, field: DataField) -> Option<&'static RelocKind>;
+
+    /// Adds the tables that describe one function, such as how to unwind it.
+    fn describe_function(&self, _: &mut Object, _: Placement, _records: Box<dyn Any + Send>) -> Result<(), mc::Error> {
+        Ok(())
+    }
+
+    /// Adds what describes the whole file.
+    fn describe_module(&self, _: &mut Object, _: &Module) -> Result<(), mc::Error> {
+        Ok(())
+    }
+}

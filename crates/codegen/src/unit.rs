@@ -1,0 +1,110 @@
+//! What machine passes run on.
+
+use std::any::Any;
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use tinsmith_ir::graph::Cfg;
+use tinsmith_ir::{Attr, Body, Diagnostic, GlobalId, Module, Op, Value};
+use tinsmith_mir::{Inst, MachineFunction, MachineTarget, SizeMode};
+use tinsmith_pass::{Analyses, Level, Preserved, Subject, Unit, UnitKind};
+
+use crate::{FramePointer, TargetMachine};
+
+/// The level of the machine pipeline.
+pub struct Machine;
+
+impl Level for Machine {
+    type Unit<'a> = MachineUnit<'a>;
+}
+
+/// One function on its way from IR to machine code.
+pub struct MachineUnit<'a> {
+    /// The target and its options.
+    pub machine: &'a TargetMachine,
+    /// The module, which is frozen.
+    pub module: &'a Module,
+    /// The function in the module.
+    pub id: GlobalId,
+    /// Its IR, which passes before selection may edit.
+    pub body: Cow<'a, Body>,
+    /// Its machine IR, which has no blocks before selection.
+    pub function: MachineFunction,
+    /// Cached analyses of `function`.
+    pub analyses: Analyses,
+}
+
+impl<'a> MachineUnit<'a> {
+    /// Reads the body of the function `id`, ready for selection.
+    pub fn new(
+        machine: &'a TargetMachine,
+        module: &'a Module,
+        id: GlobalId,
+        subtarget: Arc<dyn MachineTarget>,
+    ) -> Result<Self, Diagnostic> {
+        let body = module.body(id)?;
+        let attributes = &module.function(id).attributes;
+        let size_mode = match (attributes.has(Attr::MinSize), attributes.has(Attr::OptSize)) {
+            (true, _) => SizeMode::Smallest,
+            (false, true) => SizeMode::Small,
+            (false, false) => SizeMode::Speed,
+        };
+        let mut function = MachineFunction::new(subtarget, size_mode);
+        let frame_pointer = attributes.string("frame-pointer").and_then(FramePointer::from_name);
+        function.frame.wants_frame_pointer = match frame_pointer.unwrap_or(machine.options().frame_pointer) {
+            FramePointer::None => false,
+            FramePointer::NonLeaf => body.all_insts().any(|inst| matches!(body.op(inst), Op::Call(_) | Op::Invoke(..))),
+            FramePointer::All => true,
+        };
+        Ok(Self { machine, module, id, body, function, analyses: Analyses::default() })
+    }
+
+    /// Whether instructions have been selected.
+    pub fn is_selected(&self) -> bool {
+        !self.function.layout.is_empty()
+    }
+
+    /// An error that names the function, and points at the IR instruction `origin` or else at the function.
+    #[cold]
+    pub fn error(&self, origin: u32, message: impl std::fmt::Display) -> Diagnostic {
+        let global = &self.module[self.id];
+        let is_known = origin != Inst::NO_ORIGIN && (origin as usize) < self.body.value_count();
+        let position = if is_known { self.body.position(Value::from_u32(origin)) } else { global.position };
+        self.module.error(position, format!("in function '{}': {message}", global.name))
+    }
+}
+
+impl Unit for MachineUnit<'_> {
+    fn kind(&self) -> UnitKind {
+        UnitKind::Machine
+    }
+
+    fn subject(&self) -> Subject<'_> {
+        Subject { module: self.module, function: Some(self.id), subtarget: Some(&*self.function.target as &dyn Any) }
+    }
+
+    fn print(&self) -> String {
+        tinsmith_mir::text::print(&self.function, self.module, self.id)
+    }
+
+    fn verify(&self) -> Result<(), Diagnostic> {
+        if !self.is_selected() {
+            return Ok(());
+        }
+        tinsmith_mir::verify(&self.function, self.module)
+            .map_err(|fault| self.error(Inst::NO_ORIGIN, format_args!("bad machine code: {fault}")))
+    }
+
+    fn cfg(&self) -> Option<Cfg> {
+        self.is_selected().then(|| self.function.cfg())
+    }
+
+    fn instruction_count(&self) -> Option<usize> {
+        let count = self.function.layout.iter().map(|&block| self.function[block].insts.len()).sum();
+        self.is_selected().then_some(count)
+    }
+
+    fn invalidate(&mut self, preserved: &Preserved) {
+        self.analyses.invalidate(preserved);
+    }
+}

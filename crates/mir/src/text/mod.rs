@@ -1,0 +1,30 @@
+//! The text form of machine IR.
+//!
+//! ```text
+//! function @max size Speed
+//!   frame wants_frame_pointer
+//!   slot0 spill 4 align 4
+//!   table0 bb1 bb2
+//!   registers gpr gpr
+//! bb0: frequency 1
+//!   CMP_RR r0, r1
+//!   MOV_R =r0, r1, r0~0 if lt
+//!   RET {r0}
+//! end
+//! ```
+//!
+//! A written register starts with `=`, or `=&` if it is written early; `~N` ties a register to operand `N`; braces
+//! hold a set; `taken:N` is a probability in 65536ths. Symbols are `@global`, `$runtime` or `@function:label`, then
+//! `+offset`; odd characters in names are percent-encoded, and `@#N` is the `N`th unnamed global. An instruction's
+//! flags follow it, each after a `!`. `registers` gives the class of each virtual register. `;` starts a comment.
+//!
+//! A file is an IR module, a [`SEPARATOR`] line, and machine functions. Reading it back gives the same object.
+
+mod parse;
+mod print;
+
+pub use parse::MirFile;
+pub use print::{InstText, print};
+
+/// The line between the IR module and the machine functions of a file.
+pub const SEPARATOR: &str = "--- machine functions";

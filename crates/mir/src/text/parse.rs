@@ -1,0 +1,279 @@
+//! Reads machine IR. Every id that an operand names is checked to exist; the rest is the verifier's job.
+
+use std::str::FromStr;
+
+use percent_encoding::percent_decode_str;
+use rustc_hash::FxHashMap;
+use tinsmith_ir::{Diagnostic, GlobalId, Location, Module, Position};
+
+use super::SEPARATOR;
+use super::print::global_name;
+use crate::{
+    Block, Cond, Frame, Inst, InstFlags, JumpTable, MachineFunction, Opcode, Operand, PhysReg, Probability, Reg,
+    RegClass, SizeMode, Slot, SlotKind, SymbolTarget, Units, VReg,
+};
+
+/// The highest block number that text may use, so that a small file cannot demand much memory.
+const MAX_BLOCK: u32 = 1 << 22;
+
+/// The word at fault, and what was wanted in its place.
+type Fault<'a> = (&'a str, &'static str);
+
+/// A file of machine IR, split into its parts.
+#[derive(Default)]
+pub struct MirFile<'a> {
+    path: &'a str,
+    text: &'a str,
+    module: &'a str,
+    /// The text from each function's first line to the end of the file, by the function's name.
+    functions: FxHashMap<&'a str, &'a str>,
+}
+
+impl<'a> MirFile<'a> {
+    /// Finds the parts of `text`, which messages call `path`.
+    pub fn new(path: &'a str, text: &'a str) -> Self {
+        let mut file = Self { path, text, module: text, functions: FxHashMap::default() };
+        for line in text.lines().skip_while(|line| line.trim_end() != SEPARATOR) {
+            let start = file.offset(line);
+            file.module = &text[..start.min(file.module.len())];
+            if let ["function", name] = line.split_whitespace().take(2).collect::<Vec<_>>()[..] {
+                file.functions.insert(name, &text[start..]);
+            }
+        }
+        file
+    }
+
+    /// The text of the IR module.
+    pub fn module(&self) -> &'a str {
+        self.module
+    }
+
+    /// Fills the empty `function` from the file, and says whether the file has it.
+    pub fn read(&self, function: &mut MachineFunction, module: &Module, id: GlobalId) -> Result<bool, Diagnostic> {
+        let text = (!self.functions.is_empty()).then(|| self.functions.get(&*global_name(module, id))).flatten();
+        let Some(text) = text else { return Ok(false) };
+        Parser { function, module, words: Vec::new(), line: text }.function(text).map_err(|(word, expected)| {
+            let location = Location::find(self.path, self.text, Position(self.offset(word) as u32));
+            Diagnostic::new(format!("expected {expected}"), location)
+        })?;
+        Ok(true)
+    }
+
+    fn offset(&self, part: &str) -> usize {
+        part.as_ptr().addr() - self.text.as_ptr().addr()
+    }
+}
+
+struct Parser<'a, 'f> {
+    function: &'f mut MachineFunction,
+    module: &'f Module,
+    line: &'a str,
+    /// What is left of the line, last word first.
+    words: Vec<&'a str>,
+}
+
+fn number<T: FromStr>(word: &str) -> Result<T, Fault<'_>> {
+    word.parse().map_err(|_| (word, "a number"))
+}
+
+/// The number after `prefix`, which must be below `count`.
+fn id<'a>(word: &'a str, prefix: &str, count: usize, expected: &'static str) -> Result<u32, Fault<'a>> {
+    let id = word.strip_prefix(prefix).and_then(|digits| digits.parse().ok());
+    id.filter(|&id| (id as usize) < count).ok_or((word, expected))
+}
+
+impl<'a> Parser<'a, '_> {
+    fn word(&mut self) -> Result<&'a str, Fault<'a>> {
+        self.words.pop().ok_or((&self.line[self.line.len()..], "more on this line"))
+    }
+
+    fn number<T: FromStr>(&mut self) -> Result<T, Fault<'a>> {
+        number(self.word()?)
+    }
+
+    fn eat(&mut self, word: &str) -> bool {
+        self.words.pop_if(|next| *next == word).is_some()
+    }
+
+    fn function(&mut self, text: &'a str) -> Result<(), Fault<'a>> {
+        self.function.frame = Frame::default();
+        for line in text.lines() {
+            self.line = line.split(';').next().unwrap_or(line);
+            self.words = self.line.split([' ', '\t', ',']).filter(|word| !word.is_empty()).rev().collect();
+            match self.words.pop() {
+                None => {}
+                Some(word @ "end") if self.function.layout.is_empty() => return Err((word, "a block")),
+                Some("end") => return Ok(()),
+                Some(first) => self.statement(first)?,
+            }
+            if let Some(extra) = self.words.pop() {
+                return Err((extra, "the end of the line"));
+            }
+        }
+        Err((&text[text.len()..], "'end'"))
+    }
+
+    fn statement(&mut self, first: &'a str) -> Result<(), Fault<'a>> {
+        if let Some(name) = first.strip_suffix(':') {
+            let block = self.block(name)?;
+            self.function.layout.push(block);
+            self.function[block].frequency = if self.eat("frequency") { self.number()? } else { 1.0 };
+            self.function[block].address_taken = if self.eat("label") { Some(self.number()?) } else { None };
+        } else if let Some(&block) = self.function.layout.last() {
+            let inst = self.instruction(first)?;
+            self.function[block].insts.push(inst);
+        } else if first == "function" {
+            self.header()?;
+        } else if first == "frame" {
+            self.frame()?;
+        } else if first == "registers" {
+            while let Some(word) = self.words.pop() {
+                let class = self.function.isa.classes.iter().position(|class| class.name == word);
+                self.function.new_vreg(RegClass(class.ok_or((word, "a register class"))? as u8));
+            }
+        } else if first == self.function.tables.next_key().to_string() {
+            let words = std::mem::take(&mut self.words);
+            let targets = words.into_iter().rev().map(|word| self.block(word)).collect::<Result<_, _>>()?;
+            self.function.tables.push(targets);
+        } else if first == self.function.frame.slots.next_key().to_string() {
+            self.slot()?;
+        } else {
+            return Err((first, "'frame', 'registers', the next slot or table, or a block"));
+        }
+        Ok(())
+    }
+
+    fn header(&mut self) -> Result<(), Fault<'a>> {
+        self.word()?;
+        if self.eat("size") {
+            self.function.size_mode = match self.word()? {
+                "Speed" => SizeMode::Speed,
+                "Small" => SizeMode::Small,
+                "Smallest" => SizeMode::Smallest,
+                other => return Err((other, "'Speed', 'Small' or 'Smallest'")),
+            };
+        }
+        self.function.is_laid_out = self.eat("laid_out");
+        Ok(())
+    }
+
+    fn frame(&mut self) -> Result<(), Fault<'a>> {
+        while let Some(word) = self.words.pop() {
+            match word {
+                "has_dynamic_allocation" => self.function.frame.has_dynamic_allocation = true,
+                "wants_frame_pointer" => self.function.frame.wants_frame_pointer = true,
+                "takes_return_address" => self.function.frame.takes_return_address = true,
+                "calls_returns_twice" => self.function.frame.calls_returns_twice = true,
+                "argument_save_bytes" => self.function.frame.argument_save_bytes = self.number()?,
+                "size" => self.function.frame.size = self.number()?,
+                "prologue" => {
+                    let name = self.word()?;
+                    self.function.frame.prologue_block = Some(self.block(name)?);
+                }
+                _ => return Err((word, "a fact about the frame")),
+            }
+        }
+        Ok(())
+    }
+
+    fn slot(&mut self) -> Result<(), Fault<'a>> {
+        let kind = match self.word()? {
+            "local" => SlotKind::Local,
+            "spill" => SlotKind::Spill,
+            "incoming" => SlotKind::Incoming(self.number()?),
+            "outgoing" => SlotKind::Outgoing,
+            other => return Err((other, "'local', 'spill', 'incoming' or 'outgoing'")),
+        };
+        let size = self.number()?;
+        let align: u32 = if self.eat("align") { self.number()? } else { 1 };
+        if !align.is_power_of_two() {
+            return Err((self.line.trim_start(), "an alignment that is a power of two"));
+        }
+        self.function.frame.add(kind, size, align);
+        Ok(())
+    }
+
+    fn block(&mut self, word: &'a str) -> Result<Block, Fault<'a>> {
+        let block = Block::from_u32(id(word, "bb", MAX_BLOCK as usize, "a block numbered below 4194304")?);
+        while !self.function.blocks.is_valid(block) {
+            self.function.new_block(0.0);
+        }
+        Ok(block)
+    }
+
+    fn instruction(&mut self, name: &'a str) -> Result<Inst, Fault<'a>> {
+        let isa = self.function.isa;
+        let opcode = isa.instructions.iter().position(|desc| desc.name == name).ok_or((name, "an opcode"))?;
+        let mut inst = Inst::new(Opcode(opcode as u16), &[]);
+        while let Some(word) = self.words.pop() {
+            if word == "if" {
+                let name = self.word()?;
+                let cond = isa.conditions.iter().position(|&known| known == name).ok_or((name, "a condition"))?;
+                inst.cond = Cond(cond as u8);
+            } else if let Some(flag) = word.strip_prefix('!') {
+                inst.flags |= InstFlags::from_name(&flag.to_uppercase()).ok_or((word, "an instruction flag"))?;
+            } else {
+                inst.operands.push(self.operand(word)?);
+            }
+        }
+        Ok(inst)
+    }
+
+    fn operand(&mut self, word: &'a str) -> Result<Operand, Fault<'a>> {
+        let (slots, tables) = (self.function.frame.slots.len(), self.function.tables.len());
+        Ok(match word.as_bytes() {
+            [b'{', .., b'}'] => Operand::uses(self.set(&word[1..word.len() - 1])?),
+            [b'=', b'{', .., b'}'] => Operand::defs(self.set(&word[2..word.len() - 1])?),
+            [b'=', b'&', ..] => Operand::EarlyDef(self.register(&word[2..])?),
+            [b'=', ..] => Operand::Def(self.register(&word[1..])?),
+            [b'-' | b'0'..=b'9', ..] => Operand::Imm(number(word)?),
+            [b'@' | b'$', ..] => self.symbol(word)?,
+            _ if word.starts_with("bb") => Operand::Block(self.block(word)?),
+            _ if word.starts_with("slot") => Operand::Slot(Slot::from_u32(id(word, "slot", slots, "a declared slot")?)),
+            _ if word.starts_with("table") => {
+                Operand::Table(JumpTable::from_u32(id(word, "table", tables, "a declared table")?))
+            }
+            _ if let Some(chance) = word.strip_prefix("taken:") => Operand::Taken(Probability(number(chance)?)),
+            _ if let Some((name, index)) = word.split_once('~') => Operand::Tied(self.register(name)?, number(index)?),
+            _ => Operand::Use(self.register(word)?),
+        })
+    }
+
+    fn register(&self, word: &'a str) -> Result<Reg, Fault<'a>> {
+        if word.starts_with('%') {
+            return Ok(VReg::from_u32(id(word, "%", self.function.classes.len(), "a declared register")?).into());
+        }
+        let index = self.function.isa.registers.iter().position(|register| register.name == word);
+        Ok(PhysReg(index.ok_or((word, "a register"))? as u8).into())
+    }
+
+    fn set(&self, members: &'a str) -> Result<Units, Fault<'a>> {
+        members.split_terminator('|').try_fold(Units::NONE, |set, run| {
+            let (first, last) = run.split_once('-').unwrap_or((run, run));
+            let ends = self.function.isa.units(self.register(first)?) | self.function.isa.units(self.register(last)?);
+            let (low, high) = ends.iter().next().zip(ends.iter().last()).ok_or((run, "physical registers"))?;
+            Ok(set | Units::span(low as u32, (high - low + 1) as u32))
+        })
+    }
+
+    fn symbol(&mut self, word: &'a str) -> Result<Operand, Fault<'a>> {
+        let (name, offset) = word.split_at(word.find(['+', '-']).unwrap_or(word.len()));
+        let (name, label) = name.split_once(':').map_or((name, None), |(name, label)| (name, Some(label)));
+        let decoded = percent_decode_str(&name[1..]).decode_utf8_lossy();
+        let global = || match name.strip_prefix("@#") {
+            Some(index) => {
+                let mut unnamed = self.module.globals().filter(|(_, global)| global.name.is_empty());
+                Some(unnamed.nth(index.parse().ok()?)?.0)
+            }
+            None => self.module.find(&decoded),
+        };
+        let global = || global().ok_or((word, "a global of the module"));
+        let target = match label {
+            // Selection names these with literals; text is read only to debug, so the few names may stay allocated.
+            _ if name.starts_with('$') => SymbolTarget::Runtime(decoded.into_owned().leak()),
+            Some(label) => SymbolTarget::BlockAddress(global()?, number(label)?),
+            None => SymbolTarget::Global(global()?),
+        };
+        Ok(Operand::Symbol(self.function.intern_symbol(target, if offset.is_empty() { 0 } else { number(offset)? })))
+    }
+}

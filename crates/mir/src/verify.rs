@@ -1,0 +1,135 @@
+//! Checks the invariants that hold between machine passes.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use tinsmith_ir::Module;
+use tinsmith_ir::graph::{Cfg, DominatorTree};
+
+use crate::text::InstText;
+use crate::{Block, Inst, InstFlags, MachineFunction, Opcode, Operand, PhysLiveness, Props, Reg, VReg};
+
+/// Says what is wrong with `function`, and where.
+pub fn verify(function: &MachineFunction, module: &Module) -> Result<(), String> {
+    let mut placed = EntitySet::new();
+    if let Some(block) = function.layout.iter().find(|&&block| !placed.insert(block)) {
+        return Err(format!("bb{} is in the layout twice", block.as_u32()));
+    }
+    let check_each = |check: &mut dyn FnMut(Block, usize, &Inst) -> Result<(), String>| {
+        function.layout.iter().try_for_each(|&block| {
+            function[block].insts.iter().enumerate().try_for_each(|(index, inst)| {
+                check(block, index, inst).map_err(|fault| {
+                    format!("bb{}: '{}': {fault}", block.as_u32(), InstText { function, module, inst })
+                })
+            })
+        })
+    };
+    check_each(&mut |block, index, inst| {
+        check_position(function, block, index)?;
+        check_operands(function, &placed, inst)?;
+        function.target.check(inst)
+    })?;
+    if function.is_laid_out {
+        return Ok(());
+    }
+    for &block in &function.layout {
+        if function[block].insts.last().is_none_or(|last| function.isa.falls_through(last)) {
+            return Err(format!("bb{} does not end in an unconditional terminator", block.as_u32()));
+        }
+    }
+    let cfg = function.cfg();
+    if !cfg.predecessors(function.entry()).is_empty() {
+        return Err("the entry block has a predecessor".into());
+    }
+    if PhysLiveness::compute(function).live_in(function.entry()).intersects(function.isa.flags) {
+        return Err("the flags are read before they are set".into());
+    }
+
+    let mut definitions = SecondaryMap::<VReg, Option<(Block, usize)>>::new();
+    check_each(&mut |block, index, inst| {
+        let mut registers = inst.defs().filter_map(Reg::as_virtual);
+        let repeated = registers.find(|&register| definitions[register].replace((block, index)).is_some());
+        repeated.map_or(Ok(()), |register| Err(format!("{register} is defined twice")))
+    })?;
+    let ssa = Ssa { dominators: DominatorTree::new(&cfg), cfg, definitions };
+    check_each(&mut |block, index, inst| ssa.check_uses(block, index, inst))
+}
+
+fn check_position(function: &MachineFunction, block: Block, index: usize) -> Result<(), &'static str> {
+    let (isa, insts) = (function.isa, &function[block].insts);
+    let inst = &insts[index];
+    match index.checked_sub(1).map(|previous| &insts[previous]) {
+        None if inst.flags.contains(InstFlags::BUNDLED) => Err("it is bundled with nothing"),
+        Some(previous) if inst.opcode == Opcode::PHI && previous.opcode != Opcode::PHI => {
+            Err("a phi must lead its block")
+        }
+        Some(previous) if !isa.falls_through(previous) => Err("it follows an unconditional terminator"),
+        Some(previous) if isa.is_terminator(previous) && !isa.is_terminator(inst) && !function.is_laid_out => {
+            Err("it follows a terminator")
+        }
+        _ if inst.is_predicated() && !isa.is(inst, Props::PREDICABLE) => Err("it cannot have a condition"),
+        _ => Ok(()),
+    }
+}
+
+fn check_operands(function: &MachineFunction, placed: &EntitySet<Block>, inst: &Inst) -> Result<(), &'static str> {
+    let is_ssa = !function.classes.is_empty();
+    for (index, &operand) in inst.operands.iter().enumerate() {
+        if let Some(register) = operand.reg() {
+            let allowed = function.isa.desc(inst).allowed.get(index);
+            if register.as_virtual().is_some_and(|register| !function.classes.is_valid(register)) {
+                return Err("a virtual register has no class");
+            } else if allowed.is_some_and(|allowed| !allowed.contains(function.isa.units(register))) {
+                return Err("it cannot take one of its registers");
+            }
+        }
+        match operand {
+            Operand::Tied(register, at) => match inst.operands.get(usize::from(at)).and_then(|def| def.defined()) {
+                None => return Err("an operand is tied to something that is not a definition"),
+                Some(defined) if !is_ssa && defined != register => return Err("tied operands differ"),
+                Some(_) => {}
+            },
+            Operand::EarlyDef(register) if inst.uses().any(|input| input == register) => {
+                return Err("an early definition is also an input");
+            }
+            Operand::Block(target) if !placed.contains(target) => return Err("it names a block outside the layout"),
+            Operand::Table(table) if function.tables[table].iter().any(|&target| !placed.contains(target)) => {
+                return Err("its table names a block outside the layout");
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+struct Ssa {
+    cfg: Cfg,
+    dominators: DominatorTree,
+    definitions: SecondaryMap<VReg, Option<(Block, usize)>>,
+}
+
+impl Ssa {
+    fn check_uses(&self, block: Block, index: usize, inst: &Inst) -> Result<(), String> {
+        if inst.opcode != Opcode::PHI {
+            return inst.uses().try_for_each(|register| self.check_use(register, block, index));
+        }
+        let sorted = |mut blocks: Vec<Block>| {
+            blocks.retain(|&block| self.cfg.is_reachable(block));
+            blocks.sort_unstable();
+            blocks
+        };
+        let mut predecessors = sorted(self.cfg.predecessors(block).to_vec());
+        predecessors.dedup();
+        if inst.operands.is_empty() || predecessors != sorted(inst.phi_inputs().map(|(_, from)| from).collect()) {
+            return Err("it needs exactly one input for each predecessor".into());
+        }
+        inst.phi_inputs().try_for_each(|(register, from)| self.check_use(register, from, usize::MAX))
+    }
+
+    fn check_use(&self, register: Reg, block: Block, index: usize) -> Result<(), String> {
+        let Some(register) = register.as_virtual().filter(|_| self.cfg.is_reachable(block)) else { return Ok(()) };
+        match self.definitions[register] {
+            Some((home, at)) if home == block && at < index => Ok(()),
+            Some((home, _)) if home != block && self.dominators.dominates(home, block) => Ok(()),
+            _ => Err(format!("the definition of {register} does not dominate this use")),
+        }
+    }
+}

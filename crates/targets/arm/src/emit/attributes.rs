@@ -1,0 +1,131 @@
+//! Build attributes, from which a linker tells whether objects can be combined. They describe the triple and the
+//! options, not the attributes of functions.
+
+use object::write::elf::AttributesWriter;
+use tinsmith_codegen::Options;
+use tinsmith_ir::Module;
+use tinsmith_mc::{self as mc, AsmString, Endianness, Fragment, Object, SectionSpec, elf};
+
+use crate::{Features, Subtarget};
+
+const TAG_CPU_NAME: u64 = 5;
+const TAG_CONFORMANCE: u64 = 67;
+const ABI_VERSION: &str = "2.09";
+
+/// The value of `Tag_CPU_arch` and the name in `.arch`.
+fn architecture(subtarget: Subtarget) -> (u64, &'static str) {
+    let has = |features| subtarget.has(features);
+    match (has(Features::M_PROFILE), has(Features::R_PROFILE)) {
+        (true, _) if has(Features::V8_1M) => (21, "armv8.1-m.main"),
+        (true, _) if has(Features::V8 | Features::THUMB2) => (17, "armv8-m.main"),
+        (true, _) if has(Features::V8) => (16, "armv8-m.base"),
+        (true, _) if has(Features::V7 | Features::DSP) => (13, "armv7e-m"),
+        (true, _) if has(Features::V7) => (10, "armv7-m"),
+        (true, _) => (12, "armv6s-m"),
+        (_, true) if has(Features::V8) => (15, "armv8-r"),
+        (_, true) => (10, "armv7-r"),
+        _ if has(Features::V8) => (14, "armv8-a"),
+        _ if has(Features::V7 | Features::DIVIDE) => (10, "armv7ve"),
+        _ if has(Features::V7) => (10, "armv7-a"),
+        _ if has(Features::THUMB2) => (8, "armv6t2"),
+        _ if has(Features::DSP) => (4, "armv5te"),
+        _ => (2, "armv4t"),
+    }
+}
+
+/// The value of `Tag_FP_arch` and the name in `.fpu`.
+fn fpu(subtarget: Subtarget) -> Option<(u64, &'static str)> {
+    let versions = [
+        (Features::FPV5, 7, ["fpv5-sp-d16", "fpv5-d16", "fp-armv8"]),
+        (Features::VFP4, 5, ["fpv4-sp-d16", "vfpv4-d16", "vfpv4"]),
+        (Features::VFP3 | Features::FP16, 3, ["vfpv3xd-fp16", "vfpv3-d16-fp16", "vfpv3-fp16"]),
+        (Features::VFP3, 3, ["vfpv3xd", "vfpv3-d16", "vfpv3"]),
+    ];
+    let (is_double, is_full) = (subtarget.has(Features::FP64), subtarget.has(Features::FP64 | Features::D32));
+    match versions.into_iter().find(|&(version, ..)| subtarget.has(version)) {
+        Some((_, tag, names)) => {
+            Some((tag + u64::from(!is_full), names[usize::from(is_double) + usize::from(is_full)]))
+        }
+        None => subtarget.has(Features::FP_REGS).then_some((2, "vfpv2")),
+    }
+}
+
+fn has_dsp_extension(subtarget: Subtarget) -> bool {
+    subtarget.has(Features::M_PROFILE | Features::V8 | Features::DSP)
+}
+
+/// The directives that let an assembler accept the instructions of `subtarget`.
+pub fn architecture_directives(subtarget: Subtarget) -> String {
+    let extension = if has_dsp_extension(subtarget) { "\t.arch_extension\tdsp\n" } else { "" };
+    let fpu = fpu(subtarget).map_or(String::new(), |(_, name)| format!("\t.fpu\t{name}\n"));
+    format!("\t.arch\t{}\n{extension}{fpu}", architecture(subtarget).1)
+}
+
+/// Each numeric attribute that applies: its tag, its name and its value.
+fn numeric_attributes(module: &Module, subtarget: Subtarget) -> impl Iterator<Item = (u64, &'static str, u64)> {
+    let has = |features| subtarget.has(features);
+    let flag = |key| module.flag(key).and_then(|value| value.as_int());
+    let is_micro = has(Features::M_PROFILE);
+    let profile = if is_micro {
+        b'M'
+    } else if has(Features::R_PROFILE) {
+        b'R'
+    } else {
+        b'A'
+    };
+    let thumb = if is_micro && has(Features::V8) { 3 } else { 1 + u64::from(has(Features::THUMB2)) };
+    let may_trap =
+        module.defined_functions().any(|id| module.function(id).attributes.string("no-trapping-math") != Some("true"));
+    let all = [
+        (6, "CPU_arch", Some(architecture(subtarget).0)),
+        (7, "CPU_arch_profile", (is_micro || has(Features::V7)).then_some(profile.into())),
+        (8, "ARM_ISA_use", Some((!is_micro).into())),
+        (9, "THUMB_ISA_use", Some(thumb)),
+        (10, "FP_arch", fpu(subtarget).map(|(tag, _)| tag)),
+        (14, "ABI_PCS_R9_use", Some(if has(Features::RESERVE_R9) { 3 } else { 0 })),
+        (17, "ABI_PCS_GOT_use", Some(1)),
+        (18, "ABI_PCS_wchar_t", flag("wchar_size")),
+        (20, "ABI_FP_denormal", Some(1)),
+        (21, "ABI_FP_exceptions", Some(may_trap.into())),
+        (23, "ABI_FP_number_model", Some(3)),
+        (24, "ABI_align_needed", Some(1)),
+        (25, "ABI_align_preserved", Some(1)),
+        (26, "ABI_enum_size", flag("min_enum_size").map(|bytes| if bytes == 1 { 1 } else { 2 })),
+        (27, "ABI_HardFP_use", (has(Features::VFP2) && !has(Features::FP64)).then_some(1)),
+        (28, "ABI_VFP_args", subtarget.hard_float_abi.then_some(1)),
+        (34, "CPU_unaligned_access", Some((!has(Features::STRICT_ALIGN)).into())),
+        (36, "FP_HP_extension", has(Features::FP16).then_some(1)),
+        (38, "ABI_FP_16bit_format", Some(1)),
+        (46, "DSP_extension", has_dsp_extension(subtarget).then_some(1)),
+    ];
+    all.into_iter().filter_map(|(tag, name, value)| Some((tag, name, value?)))
+}
+
+/// Adds `.ARM.attributes` to `object`, and the directives that stand for it in assembly text.
+pub fn build_attributes(
+    object: &mut Object,
+    module: &Module,
+    subtarget: &Subtarget,
+    options: &Options,
+) -> Result<(), mc::Error> {
+    let mut writer = AttributesWriter::new(Endianness::Little);
+    writer.start_subsection(b"aeabi");
+    writer.start_subsubsection(elf::Tag_File);
+    object.preamble += "\t.syntax\tunified\n";
+    let cpu = Some(options.cpu.as_str()).filter(|cpu| !matches!(*cpu, "" | "generic"));
+    for (tag, text) in [(TAG_CONFORMANCE, ABI_VERSION)].into_iter().chain(cpu.map(|cpu| (TAG_CPU_NAME, cpu))) {
+        writer.write_attribute_tag(tag);
+        writer.write_attribute_string(text.as_bytes());
+        object.preamble += &format!("\t.eabi_attribute\t{tag}, {}\n", AsmString(text.as_bytes()));
+    }
+    for (tag, name, value) in numeric_attributes(module, *subtarget) {
+        writer.write_attribute_tag(tag);
+        writer.write_attribute_integer(value);
+        object.preamble += &format!("\t.eabi_attribute\t{tag}, {value}\t@ Tag_{name}\n");
+    }
+    writer.end_subsubsection();
+    writer.end_subsection();
+    let spec = SectionSpec::new(".ARM.attributes", elf::SHT_ARM_ATTRIBUTES, elf::SectionFlags(0));
+    let section = object.section(SectionSpec { from_directives: true, ..spec });
+    object.append(section, Fragment::new(1, writer.data())).map(drop)
+}

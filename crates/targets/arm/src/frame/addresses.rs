@@ -1,0 +1,117 @@
+//! Replaces slots by a base register and an offset, and expands the pseudos that depend on the frame.
+
+use tinsmith_mir::{Frame, Inst, MachineFunction, Operand, PhysLiveness, PhysReg, Units};
+
+use super::{Layout, STACK_ALIGN, add_offset, align_down, prologue};
+use crate::isa::{self, op, reg};
+
+pub fn resolve(function: &mut MachineFunction, layout: &Layout) {
+    let mut unfinished = Vec::new();
+    for &block in &function.layout {
+        let insts = function.blocks[block].insts.iter_mut();
+        if insts.fold(false, |any, inst| !resolve_in_place(inst, &function.frame, layout) | any) {
+            unfinished.push(block);
+        }
+    }
+    if unfinished.is_empty() {
+        return;
+    }
+    let liveness = PhysLiveness::compute(function);
+    let usable = ((reg::CORE_SCRATCH | layout.saved()) & reg::CORE) - function.target.reserved(function);
+    for block in unfinished {
+        let mut live = liveness.live_out(function, block);
+        let mut reversed = Vec::new();
+        for inst in std::mem::take(&mut function[block].insts).into_iter().rev() {
+            live = function.isa.live_before(&inst, live);
+            let first = reversed.len();
+            expand(&mut reversed, inst, &function.frame, layout, usable - live);
+            reversed[first..].reverse();
+        }
+        reversed.reverse();
+        function[block].insts = reversed;
+    }
+}
+
+/// The index of the base operand of `inst`, and its address, if that is in the frame.
+fn frame_address(inst: &Inst, frame: &Frame, layout: &Layout) -> Option<(usize, PhysReg, i32)> {
+    inst.operands.windows(2).enumerate().find_map(|(index, pair)| match *pair {
+        [Operand::Slot(slot), Operand::Imm(extra)] => {
+            let (base, offset) = layout.address(frame, slot);
+            Some((index, base, offset.wrapping_add(extra)))
+        }
+        _ => None,
+    })
+}
+
+/// Resolves `inst` if that takes no other instruction.
+fn resolve_in_place(inst: &mut Inst, frame: &Frame, layout: &Layout) -> bool {
+    match inst.opcode {
+        op::ALLOCA | op::RETURN_ADDRESS => return false,
+        op::FRAME_ADDRESS => *inst = Inst::new(op::MOV_R, &[inst.operands[0], Operand::read(reg::FP)]).at(inst.origin),
+        _ => {}
+    }
+    let Some((index, base, offset)) = frame_address(inst, frame, layout) else { return true };
+    if inst.opcode == op::ADD_RI && !isa::fits(op::ADD_RI, 2, offset) && isa::fits(op::ADDW, 2, offset) {
+        inst.opcode = op::ADDW;
+    }
+    if !isa::fits(inst.opcode, index + 1, offset) {
+        return false;
+    }
+    inst.operands[index] = Operand::read(base);
+    inst.operands[index + 1] = Operand::Imm(offset);
+    true
+}
+
+/// Appends what `inst` becomes. The registers in `free` hold nothing before it.
+fn expand(out: &mut Vec<Inst>, inst: Inst, frame: &Frame, layout: &Layout, free: Units) {
+    let (first, cond, origin) = (out.len(), inst.cond, inst.origin);
+    let result = inst.operands.first().and_then(|operand| operand.defined()?.as_physical());
+    let result = result.filter(|&register| reg::class(register) == reg::GPR);
+    match (inst.opcode, result, frame_address(&inst, frame, layout)) {
+        (op::ALLOCA, Some(result), _) => allocate(out, &inst, result, layout),
+        (op::RETURN_ADDRESS, Some(result), _) => {
+            let (base, offset) = layout.entry_relative(-(layout.argument_save_bytes as i32) - 4);
+            let load = Inst::new(op::LDR_RI, &[Operand::write(result), Operand::read(base), Operand::Imm(0)]);
+            access(out, load, 1, (base, offset), result);
+        }
+        (_, _, None) => return out.push(inst),
+        (op::ADD_RI | op::ADDW, Some(result), Some((_, base, offset))) => add_offset(out, result, base, offset),
+        (_, _, Some((index, base, offset))) => match result.or(reg::each(free).next()) {
+            Some(scratch) => access(out, inst, index, (base, offset), scratch),
+            None => {
+                let (reads, writes) = isa::ISA.effects(&inst);
+                let borrowed = reg::each(reg::LOW - reads - writes).next().expect("an access names few registers");
+                out.push(prologue::push(reg::units(borrowed)));
+                access(out, inst, index, (base, if base == reg::SP { offset + 4 } else { offset }), borrowed);
+                out.push(prologue::pop(reg::units(borrowed)));
+            }
+        },
+    }
+    for inst in &mut out[first..] {
+        (inst.cond, inst.origin) = (cond, origin);
+    }
+}
+
+/// Appends the load or store `inst` with `address` for its base at `index`, through `scratch` if it is too far.
+fn access(out: &mut Vec<Inst>, mut inst: Inst, index: usize, (mut base, offset): (PhysReg, i32), scratch: PhysReg) {
+    let parts = [offset, offset & 0xfff, offset & 0x3fc];
+    let near = parts.into_iter().find(|&part| isa::fits(inst.opcode, index + 1, part)).unwrap_or(0);
+    if near != offset {
+        add_offset(out, scratch, std::mem::replace(&mut base, scratch), offset - near);
+    }
+    inst.operands[index] = Operand::read(base);
+    inst.operands[index + 1] = Operand::Imm(near);
+    out.push(inst);
+}
+
+/// The new memory takes the place of the outgoing arguments, which move below it.
+fn allocate(out: &mut Vec<Inst>, inst: &Inst, result: PhysReg, layout: &Layout) {
+    let outgoing = layout.outgoing_bytes as i32;
+    let align = inst.operands[2].imm().map_or(0, |align| align as u32).max(STACK_ALIGN);
+    out.push(Inst::new(op::SUB_RR, &[Operand::write(result), Operand::read(reg::SP), inst.operands[1]]));
+    add_offset(out, result, result, outgoing);
+    out.push(align_down(result, align));
+    add_offset(out, result, result, -outgoing);
+    out.push(Inst::new(op::SET_SP, &[Operand::read(result)]));
+    add_offset(out, result, result, outgoing);
+}

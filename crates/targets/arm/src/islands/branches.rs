@@ -1,0 +1,112 @@
+//! Fits the branches of a function to the order of its blocks.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+use tinsmith_mir::{Block, Cond, Inst, MachineFunction, Operand, PhysLiveness, Props};
+
+use super::{longest_size, pools, table_length};
+use crate::isa::{ISA, cond, op, reg};
+
+/// What `tbh` reaches, less room for pools that were owed before it.
+const TABLE_REACH: u64 = 128_000;
+/// The most that a literal adds to the code: a double, a branch round it, and padding.
+const LITERAL_BYTES: u32 = 14;
+/// The most that a table entry adds: a branch to its target.
+const STUB_BYTES: u32 = 4;
+
+/// A table branch only goes forward, and not far. Any other target gets a stub after the table that branches there.
+pub fn bring_table_targets_in_reach(function: &mut MachineFunction) {
+    let switch_table = |function: &MachineFunction, block: Block| match function[block].insts.last() {
+        Some(last)
+            if last.opcode == op::SWITCH
+                && let Operand::Table(table) = last.operands[1] =>
+        {
+            Some(table)
+        }
+        _ => None,
+    };
+    if !function.layout.iter().any(|&block| switch_table(function, block).is_some()) {
+        return;
+    }
+    let (mut starts, mut end) = (SecondaryMap::<Block, u64>::new(), 0);
+    for &block in &function.layout {
+        starts[block] = end;
+        for inst in &function[block].insts {
+            let stubs = if inst.opcode == op::SWITCH { STUB_BYTES * table_length(function, inst) } else { 0 };
+            let literal = if pools::is_literal_load(inst) { LITERAL_BYTES } else { 0 };
+            end += u64::from(longest_size(function, inst) + stubs + literal);
+        }
+    }
+    for block in std::mem::take(&mut function.layout) {
+        function.layout.push(block);
+        let Some(table) = switch_table(function, block) else { continue };
+        let mut stubs = FxHashMap::default();
+        for index in 0..function.tables[table].len() {
+            let target = function.tables[table][index];
+            if (starts[block] + 1..starts[block] + TABLE_REACH).contains(&starts[target]) {
+                continue;
+            }
+            function.tables[table][index] = *stubs.entry(target).or_insert_with(|| {
+                let stub = function.new_block(0.0);
+                function[stub].insts.push(Inst::new(op::B, &[Operand::Block(target)]));
+                function.layout.push(stub);
+                stub
+            });
+        }
+    }
+}
+
+/// Drops branches to the next block, and turns a comparison with zero and its forward branch into `cbz` or `cbnz`.
+pub fn fall_through(function: &mut MachineFunction) {
+    let flags = PhysLiveness::of(function, reg::FLAGS);
+    let mut positions = SecondaryMap::<Block, usize>::with_capacity(function.blocks.len());
+    for (position, &block) in function.layout.iter().enumerate() {
+        positions[block] = position;
+    }
+    for position in 0..function.layout.len() {
+        let (block, next) = (function.layout[position], function.layout.get(position + 1).copied());
+        let flags_are_dead = flags.live_out(function, block).is_empty();
+        let insts = &mut function[block].insts;
+        if let [.., taken, otherwise] = &mut insts[..]
+            && let (Some(first), Some(second)) = (target(taken), target(otherwise))
+        {
+            // With neither next, the conditional branch, whose reach is shorter, should go to the nearer block.
+            let distance = |block: Block| positions[block].abs_diff(position);
+            let is_even = taken.taken().fraction() < 0.6;
+            if Some(first) == next || (Some(second) != next && is_even && distance(second) < distance(first)) {
+                std::mem::swap(&mut taken.operands[0], &mut otherwise.operands[0]);
+                taken.cond = cond::invert(taken.cond);
+            }
+        }
+        while insts.pop_if(|last| next.is_some() && target(last) == next).is_some() {}
+
+        let Some(index) = insts.iter().rposition(Inst::is_predicated).filter(|&index| index > 0 && flags_are_dead)
+        else {
+            continue;
+        };
+        if target(&insts[index]).is_some_and(|target| positions[target] > position)
+            && let Some(fused) = compare_and_branch(&insts[index - 1], &insts[index])
+            && insts[index + 1..].iter().all(|later| ISA.is(later, Props::BRANCH | Props::RETURN))
+        {
+            insts.splice(index - 1..=index, [fused]);
+        }
+    }
+}
+
+fn target(inst: &Inst) -> Option<Block> {
+    if inst.opcode == op::B { inst.operands[0].block() } else { None }
+}
+
+fn compare_and_branch(compare: &Inst, branch: &Inst) -> Option<Inst> {
+    let (op::CMP_RI_N, Cond::ALWAYS, &[register, Operand::Imm(0), ..]) =
+        (compare.opcode, compare.cond, &compare.operands[..])
+    else {
+        return None;
+    };
+    let opcode = match branch.cond {
+        cond::EQ => op::CBZ,
+        cond::NE => op::CBNZ,
+        _ => return None,
+    };
+    Some(Inst::new(opcode, &[register, branch.operands[0]]).at(branch.origin))
+}

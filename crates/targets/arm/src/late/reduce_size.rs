@@ -1,0 +1,43 @@
+//! Gives instructions their 16-bit forms, many of which set the flags. Branches and literal loads wait for final
+//! layout, which knows their distances.
+
+use tinsmith_mir::{Inst, InstFlags, MachineFunction, Operand, PhysLiveness, Units};
+
+use crate::isa::{self, ISA, op, reg};
+
+/// Narrows the instructions of `function`.
+pub fn reduce_size(function: &mut MachineFunction) -> usize {
+    let liveness = PhysLiveness::of(function, reg::FLAGS);
+    let mut narrowed = 0;
+    for index in 0..function.layout.len() {
+        let block = function.layout[index];
+        let mut flags_live = !liveness.live_out(function, block).is_empty();
+        for inst in function[block].insts.iter_mut().rev() {
+            if inst.opcode != op::B && (isa::narrow(inst, !flags_live) || use_multiple(inst)) {
+                narrowed += 1;
+            }
+            let after = if flags_live { reg::FLAGS } else { Units::NONE };
+            flags_live = ISA.live_before(inst, after).intersects(reg::FLAGS);
+        }
+    }
+    narrowed
+}
+
+/// A word access that steps its base by 4 is a load or store multiple of one register, which has a short form.
+fn use_multiple(inst: &mut Inst) -> bool {
+    if !matches!(inst.opcode, op::LDR_POST | op::STR_POST) || !inst.flags.contains(InstFlags::WORD_ALIGNED) {
+        return false;
+    }
+    let [value, Operand::Def(base), Operand::Imm(4), _] = inst.operands[..] else { return false };
+    let set = value.reg().map_or(Units::NONE, |register| ISA.units(register));
+    if !reg::LOW.contains(set | ISA.units(base)) {
+        return false;
+    }
+    let (opcode, list) = match inst.opcode {
+        op::LDR_POST => (op::LDM_WB_N, Operand::defs(set)),
+        _ => (op::STM_WB_N, Operand::uses(set)),
+    };
+    inst.opcode = opcode;
+    inst.operands = [Operand::Def(base), list, Operand::Tied(base, 0)][..].into();
+    true
+}

@@ -1,0 +1,39 @@
+//! The machine pipeline. One list serves every subtarget: a pass that suits only some has a predicate.
+
+use tinsmith_codegen::passes::{self, fallible, required};
+use tinsmith_codegen::{Machine, Options};
+use tinsmith_ir::Attr;
+use tinsmith_mir::late as generic;
+use tinsmith_pass::{Pipeline, Predicate, Preserved};
+
+use crate::{Features, Subtarget, frame, islands, late};
+
+pub fn build(options: &Options) -> Pipeline<Machine> {
+    let optimize = options.opt_level > 0;
+    let thumb2 = || Predicate::on_subtarget("thumb2", |subtarget: &Subtarget| subtarget.has(Features::THUMB2));
+    let restricted_or_smallest = Predicate::new("restrict-it-or-minsize", |function| {
+        function.has(Attr::MinSize) || function.subtarget().is_some_and(|subtarget: &Subtarget| subtarget.restrict_it)
+    });
+    let reduce_size = || required("thumb2-reduce-size", Preserved::CFG, late::reduce_size);
+
+    let mut pipeline = Pipeline::new();
+    pipeline.add_point("pre-isel");
+
+    pipeline.add_point("pre-regalloc");
+    pipeline.add(passes::regalloc());
+    pipeline.add_point("post-regalloc");
+
+    pipeline.add(fallible("prologepilog", frame::lower));
+    pipeline.add(required("arm-pseudo", Preserved::CFG, late::expand_pseudos));
+    if optimize {
+        // If-conversion decides by size here, so it should see the real one.
+        pipeline.add_if(restricted_or_smallest, reduce_size());
+    }
+    pipeline.add_if(thumb2(), required("thumb2-it", Preserved::NONE, late::form_it_blocks));
+    pipeline.add(reduce_size());
+    pipeline.add_point("pre-emit");
+    pipeline.add_if(thumb2(), required("unpack-mi-bundles", Preserved::CFG, generic::unpack_bundles));
+    // Last, because it fixes every distance.
+    pipeline.add(fallible("arm-cp-islands", islands::lay_out));
+    pipeline
+}
