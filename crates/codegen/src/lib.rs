@@ -4,14 +4,21 @@
 //! and runs it over a module, one [`MachineUnit`] for each function.
 
 mod driver;
+pub mod isel;
+pub mod legalize;
+pub mod lir;
+mod lowering;
 mod machine;
 mod options;
 pub mod passes;
+pub mod runtime;
+pub mod select;
 mod target;
 mod triple;
 mod unit;
 
 pub use driver::{FileType, Symbols};
+pub use lowering::{Arguments, Capabilities, Convention, Location, Locations, Lowering, Param, Unsupported};
 pub use machine::TargetMachine;
 pub use options::{FloatAbi, FramePointer, Options, RelocationModel};
 pub use target::{DataField, EmittedFunction, Placement, Target, TargetInfo};

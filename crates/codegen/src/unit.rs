@@ -28,6 +28,8 @@ pub struct MachineUnit<'a> {
     pub id: GlobalId,
     /// Its IR, which passes before selection may edit.
     pub body: Cow<'a, Body>,
+    /// Its low-level IR, between legalisation and selection.
+    pub lir: Option<crate::lir::Function>,
     /// Its machine IR, which has no blocks before selection.
     pub function: MachineFunction,
     /// Cached analyses of `function`.
@@ -56,7 +58,7 @@ impl<'a> MachineUnit<'a> {
             FramePointer::NonLeaf => body.all_insts().any(|inst| matches!(body.op(inst), Op::Call(_) | Op::Invoke(..))),
             FramePointer::All => true,
         };
-        Ok(Self { machine, module, id, body, function, analyses: Analyses::default() })
+        Ok(Self { machine, module, id, body, lir: None, function, analyses: Analyses::default() })
     }
 
     /// Whether instructions have been selected.
@@ -84,7 +86,10 @@ impl Unit for MachineUnit<'_> {
     }
 
     fn print(&self) -> String {
-        tinsmith_mir::text::print(&self.function, self.module, self.id)
+        match &self.lir {
+            Some(lir) => format!("function {}\n{lir}", self.module.symbol_name(self.id)),
+            None => tinsmith_mir::text::print(&self.function, self.module, self.id),
+        }
     }
 
     fn verify(&self) -> Result<(), Diagnostic> {

@@ -118,6 +118,12 @@ impl KnownBits {
         }
     }
 
+    /// What still holds after the bits outside `mask` have changed.
+    pub fn restricted_to(self, mask: u64) -> Self {
+        let kept_top = (mask << (64 - self.width)).leading_ones();
+        Self::new(self.width(), self.zero & mask, self.one & mask, self.sign_bits().min(kept_top))
+    }
+
     /// The value truncated or zero-extended to `width`.
     pub fn zero_resized(self, width: u32) -> Self {
         let sign_bits = if width <= self.width() { self.sign_bits().saturating_sub(self.width() - width) } else { 1 };

@@ -10,6 +10,7 @@ mod isa;
 pub mod late;
 mod liveness;
 mod register;
+pub mod ssa;
 mod target;
 pub mod text;
 mod verify;

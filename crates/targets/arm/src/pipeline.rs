@@ -1,7 +1,7 @@
 //! The machine pipeline. One list serves every subtarget: a pass that suits only some has a predicate.
 
-use tinsmith_codegen::passes::{self, fallible, required};
-use tinsmith_codegen::{Machine, Options};
+use tinsmith_codegen::passes::{self, fallible, optional, required};
+use tinsmith_codegen::{Machine, Options, isel};
 use tinsmith_ir::Attr;
 use tinsmith_mir::late as generic;
 use tinsmith_pass::{Pipeline, Predicate, Preserved};
@@ -18,7 +18,7 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
 
     let mut pipeline = Pipeline::new();
     pipeline.add_point("pre-isel");
-
+    pipeline.extend(isel::pipeline::<Subtarget>("arm-isel", options));
     pipeline.add_point("pre-regalloc");
     pipeline.add(passes::regalloc());
     pipeline.add_point("post-regalloc");
@@ -26,6 +26,8 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
     pipeline.add(fallible("prologepilog", frame::lower));
     pipeline.add(required("arm-pseudo", Preserved::CFG, late::expand_pseudos));
     if optimize {
+        pipeline.add(optional("arm-reuse-flags", Preserved::CFG, late::reuse_flags));
+        pipeline.add(optional("arm-indexed-access", Preserved::CFG, late::index_accesses));
         // If-conversion decides by size here, so it should see the real one.
         pipeline.add_if(restricted_or_smallest, reduce_size());
     }

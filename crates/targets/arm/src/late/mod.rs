@@ -1,9 +1,13 @@
 //! ARM's own passes between frame lowering and final layout. Each returns how many changes it made.
 
+mod flags;
+mod indexed;
 mod it_blocks;
 mod pseudos;
 mod reduce_size;
 
+pub use flags::reuse_flags;
+pub use indexed::index_accesses;
 pub use it_blocks::{form_it_blocks, it_block_length};
 pub use pseudos::expand_pseudos;
 pub use reduce_size::reduce_size;

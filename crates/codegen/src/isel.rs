@@ -1,0 +1,57 @@
+//! The passes that take a function from IR to machine code that is ready for the allocator.
+
+use tinsmith_ir::{Attr, Diagnostic, Value};
+use tinsmith_mir::{Inst, MachineFunction, ssa};
+use tinsmith_pass::{FnPass, Pipeline, Preserved};
+
+use crate::legalize::{legalize, unsupported};
+use crate::passes::optional;
+use crate::select::select;
+use crate::{Lowering, Machine, MachineUnit, Options, lir};
+
+/// Legalisation, the passes over the low-level IR, selection, and the passes over SSA machine code, for a target
+/// whose subtargets have the type `T`. The selection pass is called `name`.
+pub fn pipeline<T: Lowering>(name: &'static str, options: &Options) -> Pipeline<Machine> {
+    let optimize = options.opt_level > 0;
+    let mut pipeline = Pipeline::new();
+    pipeline.add(FnPass::required("legalize", |unit: &mut MachineUnit<'_>, _| {
+        unit.lir = Some(lower::<T>(unit)?);
+        Ok(Preserved::NONE)
+    }));
+    if optimize {
+        pipeline.add(on_lir("combine", lir::combine::combine));
+        pipeline.add(on_lir("sink", lir::sink::sink));
+    }
+    pipeline.add(FnPass::required(name, |unit: &mut MachineUnit<'_>, _| {
+        let function = unit.lir.take().map_or_else(|| lower::<T>(unit), Ok)?;
+        unit.function = select(function, unit.module, subtarget::<T>(unit)?).map_err(|(origin, construct)| {
+            let inst = (origin != Inst::NO_ORIGIN).then(|| Value::from_u32(origin));
+            unsupported(unit.module, unit.id, &unit.body, inst, &construct)
+        })?;
+        Ok(Preserved::NONE)
+    }));
+    if optimize {
+        pipeline.add(optional("share-constants", Preserved::CFG, ssa::share_constants));
+        pipeline.add(optional("repeated-compares", Preserved::CFG, ssa::remove_repeated_compares));
+    }
+    pipeline
+}
+
+/// An optional pass over the low-level IR.
+pub fn on_lir(name: &'static str, transform: fn(&mut lir::Function)) -> FnPass<Machine> {
+    FnPass::optional(name, move |unit: &mut MachineUnit<'_>, _| {
+        unit.lir.as_mut().map(transform);
+        Ok(Preserved::NONE)
+    })
+}
+
+fn subtarget<'u, T: Lowering>(unit: &'u MachineUnit<'_>) -> Result<&'u T, Diagnostic> {
+    unit.function.subtarget().ok_or_else(|| unit.error(Inst::NO_ORIGIN, "the pipeline is for another target"))
+}
+
+fn lower<T: Lowering>(unit: &MachineUnit<'_>) -> Result<lir::Function, Diagnostic> {
+    let options = unit.machine.options();
+    let optimize = options.opt_level > 0 && !unit.module.function(unit.id).attributes.has(Attr::OptNone);
+    let empty: MachineFunction = unit.function.clone();
+    legalize(unit.module, unit.id, &unit.body, subtarget::<T>(unit)?, empty, optimize, options.trap_unreachable)
+}

@@ -1,0 +1,160 @@
+//! The callee's side of the convention: receiving arguments, variadic ones included, and returning.
+
+use tinsmith_ir::BinaryOp::{Add, And};
+use tinsmith_ir::rules::Graph;
+use tinsmith_ir::{self as ir, Access, Align, Type};
+use tinsmith_mir::{PhysReg, SlotKind};
+
+use super::call::{Outbound, extension};
+use super::values::Parts;
+use super::{Legalizer, Result};
+use crate::lir::{Handover, Memory, Op, Ty, Value};
+use crate::{Convention, Location, Locations, Param};
+
+#[derive(Default)]
+pub struct State {
+    /// Where the result goes, unless that is through `hidden_result`.
+    pub result_locations: Option<Locations>,
+    pub hidden_result: Option<Value>,
+    /// The address of the first variadic argument.
+    pub variadic_arguments: Option<Value>,
+}
+
+impl Legalizer<'_> {
+    pub fn receive_arguments(&mut self) -> Result<()> {
+        let (types, function, word) = (&self.module.types, self.module.function(self.id), self.capabilities.word);
+        let signature = types.signature(self.module[self.id].value_type);
+        let convention = Convention { id: function.convention, variadic: signature.variadic };
+        self.part_count(signature.result)?;
+        self.entry.result_locations = self.target.assign_result(types, convention, signature.result)?;
+        let hidden = usize::from(self.entry.result_locations.is_none());
+        let mut params = vec![Param::from(Type::PTR); hidden];
+        for (index, &ty) in signature.params.iter().enumerate() {
+            let attributes = function.param(index);
+            self.part_count(ty)?;
+            params.push(self.describe_param(ty, attributes.byval(), attributes.align(), attributes.align_stack()));
+        }
+        let arguments = self.target.assign_arguments(types, convention, &params)?;
+        let spare = if self.survey.has_va_start { arguments.spare_registers } else { &[] };
+
+        // Every register is read before anything else happens.
+        let registers = arguments
+            .locations
+            .iter()
+            .chain(&[Location::Copy(spare, 0)])
+            .flat_map(|&location| self.registers_of(location))
+            .collect::<Vec<_>>();
+        let received: Vec<Value> =
+            registers.into_iter().map(|(register, ty)| self.lir.append(Op::Param(register), ty, &[])).collect();
+        let (mut received, mut locations) = (received.as_slice(), arguments.locations.iter().copied());
+        for (index, param) in params.iter().enumerate() {
+            let mut parts = Parts::new();
+            let part_types =
+                if param.byval.is_some() { [word].into_iter().collect() } else { self.part_types(param.ty)? };
+            for (ty, location) in part_types.into_iter().zip(&mut locations) {
+                parts.push(match location {
+                    Location::Stack(offset) => self.receive_from_stack(ty, offset),
+                    Location::Copy(registers, offset) => {
+                        let size = types.alloc_size(param.ty).next_multiple_of(word.bytes().into()) as u32;
+                        self.receive_copy(registers, offset, size, param.byval, &mut received)
+                    }
+                    _ => self.receive_from_registers(ty, location, &mut received),
+                });
+            }
+            let Some(index) = index.checked_sub(hidden) else {
+                self.entry.hidden_result = Some(parts[0]);
+                continue;
+            };
+            self.accept_received(
+                signature.params[index],
+                &mut parts,
+                extension(|attr| function.param(index).has(attr)),
+            )?;
+            self.define(self.body.argument(index), &parts);
+        }
+        if self.survey.has_va_start {
+            let size = (spare.len() as u32 + 1) * word.bytes();
+            self.entry.variadic_arguments =
+                Some(self.receive_copy(spare, arguments.stack_bytes, size, None, &mut received));
+        }
+        Ok(())
+    }
+
+    /// The address of the `size` bytes of arguments at `offset` from the stack pointer on entry.
+    fn incoming(&mut self, offset: i32, size: u32) -> (Value, Align) {
+        let align = self.capabilities.stack_align.at_offset(offset as u64);
+        let slot = self.lir.machine.frame.add(SlotKind::Incoming(offset), size, align.bytes() as u32);
+        (self.lir.floating(Op::Slot(slot, 0), self.capabilities.word), align)
+    }
+
+    fn receive_from_stack(&mut self, ty: Ty, offset: u32) -> Value {
+        let (address, align) = self.incoming(offset as i32, ty.bytes());
+        // A guaranteed tail call overwrites the arguments.
+        let memory = Memory { invariant: !self.survey.has_must_tail_call, ..Memory::plain(ty.bytes(), align) };
+        self.lir.append(Op::Load(memory), ty, &[address])
+    }
+
+    /// Makes `size` bytes that start in `registers` and go on at the stack `offset` contiguous, and returns their address.
+    fn receive_copy(
+        &mut self,
+        registers: &[PhysReg],
+        offset: u32,
+        size: u32,
+        align: Option<Align>,
+        received: &mut &[Value],
+    ) -> Value {
+        let word = self.capabilities.word;
+        let saved = registers.len() as u32 * word.bytes();
+        let frame = &mut self.lir.machine.frame;
+        let address = if size <= saved {
+            let slot = frame.add(SlotKind::Local, size, word.bytes().max(align.map_or(1, Align::bytes) as u32));
+            self.lir.floating(Op::Slot(slot, 0), word)
+        } else {
+            frame.argument_save_bytes = frame.argument_save_bytes.max(saved);
+            self.incoming(offset as i32 - saved as i32, size).0
+        };
+        let own;
+        (own, *received) = received.split_at(registers.len());
+        for (at, &value) in (0..).step_by(word.bytes() as usize).zip(own) {
+            let place = self.lir.offset(address, at);
+            self.store_part(Memory::plain(word.bytes(), self.alignment_of(place, Align::ONE)), place, value);
+        }
+        address
+    }
+
+    /// `va_arg`, for a list that is a pointer into the stack arguments.
+    pub fn next_variadic_argument(&mut self, ty: Type, list: ir::Value) -> Result<Parts> {
+        let (types, list) = (&self.module.types, self.single(list)?);
+        let word_align = types.abi_align(Type::PTR);
+        let align = types.abi_align(ty).min(self.capabilities.stack_align).max(word_align);
+        let mut next = self.load(Type::PTR, list, Access::plain(word_align))?[0];
+        if align > word_align {
+            let raised = self.lir.binary_constant(Add, next, align.bytes() - 1);
+            next = self.lir.binary_constant(And, raised, align.bytes().wrapping_neg());
+        }
+        let (size, taken) = (types.alloc_size(ty), word_align.round_up(types.alloc_size(ty)));
+        let after = self.lir.offset(next, taken as i64);
+        self.store(Type::PTR, &[after], list, Access::plain(word_align))?;
+        let padding = if self.capabilities.big_endian && ty.is_scalar() { taken - size } else { 0 };
+        let address = self.lir.offset(next, padding as i64);
+        self.load(ty, address, Access::plain(align.at_offset(padding)))
+    }
+
+    pub fn return_value(&mut self, value: Option<ir::Value>) -> Result<()> {
+        let mut outbound = Outbound::default();
+        if let Some(value) = value {
+            let (ty, parts, attributes) =
+                (self.body.ty(value), self.parts_of(value)?, &self.module.function(self.id).result_attributes);
+            let parts = self.extend_for_passing(ty, parts, extension(|attr| attributes.has(attr)));
+            if let Some(address) = self.entry.hidden_result {
+                self.store(ty, &parts, address, Access::plain(self.module.types.abi_align(ty)))?;
+            }
+            for (&part, location) in parts.iter().zip(self.entry.result_locations.clone().into_iter().flatten()) {
+                self.send_in_registers(part, location, &mut outbound);
+            }
+        }
+        let handover = self.lir.handovers.push(Handover { inputs: outbound.registers, ..Handover::default() });
+        self.lir.append(Op::Return(handover), Ty::None, &outbound.values);
+        Ok(())
+    }
+}

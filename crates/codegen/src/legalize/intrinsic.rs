@@ -1,0 +1,298 @@
+//! The target-independent intrinsics: which expansion each one gets.
+
+use tinsmith_ir::BinaryOp::{self, Add, And, Mul, Or, Shl, Sub, UDiv, Xor};
+use tinsmith_ir::IntPredicate::{Sgt, Slt, Ugt, Ult};
+use tinsmith_ir::Intrinsic::{self, *};
+use tinsmith_ir::{self as ir, Access, Align, Call, Flags, FloatKind, FloatOp, Type};
+
+use super::copy::{Area, Manner};
+use super::float::kind_of;
+use super::values::{Parts, Scalar};
+use super::{Legalizer, Result};
+use crate::Unsupported;
+use crate::lir::{Op, Special, Ty, Value};
+use crate::runtime::{Helper, Routine};
+
+/// The deepest frame that `llvm.frameaddress` and `llvm.returnaddress` walk to.
+const DEEPEST_FRAME: u64 = 256;
+
+impl Legalizer<'_> {
+    pub fn intrinsic(&mut self, inst: ir::Value, intrinsic: Intrinsic, call: &Call<'_>) -> Result<Parts> {
+        if intrinsic.is_marker() {
+            return Ok(Parts::new());
+        }
+        let (ty, args, body) = (self.body.ty(inst), call.args, self.body);
+        let immediate = |index: usize| args.get(index).and_then(|&arg| body.as_int(arg)).unwrap_or(0);
+        let word = self.capabilities.word;
+        Ok(match intrinsic {
+            Expect
+            | ExpectWithProbability
+            | ThreadlocalAddress
+            | SsaCopy
+            | LaunderInvariantGroup
+            | StripInvariantGroup
+            | ArithmeticFence
+            | Annotation
+            | PtrAnnotation => self.parts_of(args[0])?,
+            IsConstant => self.int(1, self.is_plain_constant(args[0]).into()).parts,
+            Objectsize => self.int(self.capabilities.width_of(ty), if immediate(1) != 0 { 0 } else { -1 }).parts,
+            AllowRuntimeCheck | AllowUbsanCheck => self.int(1, 1).parts,
+            InvariantStart | GetDynamicAreaOffset => self.int(self.capabilities.width_of(ty), 0).parts,
+            Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => {
+                let area = |this: &mut Self, index: usize| {
+                    Ok(Area {
+                        address: this.single(args[index])?,
+                        align: call.arg(index).align().unwrap_or(Align::ONE),
+                    })
+                };
+                let must_inline = matches!(intrinsic, MemcpyInline | MemsetInline);
+                let manner = Manner { may_overlap: intrinsic == Memmove, volatile: immediate(3) != 0, must_inline };
+                let (to, length) = (area(self, 0)?, self.word(args[2])?);
+                if matches!(intrinsic, Memset | MemsetInline) {
+                    let byte = self.scalar(args[1])?;
+                    self.fill_block(to, &byte, length, manner)?;
+                } else {
+                    let from = area(self, 1)?;
+                    self.copy_block(to, from, length, manner)?;
+                }
+                Parts::new()
+            }
+            VaEnd | EhUnwindInit => Parts::new(),
+            VaStart | VaCopy => {
+                let (list, access) = (self.single(args[0])?, Access::plain(self.module.types.abi_align(Type::PTR)));
+                let next = match args.get(1) {
+                    Some(&source) => self.single(source).and_then(|source| self.load(Type::PTR, source, access))?,
+                    None => self.entry.variadic_arguments.into_iter().collect(),
+                };
+                self.store(Type::PTR, &next, list, access)?;
+                Parts::new()
+            }
+            Stacksave => self.special(Special::StackSave, word, &[]),
+            Stackrestore => {
+                self.lir.machine.frame.has_dynamic_allocation = true;
+                let pointer = self.single(args[0])?;
+                self.special(Special::StackRestore, Ty::None, &[pointer])
+            }
+            Returnaddress if immediate(0) == 0 => {
+                self.lir.machine.frame.takes_return_address = true;
+                self.special(Special::ReturnAddress, word, &[])
+            }
+            Frameaddress | Returnaddress if immediate(0) <= DEEPEST_FRAME => {
+                self.lir.machine.frame.wants_frame_pointer = true;
+                let own = self.special(Special::FrameAddress, word, &[]);
+                let frame = (0..immediate(0)).fold(own, |frame, _| self.special(Special::CallerFrame, word, &frame));
+                if intrinsic == Frameaddress { frame } else { self.special(Special::SavedReturnAddress, word, &frame) }
+            }
+            ThreadPointer => self.call_routine(Routine::ThreadPointer, &[], Type::PTR)?.0,
+            Prefetch => {
+                let address = self.single(args[0])?;
+                self.special(
+                    Special::Prefetch { write: immediate(1) != 0, data: immediate(3) != 0 },
+                    Ty::None,
+                    &[address],
+                )
+            }
+            ClearCache => {
+                let bounds = [(Type::PTR, self.scalar(args[0])?), (Type::PTR, self.scalar(args[1])?)];
+                self.call_helper(Helper::c("__clear_cache"), &bounds, Type::VOID)?
+            }
+            Trap | Ubsantrap => self.special(Special::Trap, Ty::None, &[]),
+            Debugtrap => self.special(Special::DebugTrap, Ty::None, &[]),
+            LoadRelative => {
+                let (base, offset) = (self.scalar(args[0])?, self.scalar(args[1])?);
+                let offset = self.resize(&offset, base.width, true);
+                let entry = self.arithmetic(Add, &base, &offset).low();
+                let distance =
+                    Scalar { parts: self.load(Type::I32, entry, Access::plain(Align::from_log2(2)))?, width: 32 };
+                let distance = self.resize(&distance, base.width, true);
+                self.arithmetic(Add, &base, &distance).parts
+            }
+            SaddWithOverflow | UaddWithOverflow | SsubWithOverflow | UsubWithOverflow | SmulWithOverflow
+            | UmulWithOverflow | Sincos | Frexp | Modf => self.intrinsic_with_two_results(ty, intrinsic, args)?,
+            MaskedLoad | MaskedStore | MaskedGather | MaskedScatter => self.masked_access(intrinsic, call)?,
+            _ if (VectorReduceAdd..=GetActiveLaneMask).contains(&intrinsic) => {
+                self.across_lanes(ty, intrinsic, args)?
+            }
+            _ if intrinsic.is_pure() => {
+                let (first, result) = (self.module.types.scalar_of(body.ty(args[0])), self.module.types.scalar_of(ty));
+                self.map_lanes(ty, args, |this, x| this.scalar_intrinsic(intrinsic, first, result, x))?
+            }
+            _ => {
+                let name = call
+                    .direct
+                    .map_or_else(|| format!("llvm.{}", intrinsic.keyword()), |callee| self.module[callee].name.clone());
+                return Unsupported::error(format!("intrinsic '{name}'"));
+            }
+        })
+    }
+
+    fn special(&mut self, special: Special, ty: Ty, args: &[Value]) -> Parts {
+        let value = self.lir.append(Op::Special(special), ty, args);
+        (ty != Ty::None).then_some(value).into_iter().collect()
+    }
+
+    /// Whether `value` is a constant that does not depend on where anything is placed.
+    fn is_plain_constant(&self, value: ir::Value) -> bool {
+        let mut is_plain = true;
+        let mut check = |part: &ir::Constant| {
+            is_plain &= !matches!(part.kind, ir::ConstantKind::Global(_) | ir::ConstantKind::BlockAddress { .. })
+        };
+        self.body.to_constant(value).map(|constant| constant.walk(&mut check)).is_some() && is_plain
+    }
+
+    /// An intrinsic that works lane by lane. Its first operand has the scalar type `first`.
+    fn scalar_intrinsic(&mut self, intrinsic: Intrinsic, first: Type, result: Type, x: &[Scalar]) -> Result<Scalar> {
+        let width = self.capabilities.width_of(result);
+        let signed = matches!(
+            intrinsic,
+            SaddSat | SsubSat | SshlSat | SmulFix | SmulFixSat | SdivFix | SdivFixSat | Scmp | FptosiSat
+        );
+        let last = x.last().and_then(|last| self.constant_of(last)).unwrap_or(0);
+        let value = match intrinsic {
+            Abs => self.absolute(&x[0]),
+            Smax => self.pick(Sgt, &x[0], &x[1]),
+            Smin => self.pick(Slt, &x[0], &x[1]),
+            Umax => self.pick(Ugt, &x[0], &x[1]),
+            Umin => self.pick(Ult, &x[0], &x[1]),
+            Scmp | Ucmp => self.three_way(signed, &x[0], &x[1], width),
+            Bswap | Bitreverse => self.reverse(&x[0], intrinsic == Bitreverse),
+            Ctpop => self.count_ones(&x[0]),
+            Ctlz => self.leading_zeros(&x[0]),
+            Cttz => self.trailing_zeros(&x[0]),
+            Fshl | Fshr => self.funnel_shift(intrinsic == Fshl, &x[0], &x[1], &x[2])?,
+            Clmul => self.check_product_width(Mul, 8 * width).map(|()| self.carryless_product(&x[0], &x[1]))?,
+            SaddSat | UaddSat => self.saturating(Add, signed, &x[0], &x[1])?,
+            SsubSat | UsubSat => self.saturating(Sub, signed, &x[0], &x[1])?,
+            SshlSat | UshlSat => self.saturating(Shl, signed, &x[0], &x[1])?,
+            SmulFix | UmulFix | SmulFixSat | UmulFixSat | SdivFix | UdivFix | SdivFixSat | UdivFixSat => {
+                let saturates = matches!(intrinsic, SmulFixSat | UmulFixSat | SdivFixSat | UdivFixSat);
+                self.fixed_point(
+                    if intrinsic < SdivFix { Mul } else { UDiv },
+                    signed,
+                    saturates,
+                    &x[0],
+                    &x[1],
+                    (last as u32).min(width),
+                )?
+            }
+            Ptrmask => {
+                let mask = self.resize(&x[1], width, true);
+                self.arithmetic(And, &x[0], &mask)
+            }
+            IsFpclass => Scalar::truth(self.is_in_class(kind_of(first)?, &x[0], last)),
+            FptosiSat | FptouiSat => self.float_to_int_saturating(kind_of(first)?, &x[0], width, signed)?,
+            ConvertToFp16 => self.float_resize(kind_of(first)?, FloatKind::Half, &x[0])?,
+            ConvertFromFp16 => self.float_resize(FloatKind::Half, kind_of(result)?, &x[0])?,
+            _ => self.math(intrinsic, kind_of(first)?, x, result)?,
+        };
+        Ok(self.finish(value))
+    }
+
+    fn intrinsic_with_two_results(&mut self, ty: Type, intrinsic: Intrinsic, args: &[ir::Value]) -> Result<Parts> {
+        let types = &self.module.types;
+        let shape = self.body.ty(args[0]);
+        let second_type = types.scalar_of(types.member(ty, 1).unwrap_or(Type::I1));
+        let mut seconds = Parts::new();
+        let mut firsts = self.map_lanes(shape, args, |this, x| {
+            let arithmetic: Option<(BinaryOp, bool)> = match intrinsic {
+                SaddWithOverflow | UaddWithOverflow => Some((Add, intrinsic == SaddWithOverflow)),
+                SsubWithOverflow | UsubWithOverflow => Some((Sub, intrinsic == SsubWithOverflow)),
+                SmulWithOverflow | UmulWithOverflow => Some((Mul, intrinsic == SmulWithOverflow)),
+                _ => None,
+            };
+            let [first, second] = match arithmetic {
+                Some((op, signed)) => {
+                    this.with_overflow(op, signed, &x[0], &x[1]).map(|(result, flag)| [result, Scalar::truth(flag)])?
+                }
+                None => this.math_pair(intrinsic, kind_of(types.scalar_of(shape))?, &x[0], second_type)?,
+            };
+            seconds.extend(second.parts);
+            Ok(first)
+        })?;
+        firsts.extend(seconds);
+        Ok(firsts)
+    }
+
+    /// An intrinsic that combines, moves or numbers the lanes of a vector.
+    fn across_lanes(&mut self, ty: Type, intrinsic: Intrinsic, args: &[ir::Value]) -> Result<Parts> {
+        let (element, count) = (self.module.types.scalar_of(ty), self.lane_count(ty));
+        let position = args.last().and_then(|&last| self.body.as_int(last)).unwrap_or(0) as usize;
+        let mut lanes = Vec::new();
+        for &arg in args {
+            lanes.push(self.lanes_of(arg)?);
+        }
+        let flatten = |lanes: &mut dyn Iterator<Item = &Scalar>| lanes.flat_map(|lane| lane.parts.clone()).collect();
+        Ok(match intrinsic {
+            VectorReverse => flatten(&mut lanes[0].iter().rev()),
+            VectorExtract => flatten(&mut lanes[0].iter().cycle().skip(position % lanes[0].len()).take(count)),
+            VectorInsert => flatten(
+                &mut (0..count).map(|index| lanes[1].get(index.wrapping_sub(position)).unwrap_or(&lanes[0][index])),
+            ),
+            Stepvector => {
+                (0..count).flat_map(|index| self.int(self.capabilities.width_of(element), index as i64).parts).collect()
+            }
+            GetActiveLaneMask => {
+                let [base, limit] =
+                    [0, 1].map(|index| self.resize(&lanes[index][0], lanes[index][0].width + 16, false));
+                let is_active = |index| {
+                    let position = self.arithmetic_constant(Add, &base, index as i64);
+                    self.compare(Ult, &position, &limit)
+                };
+                (0..count).map(is_active).collect()
+            }
+            _ => {
+                let all = lanes.concat();
+                all[1..]
+                    .iter()
+                    .try_fold(all[0].clone(), |total, lane| self.reduce(intrinsic, element, total, lane))?
+                    .parts
+            }
+        })
+    }
+
+    fn reduce(&mut self, intrinsic: Intrinsic, ty: Type, total: Scalar, lane: &Scalar) -> Result<Scalar> {
+        let step = match intrinsic {
+            VectorReduceAdd | VectorReduceMul | VectorReduceAnd | VectorReduceOr | VectorReduceXor => {
+                let op = [Add, Mul, And, Or, Xor][intrinsic as usize - VectorReduceAdd as usize];
+                return self.binary(op, &total, lane, Flags::empty());
+            }
+            VectorReduceFadd => return self.float_binary(FloatOp::Add, kind_of(ty)?, &total, lane),
+            VectorReduceFmul => return self.float_binary(FloatOp::Mul, kind_of(ty)?, &total, lane),
+            VectorReduceSmax => Smax,
+            VectorReduceSmin => Smin,
+            VectorReduceUmax => Umax,
+            VectorReduceUmin => Umin,
+            VectorReduceFmax => Maxnum,
+            VectorReduceFmin => Minnum,
+            VectorReduceFmaximum => Maximum,
+            _ => Minimum,
+        };
+        self.scalar_intrinsic(step, ty, ty, &[total, lane.clone()])
+    }
+
+    /// A masked load, store, gather or scatter, as a branch around each lane.
+    fn masked_access(&mut self, intrinsic: Intrinsic, call: &Call<'_>) -> Result<Parts> {
+        let stores = matches!(intrinsic, MaskedStore | MaskedScatter);
+        let (args, types) = (call.args, &self.module.types);
+        let (pointer, mask, data) =
+            if stores { (1, args[args.len() - 1], args[0]) } else { (0, args[args.len() - 2], args[args.len() - 1]) };
+        let element = types.scalar_of(self.body.ty(data));
+        let stride = types.alloc_size(element);
+        if types.size_in_bits(element) != 8 * stride {
+            return Unsupported::error("masked access to lanes that are not whole bytes");
+        }
+        let align = call.arg(pointer).align().unwrap_or(Align::ONE);
+        let (addresses, mask, data) = (self.parts_of(args[pointer])?, self.parts_of(mask)?, self.lanes_of(data)?);
+        let mut result = Parts::new();
+        for (index, lane) in data.iter().enumerate() {
+            let offset = if matches!(intrinsic, MaskedGather | MaskedScatter) { 0 } else { index as u64 * stride };
+            let address = self.lir.offset(addresses[index.min(addresses.len() - 1)], offset as i64);
+            let access = Access::plain(align.at_offset(offset));
+            result.extend(self.build_if(mask[index], &lane.parts, |this| match stores {
+                true => this.store(element, &lane.parts, address, access).map(|()| Parts::new()),
+                false => this.load(element, address, access),
+            })?);
+        }
+        Ok(result)
+    }
+}

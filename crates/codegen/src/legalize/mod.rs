@@ -1,0 +1,302 @@
+//! Legalisation: one walk that turns a function's IR into [`lir`], mapping each value to a list of legal parts.
+//!
+//! Aggregates flatten and vectors scalarise into their scalars, in order. An integer is held in as many parts as it
+//! needs, least significant first, and a float without registers of its own as the integer of its bits. The bits of the
+//! last part beyond the integer's width are arbitrary, so only operations that look at them pay to extend; an `i1` is
+//! the exception, and is always 0 or 1.
+
+mod assembly;
+mod bits;
+mod call;
+mod control;
+mod convert;
+mod copy;
+mod divide;
+mod entry;
+mod float;
+mod integer;
+mod intrinsic;
+mod math;
+mod memory;
+mod overflow;
+mod shift;
+mod stack;
+mod switch;
+mod values;
+mod vector;
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+use tinsmith_ir::collections::Grouped;
+use tinsmith_ir::graph::Cfg;
+use tinsmith_ir::rules::Graph;
+use tinsmith_ir::{self as ir, Block, Body, Diagnostic, GlobalId, Module, View};
+use tinsmith_mir::{MachineFunction, SizeMode, Slot};
+
+pub use self::values::for_each_scalar;
+use self::values::{Parts, Scalar};
+use crate::lir::{self, Value};
+use crate::{Capabilities, Lowering, Unsupported};
+
+type Result<T> = std::result::Result<T, Unsupported>;
+
+/// Legalises the function `id`. `machine` is empty, and becomes [`lir::Function::machine`].
+///
+/// Without `optimize`, expansions favour compile time and no call becomes a jump unless it must.
+pub fn legalize(
+    module: &Module,
+    id: GlobalId,
+    body: &Body,
+    target: &dyn Lowering,
+    machine: MachineFunction,
+    optimize: bool,
+    trap_unreachable: bool,
+) -> std::result::Result<lir::Function, Diagnostic> {
+    let cfg = body.cfg();
+    let capabilities = target.capabilities();
+    let mut legalizer = Legalizer {
+        module,
+        id,
+        body,
+        target,
+        capabilities,
+        optimize,
+        trap_unreachable,
+        size_mode: machine.size_mode,
+        lir: lir::Function::new(machine, capabilities, body.value_count() + 16),
+        places: SecondaryMap::with_capacity(body.value_count()),
+        parts: Vec::with_capacity(body.value_count()),
+        survey: Survey::new(module, body, &cfg),
+        control: control::State::default(),
+        entry: entry::State::default(),
+        outgoing: None,
+        divisions: FxHashMap::default(),
+        current: None,
+    };
+    if let Err(construct) = legalizer.function(&cfg) {
+        return Err(unsupported(module, id, body, legalizer.current, &construct));
+    }
+    let mut function = legalizer.lir;
+    let cfg = function.remove_unreachable_blocks();
+    function.remove_dead_code();
+    function.estimate_frequencies(&cfg);
+    Ok(function)
+}
+
+/// The error for `construct` at `inst` of the function `id`, or at its definition.
+pub fn unsupported(
+    module: &Module,
+    id: GlobalId,
+    body: &Body,
+    inst: Option<ir::Value>,
+    construct: &Unsupported,
+) -> Diagnostic {
+    let position = inst.map_or(module[id].position, |inst| body.position(inst));
+    module.error(position, format!("in function '{}': unsupported {}", module.symbol_name(id), construct.0))
+}
+
+/// What must be known about a body before the walk.
+struct Survey {
+    /// Saturating counts.
+    uses: SecondaryMap<ir::Value, u8>,
+    /// How many more users extend a value's sign than extend it with zeros.
+    sign_votes: SecondaryMap<ir::Value, i8>,
+    /// For each block, the phis that it feeds and with what, sorted by the phis' block.
+    feeds: Grouped<(Block, ir::Value, ir::Value)>,
+    /// The calls that are not intrinsics.
+    calls: usize,
+    has_must_tail_call: bool,
+    has_va_start: bool,
+    has_lifetimes: bool,
+    calls_returns_twice: bool,
+}
+
+impl Survey {
+    fn new(module: &Module, body: &Body, cfg: &Cfg) -> Self {
+        let mut survey = Self {
+            uses: SecondaryMap::with_capacity(body.value_count()),
+            sign_votes: SecondaryMap::with_capacity(body.value_count()),
+            feeds: Grouped::new(),
+            calls: 0,
+            has_must_tail_call: false,
+            has_va_start: false,
+            has_lifetimes: false,
+            calls_returns_twice: false,
+        };
+        let mut feeds = Vec::new();
+        let mut blocks = cfg.reverse_postorder().to_vec();
+        blocks.sort_unstable();
+        for (block, inst) in blocks.into_iter().flat_map(|block| body.insts(block).map(move |inst| (block, inst))) {
+            let operands = body.operands(inst);
+            let vote = match body.op(inst) {
+                ir::Op::Cast(ir::CastOp::SExt | ir::CastOp::SiToFp) => 1,
+                ir::Op::Cast(ir::CastOp::ZExt | ir::CastOp::UiToFp) => -1,
+                ir::Op::ICmp(predicate) if !predicate.is_equality() => {
+                    if predicate.is_signed() {
+                        1
+                    } else {
+                        -1
+                    }
+                }
+                ir::Op::Phi(_) => {
+                    feeds.extend(
+                        body.targets(inst)
+                            .iter()
+                            .zip(operands)
+                            .map(|(from, &value)| (from.as_u32(), (block, inst, value))),
+                    );
+                    0
+                }
+                _ => 0,
+            };
+            for &operand in operands {
+                survey.uses[operand] = survey.uses[operand].saturating_add(1);
+                survey.sign_votes[operand] = survey.sign_votes[operand].saturating_add(vote);
+            }
+            if let Some(call) = body.as_call(inst) {
+                survey.calls += usize::from(call.intrinsic.is_none());
+                survey.has_must_tail_call |= call.tail == Some(ir::TailKind::MustTail);
+                survey.has_va_start |= call.intrinsic == Some(ir::Intrinsic::VaStart);
+                survey.has_lifetimes |= call.intrinsic == Some(ir::Intrinsic::LifetimeStart);
+                survey.calls_returns_twice |= call.has(module, ir::Attr::ReturnsTwice);
+            }
+        }
+        // A phi lists a predecessor once for each edge.
+        feeds.sort_by_key(|&(from, _)| from);
+        feeds.dedup_by_key(|&mut (from, (_, phi, _))| (from, phi));
+        survey.feeds = Grouped::from_pairs(body.block_count(), &feeds);
+        survey
+    }
+}
+
+struct Legalizer<'a> {
+    module: &'a Module,
+    id: GlobalId,
+    body: &'a Body,
+    target: &'a dyn Lowering,
+    capabilities: Capabilities,
+    optimize: bool,
+    trap_unreachable: bool,
+    size_mode: SizeMode,
+    lir: lir::Function,
+    /// Where the parts of each IR value are in `parts`, once it has them.
+    places: SecondaryMap<ir::Value, Option<(u32, u32)>>,
+    parts: Vec<Value>,
+    survey: Survey,
+    control: control::State,
+    entry: entry::State,
+    outgoing: Option<Slot>,
+    /// The quotient and remainder that a library call of this block has computed, by signedness and operands.
+    divisions: FxHashMap<(Block, bool, Parts), [Scalar; 2]>,
+    /// The instruction being legalised.
+    current: Option<ir::Value>,
+}
+
+impl Legalizer<'_> {
+    fn function(&mut self, cfg: &Cfg) -> Result<()> {
+        self.lir.machine.frame.calls_returns_twice = self.survey.calls_returns_twice;
+        self.create_blocks(cfg);
+        self.receive_arguments()?;
+        self.allocate_static_slots(cfg)?;
+        for &block in cfg.reverse_postorder() {
+            self.enter_block(block)?;
+            for inst in self.body.insts(block) {
+                self.current = Some(inst);
+                self.lir.set_origin(inst.as_u32());
+                self.instruction(inst)?;
+                if self.is_block_finished() {
+                    break;
+                }
+            }
+            self.leave_block()?;
+        }
+        self.connect_phis();
+        Ok(())
+    }
+
+    fn instruction(&mut self, inst: ir::Value) -> Result<()> {
+        let (ty, flags) = (self.body.ty(inst), self.body.flags(inst));
+        let operands = self.body.operands(inst);
+        let lane_type = |value| self.module.types.scalar_of(self.body.ty(value));
+        let result = match self.body.view(inst) {
+            View::Binary { op, .. } => self.map_lanes(ty, operands, |this, x| this.binary(op, &x[0], &x[1], flags))?,
+            View::ICmp { predicate, .. } => {
+                self.map_lanes(ty, operands, |this, x| Ok(Scalar::truth(this.compare(predicate, &x[0], &x[1]))))?
+            }
+            View::FloatBinary { op, lhs, .. } => {
+                let kind = float::kind_of(lane_type(lhs))?;
+                self.map_lanes(ty, operands, |this, x| this.float_binary(op, kind, &x[0], &x[1]))?
+            }
+            View::FNeg(_) => self.map_lanes(ty, operands, |this, x| Ok(this.float_negate(&x[0])))?,
+            View::FCmp { predicate, lhs, .. } => {
+                let kind = float::kind_of(lane_type(lhs))?;
+                self.map_lanes(ty, operands, |this, x| {
+                    this.float_compare(predicate, kind, &x[0], &x[1]).map(Scalar::truth)
+                })?
+            }
+            View::Cast { op, value } => {
+                let parts = self.parts_of(value)?;
+                self.cast(op, self.body.ty(value), ty, &parts)?
+            }
+            View::Select { condition, if_true, if_false } => self.select_value(ty, condition, if_true, if_false)?,
+            View::Freeze(value) => self.parts_of(value)?.iter().map(|&part| self.lir.freeze(part)).collect(),
+            View::Gep { source, base, indices } => self.element_address(ty, source, base, indices)?,
+            View::ExtractValue { aggregate, path } => self.extract_value(aggregate, path)?,
+            View::InsertValue { aggregate, value, path } => self.insert_value(aggregate, value, path)?,
+            View::ExtractElement { vector, index } => self.extract_element(vector, index)?,
+            View::InsertElement { vector, value, index } => self.insert_element(vector, value, index)?,
+            View::ShuffleVector { lhs, rhs, mask } => self.shuffle(lhs, rhs, mask)?,
+            View::Alloca { .. } if self.places[inst].is_some() => return Ok(()),
+            View::Alloca { ty, count, align } => self.allocate_dynamically(ty, count, align)?,
+            View::Load { address, access } => self.load_instruction(inst, address, access)?,
+            View::Store { value, address, access } => return self.store_instruction(value, address, access),
+            View::Fence { ordering, scope } => {
+                self.fence(ordering, scope);
+                return Ok(());
+            }
+            View::VaArg { list } => self.next_variadic_argument(ty, list)?,
+            View::Call(call) => self.call_instruction(inst, &call)?,
+            View::Phi { .. } => return Ok(()),
+            View::Ret(value) => return self.return_value(value),
+            View::Jump(to) => return self.jump_to(to),
+            View::Branch { condition, if_true, if_false } => {
+                return self.conditional_branch(inst, condition, if_true, if_false);
+            }
+            View::Switch { value, default, cases, targets } => {
+                return self.switch(inst, value, default, cases, targets);
+            }
+            View::IndirectBr { address, targets } => return self.indirect_branch(address, targets),
+            View::Unreachable => {
+                if self.trap_unreachable {
+                    self.lir.append(lir::Op::Special(lir::Special::Trap), lir::Ty::None, &[]);
+                }
+                self.lir.append(lir::Op::Unreachable, lir::Ty::None, &[]);
+                return Ok(());
+            }
+            _ => return Unsupported::error(format!("instruction '{}'", self.body.op(inst).mnemonic())),
+        };
+        self.define(inst, &result);
+        Ok(())
+    }
+
+    fn select_value(
+        &mut self,
+        ty: ir::Type,
+        condition: ir::Value,
+        if_true: ir::Value,
+        if_false: ir::Value,
+    ) -> Result<Parts> {
+        if !ty.is_aggregate() {
+            return self
+                .map_lanes(ty, &[condition, if_true, if_false], |this, x| Ok(this.select(x[0].low(), &x[1], &x[2])));
+        }
+        let (condition, if_true, if_false) =
+            (self.single(condition)?, self.parts_of(if_true)?, self.parts_of(if_false)?);
+        Ok(if_true.iter().zip(&if_false).map(|(&a, &b)| self.lir.select(condition, a, b)).collect())
+    }
+
+    /// Whether speed is worth bytes in this function.
+    fn wants_speed(&self) -> bool {
+        self.optimize && self.size_mode < SizeMode::Smallest
+    }
+}

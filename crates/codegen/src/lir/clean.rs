@@ -1,0 +1,66 @@
+//! Removes what building leaves behind: blocks that a folded branch cut off, and values that nothing uses.
+
+use smallvec::SmallVec;
+use tinsmith_ir::graph::Cfg;
+
+use super::{Function, Op, Value};
+
+impl Function {
+    /// Drops unreachable blocks, and the phi inputs of edges that no longer exist. Returns the graph that is left.
+    pub(crate) fn remove_unreachable_blocks(&mut self) -> Cfg {
+        let cfg = self.cfg();
+        let mut layout = std::mem::take(&mut self.machine.layout);
+        let count = layout.len();
+        layout.retain(|&block| {
+            if !cfg.is_reachable(block) {
+                self.blocks[block].insts.clear();
+            }
+            cfg.is_reachable(block)
+        });
+        for &block in &layout {
+            // Only a branch can lose one edge and keep others.
+            let is_edge = |source: &_| {
+                cfg.is_reachable(*source)
+                    && (cfg.successors(*source).len() > 2 || cfg.successors(*source).contains(&block))
+            };
+            if self.blocks[block].phi_sources.iter().all(is_edge) {
+                continue;
+            }
+            let sources = std::mem::take(&mut self.blocks[block].phi_sources);
+            for phi in self.phis(block).collect::<SmallVec<[Value; 8]>>() {
+                let kept = self.args(phi).iter().zip(&sources).filter(|(_, source)| is_edge(source));
+                self.set_args(phi, kept.map(|(&arg, _)| arg).collect::<Vec<_>>());
+            }
+            self.blocks[block].phi_sources = sources.into_iter().filter(is_edge).collect();
+        }
+        let is_unchanged = layout.len() == count;
+        self.machine.layout = layout;
+        if is_unchanged { cfg } else { self.cfg() }
+    }
+
+    /// The phis of `block`.
+    pub fn phis(&self, block: tinsmith_ir::Block) -> impl Iterator<Item = Value> {
+        self.blocks[block].insts.iter().copied().take_while(|&value| self.op(value) == Op::Phi)
+    }
+
+    /// Drops the values that no effect depends on, and counts the uses of the rest.
+    pub(crate) fn remove_dead_code(&mut self) {
+        let mut uses = std::mem::take(&mut self.uses);
+        uses.clear();
+        uses.resize(self.nodes.len());
+        let insts = self.machine.layout.iter().flat_map(|&block| &self.blocks[block].insts);
+        let mut pending: Vec<Value> = insts.copied().filter(|&value| self.op(value).has_effect()).collect();
+        while let Some(value) = pending.pop() {
+            for &arg in self.args(value) {
+                uses[arg] += 1;
+                if uses[arg] == 1 && !self.op(arg).has_effect() {
+                    pending.push(arg);
+                }
+            }
+        }
+        for &block in &self.machine.layout {
+            self.blocks[block].insts.retain(|&value| uses[value] != 0 || self.nodes[value].op.has_effect());
+        }
+        self.uses = uses;
+    }
+}

@@ -1,0 +1,249 @@
+//! The combiner: one forward pass that rebuilds each node through the folding builder, now that its users are known.
+//!
+//! It merges equal values, drops work on bits that nobody demands, and applies the rules that pay only when an operand
+//! has one use. Known bits are derived afresh from the rewritten operands, since undemanded bits may have changed.
+
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use tinsmith_ir::BinaryOp::{self, AShr, Add, And, LShr, Mul, Or, Shl, Sub, Xor};
+use tinsmith_ir::graph::DominatorTree;
+use tinsmith_ir::known_bits::{KnownBits, low_bits};
+use tinsmith_ir::rules::Graph;
+use tinsmith_ir::sign_extend;
+
+use super::build::Numbering;
+use super::demanded::demanded_bits;
+use super::{Function, Memory, Op, Ty, Unary, Value};
+
+/// Runs the combiner on `function`.
+pub fn combine(function: &mut Function) {
+    let demanded = demanded_bits(function);
+    extend_in_loads(function, &demanded);
+    let dominators = DominatorTree::new(&function.cfg());
+    let latest = FxHashMap::with_capacity_and_hasher(function.value_count() / 2, Default::default());
+    function.cursor.numbering = Some(Numbering { dominators, latest });
+
+    let mut combiner = Combiner { function, demanded, replacements: SecondaryMap::new(), has_folded_branch: false };
+    let mut insts = Vec::new();
+    for index in 0..combiner.function.machine.layout.len() {
+        let block = combiner.function.machine.layout[index];
+        combiner.function.cursor.block = block;
+        insts.clear();
+        insts.append(&mut combiner.function.blocks[block].insts);
+        insts.iter().for_each(|&value| combiner.rebuild(value));
+    }
+    let Combiner { replacements, has_folded_branch, .. } = combiner;
+    function.cursor.numbering = None;
+
+    for index in 0..function.machine.layout.len() {
+        for phi in function.phis(function.machine.layout[index]).collect::<SmallVec<[Value; 8]>>() {
+            function.args_mut(phi).iter_mut().for_each(|arg| *arg = replacements[*arg].expand().unwrap_or(*arg));
+        }
+    }
+    if has_folded_branch {
+        function.remove_unreachable_blocks();
+    }
+    function.remove_dead_code();
+}
+
+/// Makes a narrow load extend the sign if some user wants that and none wants zeros.
+fn extend_in_loads(function: &mut Function, demanded: &SecondaryMap<Value, u64>) {
+    for &value in function.machine.layout.iter().flat_map(|&block| &function.blocks[block].insts) {
+        if let Op::Unary(Unary::SignExtend(bits)) = function.op(value)
+            && let load = function.arg(value, 0)
+            && let Op::Load(memory) = function.op(load)
+            && memory.bits() == bits.into()
+            && function.capabilities.signed_loads
+            && demanded[load] <= low_bits(bits.into())
+            && demanded[value] > low_bits(bits.into())
+        {
+            let op = Op::Load(Memory { signed: true, ..memory });
+            function.nodes[load].known = function.infer(op, function.ty(load), &[]);
+            function.nodes[load].op = op;
+        }
+    }
+}
+
+struct Combiner<'a> {
+    function: &'a mut Function,
+    demanded: SecondaryMap<Value, u64>,
+    /// What each visited value became, which may be itself.
+    replacements: SecondaryMap<Value, PackedOption<Value>>,
+    has_folded_branch: bool,
+}
+
+impl Combiner<'_> {
+    fn rebuild(&mut self, value: Value) {
+        let (op, ty) = (self.function.op(value), self.function.ty(value));
+        self.function.cursor.origin = self.function.origin(value);
+        let replacement = if op == Op::Phi {
+            self.rebuild_phi(value)
+        } else {
+            let replacements = &self.replacements;
+            self.function.args_mut(value).iter_mut().for_each(|arg| *arg = replacements[*arg].expand().unwrap_or(*arg));
+            let args = SmallVec::<[Value; 6]>::from_slice(self.function.args(value));
+            self.rewrite(value, op, ty, &args).unwrap_or_else(|| {
+                if op.is_pure() && !matches!(op, Op::Part(_) | Op::Load(_)) {
+                    self.function.nodes[value].known = self.function.infer(op, ty, &args);
+                }
+                self.function.place(value)
+            })
+        };
+        if replacement != value {
+            // The counts only steer heuristics until they are taken again.
+            let own_use = u32::from(self.function.args(value).contains(&replacement));
+            let uses = &mut self.function.uses;
+            uses[replacement] = (uses[replacement] + uses[value]).saturating_sub(own_use);
+        }
+        self.replacements[value] = replacement.into();
+    }
+
+    fn rebuild_phi(&mut self, phi: Value) -> Value {
+        let function = &*self.function;
+        // An input along a back edge has not been visited, so nothing is known about it yet.
+        let visited =
+            |&arg: &Value| if function.op(arg).is_floating() { Some(arg) } else { self.replacements[arg].expand() };
+        let inputs: Option<SmallVec<[Value; 4]>> =
+            function.args(phi).iter().filter(|&&arg| arg != phi).map(visited).collect();
+        let (old, width) = (function.known(phi), function.ty(phi).bits());
+        let known = match inputs.as_deref() {
+            Some([only, rest @ ..]) if rest.iter().all(|other| other == only) => return self.function.freeze(*only),
+            Some(inputs) => inputs.iter().map(|&input| function.known(input)).reduce(KnownBits::either).unwrap_or(old),
+            None => old.restricted_to(self.demanded[phi] & low_bits(width)),
+        };
+        self.function.assume(phi, known);
+        self.function.place(phi)
+    }
+
+    fn rewrite(&mut self, value: Value, op: Op, ty: Ty, args: &[Value]) -> Option<Value> {
+        let demanded = self.demanded[value];
+        let function = &mut *self.function;
+        match (op, args) {
+            (Op::Branch { if_true, if_false, taken }, &[condition]) => {
+                self.has_folded_branch |= function.bits_of(condition).is_some();
+                function.branch(condition, if_true, if_false, taken);
+                Some(value)
+            }
+            (Op::Load(memory), &[address]) => narrow_load(function, memory, ty, address, demanded).or_else(|| {
+                fold_offset(function, value);
+                None
+            }),
+            (Op::Store(_), _) => {
+                fold_offset(function, value);
+                None
+            }
+            (Op::Part(0), &[whole]) if function.use_count(whole) == 1 => {
+                let inputs = function.args(whole);
+                let (lhs, rhs) = (*inputs.first()?, inputs[inputs.len() / 2]);
+                match function.op(whole) {
+                    Op::AddWide => Some(function.binary(Add, lhs, rhs)),
+                    Op::SubWide => Some(function.binary(Sub, lhs, rhs)),
+                    Op::MulWide { .. } => Some(function.binary(Mul, lhs, rhs)),
+                    _ => function.simplify(op, ty, args),
+                }
+            }
+            (Op::Unary(Unary::SignExtend(bits)), &[narrow]) if demanded <= low_bits(bits.into()) => Some(narrow),
+            (Op::Binary(binary), &[lhs, rhs]) => ignore_undemanded(function, binary, lhs, rhs, demanded)
+                .or_else(|| function.simplify(op, ty, args))
+                .or_else(|| reshape(function, binary, lhs, rhs)),
+            _ if op.is_pure() => function.simplify(op, ty, args),
+            _ => None,
+        }
+    }
+}
+
+/// Loads only the byte or halfword that is demanded, if that saves extracting it.
+fn narrow_load(function: &mut Function, memory: Memory, ty: Ty, address: Value, demanded: u64) -> Option<Value> {
+    let (shift, bits) = (demanded.trailing_zeros(), demanded.count_ones());
+    let is_field = matches!(bits, 8 | 16) && shift % bits == 0 && demanded == low_bits(bits) << shift;
+    if !is_field || shift + bits > memory.bits() || bits == memory.bits() || memory.volatile || memory.invariant {
+        return None;
+    }
+    if ty.is_float() || !function.capabilities.may_reshape_accesses {
+        return None;
+    }
+    let skipped = if function.capabilities.big_endian { memory.bits() - shift - bits } else { shift } / 8;
+    let address = function.offset(address, i64::from(skipped) + i64::from(memory.offset));
+    let field =
+        function.create(Op::Load(Memory::plain(bits / 8, memory.align.at_offset(skipped.into()))), ty, &[address]);
+    fold_offset(function, field);
+    function.place(field);
+    Some(function.binary_constant(Shl, field, shift.into()))
+}
+
+/// Moves a constant from the address of `access`, which is not placed yet, into the access. If it is too large,
+/// accesses share its upper part.
+fn fold_offset(function: &mut Function, access: Value) {
+    let address = function.arg(access, 0);
+    let ((mut base, mut offset), (least, greatest)) = (function.split_offset(address), function.capabilities.offsets);
+    // The next value of a loop variable is needed anyway, and the old one should not outlive it.
+    let is_step =
+        function.op(base) == Op::Phi && function.args(base).len() <= 8 && function.args(base).contains(&address);
+    if offset == 0 || offset < least.into() || is_step {
+        return;
+    }
+    if offset > greatest.into() {
+        let upper = offset & !i64::from(greatest);
+        (base, offset) = (function.offset(base, upper), offset - upper);
+    }
+    if let Op::Load(memory) | Op::Store(memory) = &mut function.nodes[access].op
+        && memory.offset == 0
+    {
+        memory.offset = offset as i16;
+        function.args_mut(access)[0] = base;
+        function.uses[base] += 1;
+    }
+}
+
+/// Something simpler than `lhs op rhs` that agrees with it on the `demanded` bits.
+fn ignore_undemanded(function: &mut Function, op: BinaryOp, lhs: Value, rhs: Value, demanded: u64) -> Option<Value> {
+    let (left, right) = (function.known(lhs), function.known(rhs));
+    let width = left.width();
+    let significant = 64 - demanded.leading_zeros();
+    let constant = function.bits_of(rhs);
+    match op {
+        And if demanded & left.max() & !right.one == 0 => Some(lhs),
+        Or | Xor if demanded & right.max() == 0 => Some(lhs),
+        Or | Xor if demanded & left.max() == 0 => Some(rhs),
+        Add | Sub if low_bits(significant) & right.max() == 0 => Some(lhs),
+        AShr if u64::from(significant).saturating_add(constant?) <= width.into() => {
+            Some(function.binary(LShr, lhs, rhs))
+        }
+        // Of the constants that agree on the demanded bits, the one nearest zero is the cheapest.
+        Add | And | Or | Xor | Mul if (2..width).contains(&significant) => {
+            let nearest = sign_extend(constant?, significant);
+            let is_better = nearest.unsigned_abs() < sign_extend(constant?, width).unsigned_abs()
+                && (op == Add || constant? > 0xff);
+            is_better.then(|| function.binary_constant(op, lhs, nearest as u64))
+        }
+        _ => None,
+    }
+}
+
+/// Rewrites into the shapes that machines have instructions for.
+fn reshape(function: &mut Function, op: BinaryOp, lhs: Value, rhs: Value) -> Option<Value> {
+    let ty = function.ty(lhs);
+    let dying = |value| function.as_binary_constant(value).filter(|_| function.has_one_use(value));
+    let is_variable = |value| !function.op(value).is_floating();
+    match (op, dying(lhs), dying(rhs)) {
+        (Or | Add | Xor, Some((Shl, a, left)), Some((LShr, b, right)))
+        | (Or | Add | Xor, Some((LShr, b, right)), Some((Shl, a, left)))
+            if a == b && left.wrapping_add(right) == ty.bits().into() && function.capabilities.rotate =>
+        {
+            let amount = function.literal(ty, right);
+            Some(function.pure(Op::RotateRight, ty, &[a, amount]))
+        }
+        // A constant moves outwards, where it may join another or become the offset of an access.
+        (Add, Some((Add, inner, constant)), _) if is_variable(rhs) && function.capabilities.may_reshape_accesses => {
+            let sum = function.binary(Add, inner, rhs);
+            Some(function.binary_constant(Add, sum, constant))
+        }
+        (Add, _, Some((Add, inner, constant))) if function.capabilities.may_reshape_accesses => {
+            let sum = function.binary(Add, lhs, inner);
+            Some(function.binary_constant(Add, sum, constant))
+        }
+        _ => None,
+    }
+}

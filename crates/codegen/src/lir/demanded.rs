@@ -1,0 +1,64 @@
+//! Which bits of each value can affect what the function does: a backward analysis that sees through phis.
+//!
+//! It uses no known bits, so a rewrite may change every undemanded bit of every value at once.
+
+use cranelift_entity::SecondaryMap;
+use tinsmith_ir::BinaryOp::{AShr, Add, And, LShr, Mul, Or, Shl, Sub, Xor};
+use tinsmith_ir::known_bits::low_bits;
+
+use super::{Function, Op, Unary, Value};
+
+/// The demanded bits of each value.
+pub(super) fn demanded_bits(function: &Function) -> SecondaryMap<Value, u64> {
+    let mut demanded = SecondaryMap::<Value, u64>::with_capacity(function.value_count());
+    let mut is_visited = SecondaryMap::<Value, bool>::with_capacity(function.value_count());
+    let mut pending = Vec::new();
+    for &value in function.machine.layout.iter().rev().flat_map(|&block| function.blocks[block].insts.iter().rev()) {
+        is_visited[value] = true;
+        pending.push(value);
+        while let Some(user) = pending.pop() {
+            for (index, &arg) in function.args(user).iter().enumerate() {
+                let wanted = demand_on(function, user, index, demanded[user]) & low_bits(function.ty(arg).bits());
+                if wanted & !demanded[arg] != 0 {
+                    demanded[arg] |= wanted;
+                    if is_visited[arg] {
+                        pending.push(arg);
+                    }
+                }
+            }
+        }
+    }
+    demanded
+}
+
+/// The bits of argument `index` that the bits `wanted` of `user` depend on.
+#[inline]
+fn demand_on(function: &Function, user: Value, index: usize, wanted: u64) -> u64 {
+    let width = function.ty(user).bits();
+    let up_to_highest = low_bits(64 - wanted.leading_zeros());
+    match function.op(user) {
+        Op::Binary(op) => {
+            let constant = function.bits_of(function.arg(user, 1));
+            match (op, constant.filter(|&amount| !op.is_shift() || amount < width.into())) {
+                (And, Some(mask)) => wanted & mask,
+                (Or, Some(mask)) => wanted & !mask,
+                (And | Or | Xor, _) => wanted,
+                (Add | Sub | Mul, _) => up_to_highest,
+                (Shl, Some(amount)) => wanted >> amount,
+                (LShr, Some(amount)) => wanted << amount,
+                (AShr, Some(amount)) => wanted << amount | u64::from(wanted > low_bits(width) >> amount) << (width - 1),
+                (Shl, None) if index == 0 => up_to_highest,
+                _ => u64::MAX,
+            }
+        }
+        Op::Unary(Unary::SignExtend(bits)) => {
+            let own = low_bits(bits.into());
+            wanted & own | u64::from(wanted > own) << (bits - 1)
+        }
+        Op::Unary(Unary::ReverseBytes) => wanted.swap_bytes() >> (64 - width),
+        Op::Phi | Op::Unary(Unary::Resize) => wanted,
+        Op::Select if index > 0 => wanted,
+        Op::Store(memory) if index == 1 => low_bits(memory.bits()),
+        _ => u64::MAX,
+    }
+}

@@ -1,0 +1,191 @@
+//! The low-level IR (LIR): a function in legal types and operations, between the IR and selection.
+//!
+//! Every value fits one register of the target. Pointers are integers, a truth value is an integer that is 0 or 1, and
+//! the calling convention has been applied. Constants and addresses belong to no block: selection makes them where they
+//! are used. An operation with several results has no type, and [`Op::Part`] names each result.
+//!
+//! The layout lists each block after those that define the values it uses. Blocks keep their ids in machine IR.
+
+mod build;
+mod clean;
+pub(crate) mod combine;
+mod demanded;
+mod frequency;
+mod op;
+mod print;
+pub(crate) mod sink;
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use tinsmith_ir::graph::Cfg;
+use tinsmith_ir::known_bits::KnownBits;
+use tinsmith_ir::{Block, sign_extend};
+use tinsmith_mir::{MachineFunction, PhysReg, Units};
+
+pub use self::op::{Memory, Op, Rounding, Special, Ty, Unary};
+use crate::Capabilities;
+
+/// A node of the graph, and its result.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Value(u32);
+entity_impl!(Value, "v");
+
+/// An index into [`Function::handovers`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct HandoverId(u32);
+entity_impl!(HandoverId, "handover");
+
+/// The registers in which a call or a return passes values.
+#[derive(Clone, Debug, Default)]
+pub struct Handover {
+    /// Where each argument goes; a call's first argument is its callee and has no entry.
+    pub inputs: SmallVec<[PhysReg; 8]>,
+    /// Where each part of a call's result arrives.
+    pub outputs: SmallVec<[(PhysReg, Ty); 2]>,
+    /// What a call destroys.
+    pub clobbers: Units,
+    /// The call must not be merged with another.
+    pub unique: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Node {
+    op: Op,
+    ty: Ty,
+    first_arg: u32,
+    arg_count: u32,
+    block: PackedOption<Block>,
+    origin: u32,
+    known: KnownBits,
+}
+
+/// A basic block.
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    /// Phis first, a terminator last.
+    pub insts: Vec<Value>,
+    /// The predecessor that each argument of a phi comes from.
+    pub phi_sources: Vec<Block>,
+    /// It calls a function that is rarely called.
+    pub is_cold: bool,
+}
+
+/// A function in LIR.
+pub struct Function {
+    /// The machine function to be: it already holds the frame, symbols, jump tables, layout and frequencies.
+    pub machine: MachineFunction,
+    /// What the subtarget can do.
+    pub capabilities: Capabilities,
+    /// The contents of each block of [`Self::machine`].
+    pub blocks: SecondaryMap<Block, BlockData>,
+    /// The registers of each call and return.
+    pub handovers: PrimaryMap<HandoverId, Handover>,
+    nodes: PrimaryMap<Value, Node>,
+    args: Vec<Value>,
+    /// The nodes that belong to no block, so that equal ones are the same value.
+    floating: FxHashMap<(Op, Ty), Value>,
+    /// How many arguments name each value, as of the last [`Self::remove_dead_code`].
+    uses: SecondaryMap<Value, u32>,
+    cursor: build::Cursor,
+}
+
+impl Function {
+    /// The number of values, for sizing tables.
+    pub fn value_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// The operation of `value`.
+    #[inline]
+    pub fn op(&self, value: Value) -> Op {
+        self.nodes[value].op
+    }
+
+    /// The type of `value`.
+    #[inline]
+    pub fn ty(&self, value: Value) -> Ty {
+        self.nodes[value].ty
+    }
+
+    /// The arguments of `value`.
+    #[inline]
+    pub fn args(&self, value: Value) -> &[Value] {
+        let node = &self.nodes[value];
+        &self.args[node.first_arg as usize..][..node.arg_count as usize]
+    }
+
+    fn args_mut(&mut self, value: Value) -> &mut [Value] {
+        let node = &self.nodes[value];
+        &mut self.args[node.first_arg as usize..][..node.arg_count as usize]
+    }
+
+    /// Argument `index` of `value`.
+    #[inline]
+    pub fn arg(&self, value: Value, index: usize) -> Value {
+        self.args(value)[index]
+    }
+
+    /// The block of `value`; none for a constant or an address.
+    #[inline]
+    pub fn block_of(&self, value: Value) -> Option<Block> {
+        self.nodes[value].block.expand()
+    }
+
+    /// The IR instruction that `value` came from.
+    #[inline]
+    pub fn origin(&self, value: Value) -> u32 {
+        self.nodes[value].origin
+    }
+
+    /// What is known about the bits of `value`.
+    #[inline]
+    pub fn known(&self, value: Value) -> KnownBits {
+        self.nodes[value].known
+    }
+
+    /// How many times `value` is used.
+    #[inline]
+    pub fn use_count(&self, value: Value) -> u32 {
+        self.uses[value]
+    }
+
+    /// The bits of a constant, zero-extended.
+    #[inline]
+    pub fn bits_of(&self, value: Value) -> Option<u64> {
+        if let Op::Const(bits) = self.op(value) { Some(bits) } else { None }
+    }
+
+    /// The value of an integer constant, sign-extended.
+    #[inline]
+    pub fn signed_of(&self, value: Value) -> Option<i64> {
+        Some(sign_extend(self.bits_of(value)?, self.ty(value).bits()))
+    }
+
+    /// `address` as a base and a constant offset.
+    pub fn split_offset(&self, address: Value) -> (Value, i64) {
+        match (self.op(address), self.args(address)) {
+            (Op::Binary(tinsmith_ir::BinaryOp::Add), &[base, offset]) => {
+                self.signed_of(offset).map_or((address, 0), |offset| (base, offset))
+            }
+            _ => (address, 0),
+        }
+    }
+
+    /// The blocks that `block` may go to.
+    pub fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
+        let (pair, table) = match self.blocks[block].insts.last().map(|&last| self.op(last)) {
+            Some(Op::Jump(to)) => ([Some(to), None], &[][..]),
+            Some(Op::Branch { if_true, if_false, .. }) => ([Some(if_true), Some(if_false)], &[][..]),
+            Some(Op::Table(table) | Op::Indirect(table)) => ([None, None], self.machine.tables[table].as_slice()),
+            _ => ([None, None], &[][..]),
+        };
+        pair.into_iter().flatten().chain(table.iter().copied())
+    }
+
+    /// The control-flow graph as it stands.
+    pub fn cfg(&self) -> Cfg {
+        Cfg::new(self.machine.blocks.len(), self.machine.entry(), |block| self.successors(block))
+    }
+}

@@ -1,0 +1,265 @@
+//! The types and operations of the low-level IR.
+
+use tinsmith_ir::{Align, AtomicOrdering, BinaryOp, Block, FloatOp, FloatPredicate, IntPredicate};
+use tinsmith_mir::{JumpTable, PhysReg, Probability, Slot, Symbol};
+
+use super::HandoverId;
+
+/// The type of a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Ty {
+    /// No result, or several.
+    None,
+    I32,
+    I64,
+    F32,
+    F64,
+}
+
+impl Ty {
+    /// The width of a value.
+    #[inline]
+    pub const fn bits(self) -> u32 {
+        match self {
+            Self::I64 | Self::F64 => 64,
+            Self::None | Self::I32 | Self::F32 => 32,
+        }
+    }
+
+    /// The size of a value in memory.
+    #[inline]
+    pub const fn bytes(self) -> u32 {
+        self.bits() / 8
+    }
+
+    /// Whether this is a floating-point type.
+    #[inline]
+    pub const fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+}
+
+/// How a load or a store touches memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Memory {
+    /// Added to the address. The combiner moves constants here.
+    pub offset: i16,
+    /// 1, 2, 4 or 8. A narrow load extends and a narrow store truncates.
+    pub bytes: u8,
+    /// Whether a narrow load extends the sign.
+    pub signed: bool,
+    /// The alignment of the address. Less than `bytes` only if the subtarget allows that.
+    pub align: Align,
+    /// Whether the access is volatile or atomic.
+    pub volatile: bool,
+    /// Whether the memory is always there and never changes while the function runs.
+    pub invariant: bool,
+}
+
+impl Memory {
+    /// An ordinary access.
+    pub const fn plain(bytes: u32, align: Align) -> Self {
+        Self { offset: 0, bytes: bytes as u8, signed: false, align, volatile: false, invariant: false }
+    }
+
+    /// The number of bits that are touched.
+    pub const fn bits(self) -> u32 {
+        8 * self.bytes as u32
+    }
+}
+
+/// A way to round a float to an integral float.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rounding {
+    Down,
+    Up,
+    TowardZero,
+    TiesAway,
+    TiesEven,
+    /// By the current mode, raising the inexact exception.
+    Current,
+    /// By the current mode, quietly.
+    CurrentQuiet,
+}
+
+/// A pure operation on one value. The node's type is that of the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unary {
+    /// Copies the highest of this many low bits into all above.
+    SignExtend(u8),
+    /// Truncates or zero-extends between the two integer types.
+    Resize,
+    /// The width, for zero.
+    LeadingZeros,
+    ReverseBits,
+    ReverseBytes,
+    /// Between an integer and a float of the same width.
+    Bitcast,
+    FloatNegate,
+    FloatAbs,
+    FloatSqrt,
+    FloatRound(Rounding),
+    /// Between the two floating-point types.
+    FloatResize,
+    /// From the low 16 bits of an `F32`, as a `half`.
+    FromHalf,
+    /// To a `half` in the low 16 bits of an `F32`.
+    ToHalf,
+    /// To an `I32`, toward zero.
+    ToInt {
+        signed: bool,
+    },
+    /// From an `I32`.
+    FromInt {
+        signed: bool,
+    },
+}
+
+/// An operation with an effect that every target spells differently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Special {
+    Trap,
+    DebugTrap,
+    Fence(AtomicOrdering),
+    /// `address`
+    Prefetch {
+        write: bool,
+        data: bool,
+    },
+    /// The stack pointer.
+    StackSave,
+    /// `pointer`
+    StackRestore,
+    /// `bytes`, a multiple of the stack's alignment. The result has this alignment.
+    Allocate(Align),
+    FrameAddress,
+    ReturnAddress,
+    /// `frame`: the frame address of the caller of the function whose frame this is.
+    CallerFrame,
+    /// `frame`: the return address of the function whose frame this is.
+    SavedReturnAddress,
+    /// The offset of a thread-local symbol from the thread pointer.
+    ThreadOffset(Symbol),
+    /// An empty assembly statement. With an argument, the result is that argument, though no pass knows it.
+    Barrier,
+    /// `to, from`: copies this many words between word-aligned blocks.
+    CopyWords(u8),
+}
+
+/// The operation of a node. Each variant lists its arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// The bits of an integer or a float, zero-extended.
+    Const(u64),
+    /// Any bits at all, and perhaps different ones at each use. Pure operations never take it.
+    Undef,
+    Symbol(Symbol),
+    /// The address of a stack slot plus an offset.
+    Slot(Slot, i32),
+
+    /// What a register holds on entry. These open the entry block.
+    Param(PhysReg),
+    /// One argument for each of the block's [`phi_sources`](super::BlockData::phi_sources).
+    Phi,
+    /// `operation`: one of its results.
+    Part(u32),
+
+    /// `lhs, rhs`. A shift by the width or more gives some value.
+    Binary(BinaryOp),
+    /// `value, amount`: a shift by the low byte of `amount`, which shifts everything out from the width upwards.
+    ShiftOut(BinaryOp),
+    /// `value, amount`, modulo the width.
+    RotateRight,
+    /// `lhs, rhs`
+    Compare(IntPredicate),
+    /// `condition, if_true, if_false`
+    Select,
+    /// `value`
+    Unary(Unary),
+    /// `lhs, rhs`: the low and the high part of the product.
+    MulWide {
+        signed: bool,
+    },
+    /// The parts of `lhs` and then those of `rhs`, least significant first: the parts of the sum.
+    AddWide,
+    /// As `AddWide`: the parts of the difference.
+    SubWide,
+    /// As `AddWide`: whether the relation holds, which is never equality.
+    CompareWide(IntPredicate),
+
+    /// `lhs, rhs`; never the remainder.
+    FloatBinary(FloatOp),
+    /// `lhs, rhs`
+    FloatCompare(FloatPredicate),
+    /// `a, b, c`: `a * b + c`, rounded once.
+    FloatFma,
+    /// `lhs, rhs`: the greater or the lesser, where a quiet NaN loses to a number.
+    FloatPick {
+        greater: bool,
+    },
+    /// `low, high`: the `F64` made of two `I32`s.
+    Pair,
+    /// `double`: its low and its high `I32`.
+    Unpair,
+
+    /// `address`
+    Load(Memory),
+    /// `address, value`
+    Store(Memory),
+    /// `callee, inputs...`: the outputs.
+    Call(HandoverId),
+    Special(Special),
+
+    Jump(Block),
+    /// `condition`. `taken` is always known once legalisation has finished.
+    Branch {
+        if_true: Block,
+        if_false: Block,
+        taken: Option<Probability>,
+    },
+    /// `index`, which is within the table.
+    Table(JumpTable),
+    /// `address`, which is that of a block in the table.
+    Indirect(JumpTable),
+    /// `inputs...`
+    Return(HandoverId),
+    /// `callee, inputs...`
+    TailCall(HandoverId),
+    Unreachable,
+}
+
+impl Op {
+    /// Whether the node belongs to no block.
+    #[inline]
+    pub const fn is_floating(self) -> bool {
+        matches!(self, Self::Const(_) | Self::Undef | Self::Symbol(_) | Self::Slot(..))
+    }
+
+    /// Whether the node must stay even if nothing uses it.
+    #[inline]
+    pub const fn has_effect(self) -> bool {
+        use Op::*;
+        match self {
+            Load(memory) => memory.volatile,
+            Store(_) | Call(_) | Special(_) => true,
+            Jump(_) | Branch { .. } | Table(_) | Indirect(_) | Return(_) | TailCall(_) | Unreachable => true,
+            _ => false,
+        }
+    }
+
+    /// Whether the result depends on the arguments alone, wherever the node is.
+    #[inline]
+    pub const fn is_pure(self) -> bool {
+        match self {
+            Self::Param(_) | Self::Phi => false,
+            Self::Load(memory) => memory.invariant,
+            _ => !self.has_effect(),
+        }
+    }
+
+    /// Whether the result is a condition that a machine computes in its flags.
+    #[inline]
+    pub const fn is_comparison(self) -> bool {
+        matches!(self, Self::Compare(_) | Self::CompareWide(_) | Self::FloatCompare(_))
+    }
+}

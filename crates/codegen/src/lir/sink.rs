@@ -1,0 +1,161 @@
+//! Moves computations down to where they are needed.
+//!
+//! A value that only some paths use moves into the colder block that dominates its uses. Within a block, a value with
+//! one variable input moves down to its first use. Neither lengthens more live ranges than it shortens, and the second
+//! puts the step of a loop variable after the uses of its old value, so that the two can share a register.
+
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use smallvec::SmallVec;
+use tinsmith_ir::Block;
+use tinsmith_ir::graph::{Cfg, DominatorTree};
+
+use super::{Function, Op, Ty, Value};
+
+/// How far up the dominator tree a search goes, which keeps the pass linear.
+const MOST_STEPS: u32 = 24;
+
+/// Runs the pass on `function`.
+pub fn sink(function: &mut Function) {
+    if function.machine.layout.len() > 1 {
+        sink_across_blocks(function);
+    }
+    let mut is_waiting = SecondaryMap::with_capacity(function.value_count());
+    for index in 0..function.machine.layout.len() {
+        sink_within(function, function.machine.layout[index], &mut is_waiting);
+    }
+}
+
+struct Sinker {
+    cfg: Cfg,
+    dominators: DominatorTree,
+    /// The deepest block that dominates all the uses seen so far.
+    needed_in: SecondaryMap<Value, PackedOption<Block>>,
+}
+
+impl Sinker {
+    fn record_use(&mut self, function: &Function, value: Value, block: Block) {
+        let Some(home) = function.block_of(value) else { return };
+        let mut common = self.needed_in[value].expand().unwrap_or(block);
+        for steps in 0.. {
+            if self.dominators.dominates(common, block) {
+                break;
+            }
+            common = self.dominators.immediate_dominator(common).filter(|_| steps < MOST_STEPS).unwrap_or(home);
+        }
+        self.needed_in[value] = common.into();
+    }
+
+    /// The best block for `value`, which is in `home`; `is_clobbered` says whether a store follows it there.
+    fn destination(&self, function: &Function, value: Value, home: Block, is_clobbered: bool) -> Option<Block> {
+        let op = function.op(value);
+        let is_load = matches!(op, Op::Load(memory) if !memory.volatile && !memory.invariant);
+        // The results of an effect stay beside it.
+        let is_tied_down = matches!(op, Op::Part(_)) && function.op(function.arg(value, 0)).has_effect();
+        if !(op.is_pure() || (is_load && !is_clobbered)) || is_tied_down {
+            return None;
+        }
+        let frequency = |block| function.machine[block].frequency;
+        let mut block = self.needed_in[value].expand()?;
+        let mut best = None;
+        for _ in 0..MOST_STEPS {
+            if block == home {
+                break;
+            }
+            let is_next = self.cfg.predecessors(block) == [home];
+            // Code on an edge would cost the jump that an empty block there does not.
+            let is_edge = function.blocks[block].insts.len() == 1;
+            if (is_next || !is_load) && !is_edge && frequency(block) < 0.95 * frequency(best.unwrap_or(home)) {
+                best = Some(block);
+            }
+            block = self.dominators.immediate_dominator(block)?;
+        }
+        best
+    }
+}
+
+fn sink_across_blocks(function: &mut Function) {
+    let cfg = function.cfg();
+    let dominators = DominatorTree::new(&cfg);
+    let mut sinker = Sinker { cfg, dominators, needed_in: SecondaryMap::with_capacity(function.value_count()) };
+    for &block in &function.machine.layout {
+        for phi in function.phis(block) {
+            for (&arg, &source) in function.args(phi).iter().zip(&function.blocks[block].phi_sources) {
+                sinker.record_use(function, arg, source);
+            }
+        }
+    }
+    // Users come first in this order, so each value sees its users where they end up.
+    let mut moved: Vec<(Block, Value)> = Vec::new();
+    for index in (0..function.machine.layout.len()).rev() {
+        let home = function.machine.layout[index];
+        let mut is_clobbered = false;
+        for position in (0..function.blocks[home].insts.len()).rev() {
+            let value = function.blocks[home].insts[position];
+            let op = function.op(value);
+            if op == Op::Phi {
+                break;
+            }
+            let destination =
+                sinker.destination(function, value, home, is_clobbered).filter(|_| frees_a_register(function, value));
+            if let Some(destination) = destination {
+                function.nodes[value].block = destination.into();
+                moved.push((destination, value));
+            }
+            is_clobbered |= matches!(op, Op::Store(_) | Op::Call(_) | Op::Special(_));
+            for &arg in function.args(value) {
+                sinker.record_use(function, arg, destination.unwrap_or(home));
+            }
+        }
+        function.blocks[home].insts.retain(|&value| function.nodes[value].block == home.into());
+    }
+    moved.reverse();
+    moved.sort_by_key(|&(block, _)| block);
+    for arrivals in moved.chunk_by(|a, b| a.0 == b.0) {
+        let block = arrivals[0].0;
+        let after_phis = function.phis(block).count();
+        function.blocks[block].insts.splice(after_phis..after_phis, arrivals.iter().map(|&(_, value)| value));
+    }
+}
+
+/// Whether moving `value` down is unlikely to keep more registers busy than its own.
+fn frees_a_register(function: &Function, value: Value) -> bool {
+    let is_last_use =
+        |&&arg: &&Value| !function.op(arg).is_floating() && function.use_count(arg) == 1 && !function.op(arg).is_pure();
+    function.args(value).iter().filter(is_last_use).count() <= 1 || function.op(value).is_comparison()
+}
+
+fn sink_within(function: &mut Function, block: Block, is_waiting: &mut SecondaryMap<Value, bool>) {
+    let insts = std::mem::take(&mut function.blocks[block].insts);
+    let mut order = Vec::with_capacity(insts.len());
+    let mut waiting = SmallVec::<[Value; 8]>::new();
+    let release = |value: Value, order: &mut Vec<Value>, is_waiting: &mut SecondaryMap<Value, bool>| {
+        if std::mem::take(&mut is_waiting[value]) {
+            order.push(value);
+        }
+    };
+    for (position, &value) in insts.iter().enumerate() {
+        let is_last = position + 1 == insts.len();
+        // What is still waiting must not come between a comparison and its branch, nor lengthen a range past a call.
+        if is_last || matches!(function.op(value), Op::Call(_)) {
+            waiting.drain(..).for_each(|value| release(value, &mut order, is_waiting));
+        }
+        if function.op(value) != Op::Phi {
+            function.args(value).iter().for_each(|&arg| release(arg, &mut order, is_waiting));
+        }
+        if is_step(function, value) {
+            is_waiting[value] = true;
+            waiting.push(value);
+        } else {
+            order.push(value);
+        }
+    }
+    function.blocks[block].insts = order;
+}
+
+/// Whether `value` is an operation on one variable and a constant.
+fn is_step(function: &Function, value: Value) -> bool {
+    matches!(function.op(value), Op::Binary(_))
+        && function.ty(value) != Ty::None
+        && function.op(function.arg(value, 1)).is_floating()
+}

@@ -1,0 +1,237 @@
+//! What a subtarget tells the shared legaliser and selector: its abilities, its calling convention and its runtime.
+
+use smallvec::SmallVec;
+use tinsmith_ir::{Align, CallingConvention, FloatKind, Type, Types};
+use tinsmith_mir::{Inst, MachineTarget, Operand, PhysReg, Reg, RegClass, Units};
+
+use crate::lir::{Ty, Value};
+use crate::runtime::{Helper, Routine};
+use crate::select::Selector;
+
+/// A construct that cannot be compiled, in words that follow "unsupported".
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unsupported(pub Box<str>);
+
+impl Unsupported {
+    /// Fails with `construct`.
+    #[cold]
+    pub fn error<T>(construct: impl Into<Box<str>>) -> Result<T, Self> {
+        Err(Self(construct.into()))
+    }
+}
+
+/// The types and operations that are legal. The legaliser builds everything else from them.
+#[derive(Clone, Copy, Debug)]
+pub struct Capabilities {
+    /// The type of pointers and of the parts of wide integers.
+    pub word: Ty,
+    /// The type that holds integers of at most 32 bits, and truth values.
+    pub narrow: Ty,
+    /// Whether the most significant byte comes first in memory.
+    pub big_endian: bool,
+    /// The alignment of the stack pointer at a call.
+    pub stack_align: Align,
+    /// Whether an integer access may be less aligned than its size.
+    pub unaligned_access: bool,
+    /// Whether accesses may be narrowed or merged, and address arithmetic reassociated.
+    pub may_reshape_accesses: bool,
+    /// The least and the greatest constant that an access can add to its address. The greatest is one less than a
+    /// power of two.
+    pub offsets: (i16, i16),
+    /// Whether a call reaches any symbol. Otherwise its address goes through a register.
+    pub direct_calls: bool,
+    /// Whether a narrow load can extend the sign.
+    pub signed_loads: bool,
+    /// The most words that `Special::CopyWords` copies; 0 if it is not legal.
+    pub copy_words: u8,
+    /// `Op::Binary` with the two divisions.
+    pub divide: bool,
+    /// `Op::Binary` with the two remainders.
+    pub remainder: bool,
+    /// `Op::AddWide`, `Op::SubWide` and `Op::CompareWide`.
+    pub carry: bool,
+    /// `Op::MulWide`.
+    pub wide_multiply: bool,
+    /// `Op::ShiftOut`.
+    pub shift_out: bool,
+    /// `Op::RotateRight`.
+    pub rotate: bool,
+    /// `Unary::LeadingZeros`.
+    pub leading_zeros: bool,
+    /// `Unary::ReverseBits`.
+    pub reverse_bits: bool,
+    /// `Unary::ReverseBytes`.
+    pub reverse_bytes: bool,
+    /// `Op::Table`.
+    pub jump_tables: bool,
+    /// `Ty::F32`, with arithmetic, square roots, comparisons and conversions.
+    pub float: bool,
+    /// `Ty::F64`, likewise.
+    pub double: bool,
+    /// `Unary::FromHalf` and `Unary::ToHalf`.
+    pub half_conversions: bool,
+    /// `Op::FloatFma`.
+    pub fused_multiply_add: bool,
+    /// `Unary::FloatRound` and `Op::FloatPick`.
+    pub float_rounding: bool,
+}
+
+impl Capabilities {
+    /// A little-endian machine with integer registers of type `word`, and only what every machine has.
+    pub const fn minimal(word: Ty) -> Self {
+        Self {
+            word,
+            narrow: word,
+            big_endian: false,
+            stack_align: Align::from_log2(3),
+            unaligned_access: false,
+            may_reshape_accesses: true,
+            offsets: (0, 0),
+            direct_calls: true,
+            signed_loads: false,
+            copy_words: 0,
+            divide: false,
+            remainder: false,
+            carry: false,
+            wide_multiply: false,
+            shift_out: false,
+            rotate: false,
+            leading_zeros: false,
+            reverse_bits: false,
+            reverse_bytes: false,
+            jump_tables: false,
+            float: false,
+            double: false,
+            half_conversions: false,
+            fused_multiply_add: false,
+            float_rounding: false,
+        }
+    }
+
+    /// The type of floats of `kind`, if they have registers of their own. Otherwise they are held as integers.
+    #[inline]
+    pub fn float_ty(&self, kind: FloatKind) -> Option<Ty> {
+        match kind {
+            FloatKind::Float if self.float => Some(Ty::F32),
+            FloatKind::Double if self.double => Some(Ty::F64),
+            _ => None,
+        }
+    }
+
+    /// The type and number of the parts of an integer of `width` bits.
+    #[inline]
+    pub fn int_parts(&self, width: u32) -> (Ty, u32) {
+        if width <= 32 { (self.narrow, 1) } else { (self.word, width.div_ceil(self.word.bits())) }
+    }
+
+    /// The width of the scalar type `ty`.
+    #[inline]
+    pub fn width_of(&self, ty: Type) -> u32 {
+        ty.int_bits().or(ty.float_kind().map(FloatKind::bits)).unwrap_or(self.word.bits())
+    }
+
+    /// The type and number of the parts of the scalar type `ty`.
+    #[inline]
+    pub fn parts(&self, ty: Type) -> (Ty, u32) {
+        ty.float_kind()
+            .and_then(|kind| self.float_ty(kind))
+            .map_or_else(|| self.int_parts(self.width_of(ty)), |ty| (ty, 1))
+    }
+}
+
+/// A parameter, as a calling convention sees it.
+#[derive(Clone, Copy, Debug)]
+pub struct Param {
+    /// Its IR type; for a `byval` parameter, the type that is copied.
+    pub ty: Type,
+    /// The alignment of the copy, if it is `byval`.
+    pub byval: Option<Align>,
+    /// Its `alignstack`.
+    pub stack_align: Option<Align>,
+}
+
+impl From<Type> for Param {
+    fn from(ty: Type) -> Self {
+        Self { ty, byval: None, stack_align: None }
+    }
+}
+
+/// The convention of one function or call.
+#[derive(Clone, Copy, Debug)]
+pub struct Convention {
+    /// What the IR says.
+    pub id: CallingConvention,
+    /// Whether the function type ends in `...`.
+    pub variadic: bool,
+}
+
+/// Where one part of a value is passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Location {
+    /// In a register that holds this type. A part of another type is passed as its bits.
+    Register(PhysReg, Ty),
+    /// An `F64` in two integer registers, low half first.
+    Pair(PhysReg, PhysReg),
+    /// In a word-aligned stack slot at this offset.
+    Stack(u32),
+    /// A `byval` copy: its first words in these registers, and the rest on the stack from this offset.
+    Copy(&'static [PhysReg], u32),
+}
+
+/// One location for each part, in order.
+pub type Locations = SmallVec<[Location; 8]>;
+
+/// Where the arguments of a call go.
+#[derive(Clone, Debug, Default)]
+pub struct Arguments {
+    /// One for each part of each parameter, and one for each `byval` parameter.
+    pub locations: Locations,
+    /// The size of the arguments on the stack.
+    pub stack_bytes: u32,
+    /// The integer registers in which further variadic arguments would come before the stack.
+    pub spare_registers: &'static [PhysReg],
+    /// What the call destroys.
+    pub clobbers: Units,
+}
+
+/// The part of a subtarget that turns IR into machine instructions.
+pub trait Lowering: MachineTarget {
+    /// What is legal.
+    fn capabilities(&self) -> Capabilities;
+
+    /// Where the parameters go.
+    fn assign_arguments(
+        &self,
+        types: &Types,
+        convention: Convention,
+        params: &[Param],
+    ) -> Result<Arguments, Unsupported>;
+
+    /// Where the result goes; `None` if it goes through a pointer that is passed as a first, hidden argument.
+    fn assign_result(&self, types: &Types, convention: Convention, ty: Type) -> Result<Option<Locations>, Unsupported>;
+
+    /// Whether a call of the function may be a jump from a function with these attributes.
+    fn allows_tail_call(&self, _caller: &tinsmith_ir::Function, _callee: Option<&tinsmith_ir::Global>) -> bool {
+        true
+    }
+
+    /// The library function that does `routine`.
+    fn helper(&self, routine: Routine) -> Option<Helper> {
+        routine.standard_helper()
+    }
+
+    /// The registers that hold values of `ty`.
+    fn register_class(&self, ty: Ty) -> RegClass;
+
+    /// The instruction that puts the constant or address `value` in `to`. It reads no register and leaves the flags.
+    fn materialize(&self, selector: &mut Selector<'_>, to: Reg, value: Value) -> Inst;
+
+    /// A call or tail call of a [`Operand::Symbol`] or a register; the selector appends the registers that it passes.
+    fn call(&self, callee: Operand, is_tail: bool) -> Inst;
+
+    /// A return; the selector appends the registers that it passes.
+    fn ret(&self) -> Inst;
+
+    /// Emits the instructions for `value`. Phis, parameters, parts, calls, returns and jumps never come here.
+    fn select(&self, selector: &mut Selector<'_>, value: Value) -> Result<(), Unsupported>;
+}

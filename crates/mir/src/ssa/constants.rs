@@ -1,0 +1,109 @@
+//! Shares and hoists the instructions that make constants and addresses; selection makes one for each use.
+//!
+//! This can be generous: where a shared constant costs a register that is wanted more, the allocator makes it again.
+
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use rustc_hash::FxHashMap;
+use tinsmith_ir::graph::{DominatorTree, LoopForest};
+
+use crate::{Block, Inst, MachineFunction, Opcode, Operand, Props, Reg, SizeMode, VReg};
+
+/// How many loops a constant may be lifted out of.
+const MOST_LOOPS: usize = 4;
+
+/// The latest register to hold a constant.
+#[derive(Clone, Copy)]
+struct Holder {
+    register: VReg,
+    block: Block,
+    /// How many calls the walk had passed when it was last used.
+    calls: u32,
+}
+
+/// Runs the pass.
+pub fn share_constants(function: &mut MachineFunction) -> usize {
+    let cfg = function.cfg();
+    let dominators = DominatorTree::new(&cfg);
+    let loops = LoopForest::new(&cfg, &dominators);
+    let is_overwritten = find_overwritten(function);
+    let mut holders = FxHashMap::<(Opcode, [Option<Operand>; 2]), Holder>::default();
+    let mut replacements = SecondaryMap::<VReg, PackedOption<VReg>>::new();
+    let mut hoisted: Vec<(Block, Inst)> = Vec::new();
+    let (isa, mut changes, mut calls) = (function.isa, 0, 0);
+    for &block in dominators.preorder() {
+        let home = coldest_place(function, &dominators, &loops, block);
+        let wants_speed = function.size_mode == SizeMode::Speed;
+        function[block].insts.retain_mut(|inst| {
+            for register in inst.operands.iter_mut().filter_map(Operand::reg_mut) {
+                *register =
+                    register.as_virtual().and_then(|old| replacements[old].expand()).map_or(*register, Reg::from);
+            }
+            calls += u32::from(isa.is(inst, Props::CALL));
+            let is_constant = inst.operands.len() <= 3
+                && inst.uses().next().is_none()
+                && inst.opcode != Opcode::UNDEF
+                && isa.is_pure(inst);
+            let Some(register) = inst
+                .defs()
+                .next()
+                .and_then(Reg::as_virtual)
+                .filter(|&register| is_constant && !is_overwritten[register])
+            else {
+                return true;
+            };
+            let key = (inst.opcode, [1, 2].map(|index| inst.operands.get(index).copied()));
+            let holder = holders.entry(key).or_insert(Holder { register, block: home, calls });
+            let is_near = holder.calls == calls || (wants_speed && home != block);
+            if holder.register != register && is_near && dominators.dominates(holder.block, block) {
+                replacements[register] = holder.register.into();
+            } else {
+                *holder = Holder { register, block: home, calls };
+                if home == block {
+                    return true;
+                }
+                hoisted.push((home, inst.clone()));
+            }
+            changes += 1;
+            false
+        });
+    }
+    hoisted.sort_by_key(|(block, _)| *block);
+    for group in hoisted.chunk_by(|a, b| a.0 == b.0) {
+        let (block, position) = (group[0].0, before_flags(function, group[0].0));
+        function[block].insts.splice(position..position, group.iter().map(|(_, inst)| inst.clone()));
+    }
+    changes
+}
+
+/// The registers that are copied, or overwritten by their user. Making those afresh costs no more than the move.
+fn find_overwritten(function: &MachineFunction) -> SecondaryMap<VReg, bool> {
+    let mut is_overwritten = SecondaryMap::with_capacity(function.classes.len());
+    for inst in function.layout.iter().flat_map(|&block| &function[block].insts) {
+        let is_copy = matches!(inst.opcode, Opcode::PHI | Opcode::COPY);
+        for operand in inst.operands.iter().filter(|operand| is_copy || matches!(operand, Operand::Tied(..))) {
+            if let Some(register) = operand.used().and_then(Reg::as_virtual) {
+                is_overwritten[register] = true;
+            }
+        }
+    }
+    is_overwritten
+}
+
+/// Where the constants of `block` are best made: there, or ahead of a loop around it.
+fn coldest_place(function: &MachineFunction, dominators: &DominatorTree, loops: &LoopForest, block: Block) -> Block {
+    let around = std::iter::successors(loops.innermost(block), |&inner| loops.parent(inner));
+    let most = if function.size_mode == SizeMode::Smallest { 1 } else { MOST_LOOPS };
+    let ahead = around.take(most).filter_map(|each| dominators.immediate_dominator(loops.header(each)));
+    ahead.fold(
+        block,
+        |best, other| if 1.5 * function[other].frequency < function[best].frequency { other } else { best },
+    )
+}
+
+/// The last position in `block` that is not between a comparison and the branch that tests it.
+fn before_flags(function: &MachineFunction, block: Block) -> usize {
+    let (isa, insts, end) = (function.isa, &function[block].insts, function.first_terminator(block));
+    let sets_flags = |inst: &Inst| isa.effects(inst).1.intersects(isa.flags) && !isa.is(inst, Props::CALL);
+    end - usize::from(insts[end].is_predicated() && insts[..end].last().is_some_and(sets_flags))
+}

@@ -1,0 +1,219 @@
+//! The Procedure Call Standard, in its base and its VFP variant.
+//!
+//! The standard speaks of C types, and a front end encodes them in IR types by conventions that it shares with LLVM.
+//! Those conventions are followed here, for IR that has no C type too: each scalar of a struct or vector is placed on its
+//! own, except that the VFP variant keeps a homogeneous aggregate or an integer array together.
+
+use smallvec::SmallVec;
+use tinsmith_codegen::legalize::for_each_scalar;
+use tinsmith_codegen::lir::Ty;
+use tinsmith_codegen::{Arguments, Capabilities, Convention, Location, Locations, Param, Unsupported};
+use tinsmith_ir::{CallingConvention, FloatKind, Type, Types};
+use tinsmith_mir::PhysReg;
+
+use crate::isa::reg;
+use crate::{Features, Subtarget};
+
+static CORE: [PhysReg; 4] = [reg::r(0), reg::r(1), reg::r(2), reg::r(3)];
+
+/// Places values one after another.
+struct Placer<'a> {
+    types: &'a Types,
+    capabilities: Capabilities,
+    uses_vfp: bool,
+    next_core: usize,
+    /// One bit for each of s0 to s15 that is free. A single may fill a gap that a double left.
+    free_singles: u32,
+    stack: u32,
+    locations: Locations,
+}
+
+impl Subtarget {
+    fn placer<'a>(
+        &self,
+        types: &'a Types,
+        capabilities: Capabilities,
+        convention: Convention,
+    ) -> Result<Placer<'a>, Unsupported> {
+        let uses_vfp = match convention.id {
+            CallingConvention::ARM_AAPCS => false,
+            CallingConvention::ARM_AAPCS_VFP | CallingConvention::FAST => true,
+            CallingConvention::C | CallingConvention::COLD | CallingConvention::TAIL => self.hard_float_abi,
+            other => return Unsupported::error(format!("calling convention '{other}'")),
+        };
+        let uses_vfp = uses_vfp && !convention.variadic && self.has(Features::FP_REGS);
+        Ok(Placer {
+            types,
+            capabilities,
+            uses_vfp,
+            next_core: 0,
+            free_singles: 0xffff,
+            stack: 0,
+            locations: Locations::new(),
+        })
+    }
+
+    pub(crate) fn place_arguments(
+        &self,
+        types: &Types,
+        capabilities: Capabilities,
+        convention: Convention,
+        params: &[Param],
+    ) -> Result<Arguments, Unsupported> {
+        let mut placer = self.placer(types, capabilities, convention)?;
+        for param in params {
+            match param.byval {
+                Some(align) => placer.copy(types.alloc_size(param.ty), align.bytes())?,
+                None => placer.value(param.ty, param.stack_align.map(|align| align.bytes())),
+            }
+        }
+        let spare_registers = &CORE[placer.next_core..];
+        Ok(Arguments {
+            locations: placer.locations,
+            stack_bytes: placer.stack,
+            spare_registers,
+            clobbers: reg::CALL_CLOBBERED,
+        })
+    }
+
+    pub(crate) fn place_result(
+        &self,
+        types: &Types,
+        capabilities: Capabilities,
+        convention: Convention,
+        ty: Type,
+    ) -> Result<Option<Locations>, Unsupported> {
+        let mut placer = self.placer(types, capabilities, convention)?;
+        placer.scalars(ty);
+        Ok((placer.stack == 0).then_some(placer.locations))
+    }
+}
+
+impl Placer<'_> {
+    fn value(&mut self, ty: Type, stack_align: Option<u64>) {
+        if !self.uses_vfp || !ty.is_aggregate() {
+            return self.scalars(ty);
+        }
+        let mut members = SmallVec::<[Type; 8]>::new();
+        for_each_scalar(self.types, ty, 0, &mut |member, _| members.push(member));
+        let Some(&first) = members.first() else { return };
+        let align = stack_align.unwrap_or(0).max(self.types.abi_align(first).bytes()).clamp(4, 8) as u32;
+        let singles =
+            self.singles_for(first).filter(|_| members.len() <= 4 && members.iter().all(|&member| member == first));
+        if let Some(singles) = singles.filter(|_| first != Type::HALF) {
+            self.floats(first, singles, members.len() as u32, align);
+        } else if ty.is_array() && self.types.member(ty, 0).is_some_and(Type::is_int) {
+            let words = members.len() * self.capabilities.parts(first).1 as usize;
+            self.start_block(4 * words as u64, align);
+            (0..words).for_each(|_| self.word());
+        } else {
+            self.scalars(ty);
+        }
+    }
+
+    /// Places each scalar of `ty` on its own. Only the first lane of a vector has the vector's alignment.
+    fn scalars(&mut self, ty: Type) {
+        if ty.is_scalar() {
+            return self.scalar(ty, self.types.abi_align(ty).bytes() == 8);
+        }
+        let count = if self.types.size_in_bits(ty) == 0 { 0 } else { self.types.member_count(ty) };
+        for (index, member) in (0..count).filter_map(|index| Some((index, self.types.member(ty, index)?))) {
+            match ty.is_vector() {
+                true => self.scalar(member, index == 0 && self.types.abi_align(ty).bytes() == 8),
+                false => self.scalars(member),
+            }
+        }
+    }
+
+    /// How many single-precision registers a scalar of `ty` takes, if it goes in those.
+    fn singles_for(&self, ty: Type) -> Option<u32> {
+        match ty.float_kind().filter(|_| self.uses_vfp)? {
+            FloatKind::Half | FloatKind::BFloat | FloatKind::Float => Some(1),
+            FloatKind::Double => Some(2),
+            _ => None,
+        }
+    }
+
+    fn scalar(&mut self, ty: Type, is_doubleword_aligned: bool) {
+        if let Some(singles) = self.singles_for(ty) {
+            return self.floats(ty, singles, 1, 4 * singles);
+        }
+        let (part, count) = self.capabilities.parts(ty);
+        if is_doubleword_aligned || ty == Type::DOUBLE {
+            self.next_core = self.next_core.next_multiple_of(2);
+            if self.next_core == CORE.len() {
+                self.stack = self.stack.next_multiple_of(8);
+            }
+        }
+        match (part, &CORE[self.next_core..]) {
+            (Ty::F64, &[low, high, ..]) => {
+                self.locations.push(Location::Pair(low, high));
+                self.next_core += 2;
+            }
+            (Ty::F64, _) => self.on_stack(8),
+            _ => (0..count).for_each(|_| self.word()),
+        }
+    }
+
+    fn word(&mut self) {
+        match CORE.get(self.next_core) {
+            Some(&register) => {
+                self.locations.push(Location::Register(register, Ty::I32));
+                self.next_core += 1;
+            }
+            None => self.on_stack(4),
+        }
+    }
+
+    fn on_stack(&mut self, bytes: u32) {
+        self.locations.push(Location::Stack(self.stack));
+        self.stack += bytes;
+    }
+
+    /// Places `count` floats of `ty`, each `singles` wide, in consecutive registers or else all on the stack.
+    fn floats(&mut self, ty: Type, singles: u32, count: u32, align: u32) {
+        let (part, parts) = self.capabilities.parts(ty);
+        let wanted = (1 << (singles * count)) - 1;
+        let Some(first) = (0..16).step_by(singles as usize).find(|first| self.free_singles >> first & wanted == wanted)
+        else {
+            self.free_singles = 0;
+            self.stack = self.stack.next_multiple_of(align);
+            return (0..count * parts).for_each(|_| self.on_stack(part.bytes()));
+        };
+        self.free_singles &= !(wanted << first);
+        for single in (first..first + singles * count).step_by(part.bytes() as usize / 4).map(|single| single as u8) {
+            self.locations.push(match part {
+                Ty::F64 => Location::Register(reg::d(single / 2), Ty::F64),
+                _ => Location::Register(reg::s(single), Ty::F32),
+            });
+        }
+    }
+
+    /// Aligns for a block of `size` bytes. It may straddle the last registers and the stack only while that is empty.
+    fn start_block(&mut self, size: u64, align: u32) {
+        self.next_core = self.next_core.next_multiple_of(align as usize / 4).min(CORE.len());
+        if self.stack != 0 && size > 4 * (CORE.len() - self.next_core) as u64 {
+            self.next_core = CORE.len();
+        }
+        if self.next_core == CORE.len() {
+            self.stack = self.stack.next_multiple_of(align);
+        }
+    }
+
+    fn copy(&mut self, size: u64, align: u64) -> Result<(), Unsupported> {
+        /// The most bytes of arguments.
+        const LIMIT: u64 = 1 << 30;
+        if size + u64::from(self.stack) > LIMIT || align > 8 {
+            return Unsupported::error(format!(
+                "'byval' argument beyond the limits of {LIMIT} bytes and an alignment of 8"
+            ));
+        }
+        let words = size.div_ceil(4) as usize;
+        self.start_block(size, align.max(4) as u32);
+        let registers = &CORE[self.next_core..][..words.min(CORE.len() - self.next_core)];
+        self.locations.push(Location::Copy(registers, self.stack));
+        self.next_core += registers.len();
+        self.stack += 4 * (words - registers.len()) as u32;
+        Ok(())
+    }
+}

@@ -1,0 +1,80 @@
+//! Removes a comparison by making an earlier instruction set the flags.
+
+use tinsmith_mir::Operand::{Def, Imm, Use};
+use tinsmith_mir::{Inst, InstFlags, MachineFunction, PhysLiveness, SizeMode};
+
+use crate::isa::{self, FlagEffect, ISA, cond, op, reg};
+
+/// How far apart the two instructions may be.
+const WINDOW: usize = 12;
+
+/// Runs the pass, and returns how many comparisons it removed.
+pub fn reuse_flags(function: &mut MachineFunction) -> usize {
+    let liveness = PhysLiveness::compute(function);
+    let wants_size = function.size_mode != SizeMode::Speed;
+    let mut removed = 0;
+    for index in 0..function.layout.len() {
+        let block = function.layout[index];
+        let is_live_out = liveness.live_out(function, block).intersects(reg::FLAGS);
+        let insts = &mut function[block].insts;
+        // `insts[..kept]` is the code so far.
+        let mut kept = 0;
+        for position in 0..insts.len() {
+            let (before, [compare, after @ ..]) = insts.split_at_mut(position) else { break };
+            let is_candidate = matches!(compare.opcode, op::CMP_RI | op::CMP_RR) && !compare.is_predicated();
+            if is_candidate
+                && absorb(&mut before[..kept], compare, !is_live_out && tests_only_result(after), wants_size)
+            {
+                removed += 1;
+            } else {
+                insts.swap(kept, position);
+                kept += 1;
+            }
+        }
+        insts.truncate(kept);
+    }
+    removed
+}
+
+/// Whether `following` looks at no flag but N and Z before it sets them again.
+fn tests_only_result(following: &[Inst]) -> bool {
+    for inst in following {
+        let is_fine = [cond::EQ, cond::NE, cond::MI, cond::PL].contains(&inst.cond) || !inst.is_predicated();
+        if !is_fine || ISA.desc(inst).implicit_uses.intersects(reg::FLAGS) {
+            return false;
+        } else if ISA.effects(inst).1.intersects(reg::FLAGS) && !inst.is_predicated() {
+            return true;
+        }
+    }
+    true
+}
+
+/// Makes one of the instructions `before` do the work of `compare`, and says whether it could.
+fn absorb(before: &mut [Inst], compare: &Inst, only_result_matters: bool, wants_size: bool) -> bool {
+    let (inputs, _) = ISA.effects(compare);
+    let (left, right) = (compare.operands[0], compare.operands[1]);
+    for inst in before.iter_mut().rev().take(WINDOW) {
+        let (reads, writes) = ISA.effects(inst);
+        let can_set = isa::row(inst.opcode).flag_effect == FlagEffect::Optional && !inst.is_predicated();
+        let is_same_subtraction =
+            matches!(inst.opcode, op::SUB_RI | op::SUB_RR) && inst.operands[1..3] == [left, right];
+        let makes_result =
+            matches!((inst.operands.first(), left, right), (Some(Def(made)), Use(tested), Imm(0)) if *made == tested);
+        let is_moved = inst.opcode == op::MOV_R && [inst.operands[1], right] == [left, Imm(0)];
+        // As `movs`, a move of a high register would be wide.
+        let stays_short = inst.opcode != op::MOV_R || reg::LOW.contains(reads | writes);
+        if can_set
+            && stays_short
+            && ((is_same_subtraction && !writes.intersects(inputs))
+                || ((makes_result || is_moved) && only_result_matters))
+        {
+            inst.flags |= InstFlags::SETS_FLAGS;
+            return true;
+        }
+        let would_widen = wants_size && isa::narrow(&mut inst.clone(), true) && !isa::narrow(&mut inst.clone(), false);
+        if writes.intersects(inputs | reg::FLAGS) || reads.intersects(reg::FLAGS) || would_widen {
+            return false;
+        }
+    }
+    false
+}

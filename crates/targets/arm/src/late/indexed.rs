@@ -1,0 +1,108 @@
+//! Merges the step of a pointer into a load or store through it, as pre- or post-indexing.
+
+use tinsmith_mir::Operand::{Def, Imm, Tied, Use};
+use tinsmith_mir::{Inst, InstFlags, MachineFunction, Opcode, Reg};
+
+use crate::isa::{ISA, fits, op, reg};
+
+/// How far apart the two instructions may be.
+const WINDOW: usize = 24;
+
+/// The pre- and the post-indexed form of an access.
+fn indexed_forms(opcode: Opcode) -> Option<[Opcode; 2]> {
+    Some(match opcode {
+        op::LDR_RI => [op::LDR_PRE, op::LDR_POST],
+        op::LDRH_RI => [op::LDRH_PRE, op::LDRH_POST],
+        op::LDRB_RI => [op::LDRB_PRE, op::LDRB_POST],
+        op::LDRSH_RI => [op::LDRSH_PRE, op::LDRSH_POST],
+        op::LDRSB_RI => [op::LDRSB_PRE, op::LDRSB_POST],
+        op::STR_RI => [op::STR_PRE, op::STR_POST],
+        op::STRH_RI => [op::STRH_PRE, op::STRH_POST],
+        op::STRB_RI => [op::STRB_PRE, op::STRB_POST],
+        _ => return None,
+    })
+}
+
+/// The register that `inst` steps in place, and by how much.
+fn as_step(inst: &Inst) -> Option<(Reg, i32)> {
+    match (inst.opcode, inst.operands.as_slice()) {
+        _ if inst.is_predicated() || inst.flags.contains(InstFlags::SETS_FLAGS) => None,
+        (op::ADD_RI | op::SUB_RI, &[Def(to), Use(from), Imm(amount @ 1..=255)]) if to == from => {
+            Some((to, if inst.opcode == op::ADD_RI { amount } else { -amount }))
+        }
+        _ => None,
+    }
+}
+
+/// The offset of `inst`, if it is an access through `base` that involves that register in no other way.
+fn offset_from(inst: &Inst, base: Reg) -> Option<i32> {
+    match *inst.operands.as_slice() {
+        [data, Use(own), Imm(offset)]
+            if own == base && data.reg() != Some(base) && indexed_forms(inst.opcode).is_some() =>
+        {
+            Some(offset)
+        }
+        _ => None,
+    }
+}
+
+/// Runs the pass, and returns how many steps it merged.
+pub fn index_accesses(function: &mut MachineFunction) -> usize {
+    let mut merged = 0;
+    for &block in &function.layout {
+        let insts = &mut function.blocks[block].insts;
+        let mut kept = 0;
+        for position in 0..insts.len() {
+            let (before, [step, after @ ..]) = insts.split_at_mut(position) else { break };
+            let is_merged = as_step(step).is_some_and(|(base, amount)| {
+                merge(before[..kept].iter_mut().rev(), base, [amount, 0], amount, -amount)
+                    || merge(after.iter_mut(), base, [0, -amount], amount, amount)
+            });
+            if is_merged {
+                merged += 1;
+            } else {
+                insts.swap(kept, position);
+                kept += 1;
+            }
+        }
+        insts.truncate(kept);
+    }
+    merged
+}
+
+/// Moves a step of `base` by `amount` across `insts` into the first access whose offset is one of `offsets`, those for
+/// pre- and post-indexing. The accesses that it passes get `correction` added to their offsets.
+fn merge<'a>(
+    insts: impl Iterator<Item = &'a mut Inst>,
+    base: Reg,
+    offsets: [i32; 2],
+    amount: i32,
+    correction: i32,
+) -> bool {
+    let mut passed = Vec::new();
+    for inst in insts.take(WINDOW) {
+        let (reads, writes) = ISA.effects(inst);
+        if ISA.is_terminator(inst) || ISA.units(base) == reg::units(reg::SP) {
+            return false;
+        } else if !(reads | writes).intersects(ISA.units(base)) {
+            continue;
+        }
+        let Some((offset, forms)) = offset_from(inst, base).zip(indexed_forms(inst.opcode)) else { return false };
+        if let Some(form) = offsets.iter().position(|&wanted| wanted == offset).filter(|_| !inst.is_predicated()) {
+            inst.opcode = forms[form];
+            inst.operands.truncate(1);
+            inst.operands.extend([Def(base), Imm(amount), Tied(base, 1)]);
+            for (other, offset) in passed {
+                let other: &mut Inst = other;
+                other.operands[2] = Imm(offset);
+            }
+            return true;
+        }
+        // A negative offset needs a wide encoding.
+        if offset + correction < 0 && offset >= 0 || !fits(inst.opcode, 2, offset + correction) {
+            return false;
+        }
+        passed.push((inst, offset + correction));
+    }
+    false
+}

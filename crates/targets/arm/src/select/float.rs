@@ -1,0 +1,147 @@
+//! The floating-point instructions.
+
+use smallvec::smallvec;
+use tinsmith_codegen::Unsupported;
+use tinsmith_codegen::lir::{Op, Rounding, Ty, Unary, Value};
+use tinsmith_ir::{FloatOp, FloatPredicate};
+use tinsmith_mir::Operand::{Def, Tied, Use};
+use tinsmith_mir::{Inst, Opcode, Reg};
+
+use super::Thumb2;
+use super::condition::Test;
+use crate::isa::{cond, op};
+
+/// An instruction in single and in double precision.
+type Precisions = [Opcode; 2];
+
+fn at(ty: Ty, opcodes: Precisions) -> Opcode {
+    opcodes[usize::from(ty == Ty::F64)]
+}
+
+const NEGATE: Op = Op::Unary(Unary::FloatNegate);
+const MULTIPLY: Op = Op::FloatBinary(FloatOp::Mul);
+
+impl Thumb2<'_, '_> {
+    pub(super) fn float(&mut self, to: Reg, value: Value) -> Result<Inst, Unsupported> {
+        let (ty, args) = (self.lir.ty(value), self.lir.args(value));
+        let opcodes = match self.lir.op(value) {
+            Op::FloatBinary(op @ (FloatOp::Add | FloatOp::Sub)) => {
+                return Ok(self.float_sum(to, ty, op, args[0], args[1]));
+            }
+            MULTIPLY => [op::VMUL_S, op::VMUL_D],
+            Op::FloatBinary(FloatOp::Div) => [op::VDIV_S, op::VDIV_D],
+            Op::FloatPick { greater: true } => [op::VMAXNM_S, op::VMAXNM_D],
+            Op::FloatPick { greater: false } => [op::VMINNM_S, op::VMINNM_D],
+            Op::FloatFma => {
+                let [(a, a_negated), (b, b_negated), (c, c_negated)] =
+                    [0, 1, 2].map(|index| match self.lir.op(args[index]) {
+                        NEGATE => (self.lir.arg(args[index], 0), true),
+                        _ => (args[index], false),
+                    });
+                let table = [
+                    [[op::VFMA_S, op::VFMA_D], [op::VFNMS_S, op::VFNMS_D]],
+                    [[op::VFMS_S, op::VFMS_D], [op::VFNMA_S, op::VFNMA_D]],
+                ];
+                return Ok(self.accumulating(
+                    at(ty, table[usize::from(a_negated != b_negated)][usize::from(c_negated)]),
+                    to,
+                    &[a, b],
+                    c,
+                ));
+            }
+            Op::Pair => [op::VMOV_DRR; 2],
+            NEGATE => match self.covered(args[0], MULTIPLY) {
+                Some(factors) => return Ok(self.inst(at(ty, [op::VNMUL_S, op::VNMUL_D]), to, factors)),
+                None => [op::VNEG_S, op::VNEG_D],
+            },
+            Op::Unary(Unary::FloatAbs) => [op::VABS_S, op::VABS_D],
+            Op::Unary(Unary::FloatSqrt) => [op::VSQRT_S, op::VSQRT_D],
+            Op::Unary(Unary::FloatRound(mode)) => match mode {
+                Rounding::Down => [op::VRINTM_S, op::VRINTM_D],
+                Rounding::Up => [op::VRINTP_S, op::VRINTP_D],
+                Rounding::TowardZero => [op::VRINTZ_S, op::VRINTZ_D],
+                Rounding::TiesAway => [op::VRINTA_S, op::VRINTA_D],
+                Rounding::TiesEven => [op::VRINTN_S, op::VRINTN_D],
+                Rounding::Current => [op::VRINTX_S, op::VRINTX_D],
+                Rounding::CurrentQuiet => [op::VRINTR_S, op::VRINTR_D],
+            },
+            Op::Unary(Unary::FloatResize) => [op::VCVT_F32_F64, op::VCVT_F64_F32],
+            Op::Unary(Unary::FromHalf) => [op::VCVT_F32_F16; 2],
+            Op::Unary(Unary::ToHalf) => [op::VCVT_F16_F32; 2],
+            Op::Unary(Unary::Bitcast) => [if ty == Ty::F32 { op::VMOV_SR } else { op::VMOV_RS }; 2],
+            // The integer side of a conversion is in a floating-point register too.
+            Op::Unary(Unary::ToInt { signed }) => {
+                let opcodes =
+                    if signed { [op::VCVT_S32_F32, op::VCVT_S32_F64] } else { [op::VCVT_U32_F32, op::VCVT_U32_F64] };
+                let converted =
+                    self.in_temporary(Ty::F32, |this, to| this.inst(at(this.lir.ty(args[0]), opcodes), to, args));
+                return Ok(Inst::new(op::VMOV_RS, &[Def(to), Use(converted)]));
+            }
+            Op::Unary(Unary::FromInt { signed }) => {
+                let opcodes =
+                    if signed { [op::VCVT_F32_S32, op::VCVT_F64_S32] } else { [op::VCVT_F32_U32, op::VCVT_F64_U32] };
+                let moved = self.in_temporary(Ty::F32, |this, to| this.inst(op::VMOV_SR, to, args));
+                return Ok(Inst::new(at(ty, opcodes), &[Def(to), Use(moved)]));
+            }
+            other => return Unsupported::error(format!("operation {other:?}")),
+        };
+        Ok(self.inst(at(ty, opcodes), to, args))
+    }
+
+    fn accumulating(&mut self, opcode: Opcode, to: Reg, factors: &[Value], addend: Value) -> Inst {
+        let mut inst = self.inst(opcode, to, factors);
+        inst.operands.push(Tied(self.s.reg(addend), 0));
+        inst
+    }
+
+    /// The multiply-accumulate instructions round twice, so they give the same result. They are shorter, but slower.
+    fn float_sum(&mut self, to: Reg, ty: Ty, op: FloatOp, lhs: Value, rhs: Value) -> Inst {
+        let adds = op == FloatOp::Add;
+        let product = |value, addend| {
+            self.covered(value, MULTIPLY).filter(|_| self.wants_size() && self.lir.use_count(addend) == 1)
+        };
+        let (opcodes, factors, addend) = match (product(lhs, rhs), product(rhs, lhs)) {
+            (_, Some(factors)) => {
+                (if adds { [op::VMLA_S, op::VMLA_D] } else { [op::VMLS_S, op::VMLS_D] }, factors, lhs)
+            }
+            (Some(factors), _) => {
+                (if adds { [op::VMLA_S, op::VMLA_D] } else { [op::VNMLS_S, op::VNMLS_D] }, factors, rhs)
+            }
+            _ => {
+                return self.inst(
+                    at(ty, if adds { [op::VADD_S, op::VADD_D] } else { [op::VSUB_S, op::VSUB_D] }),
+                    to,
+                    &[lhs, rhs],
+                );
+            }
+        };
+        self.accumulating(at(ty, opcodes), to, factors, addend)
+    }
+
+    pub(super) fn compare_floats(&mut self, predicate: FloatPredicate, lhs: Value, rhs: Value) -> Test {
+        use FloatPredicate::*;
+        let ty = self.lir.ty(lhs);
+        let compare = match self.lir.bits_of(rhs).map(|bits| bits << (65 - ty.bits())) {
+            Some(0) => Inst::new(at(ty, [op::VCMPZ_S, op::VCMPZ_D]), &[self.s.read(lhs)]),
+            _ => Inst::new(at(ty, [op::VCMP_S, op::VCMP_D]), &[self.s.read(lhs), self.s.read(rhs)]),
+        };
+        let cond = match predicate {
+            Oeq => cond::EQ,
+            Une => cond::NE,
+            Ogt => cond::GT,
+            Oge => cond::GE,
+            Olt => cond::MI,
+            Ole => cond::LS,
+            Ugt => cond::HI,
+            Uge => cond::PL,
+            Ult => cond::LT,
+            Ule => cond::LE,
+            Ord => cond::VC,
+            Uno => cond::VS,
+            False | True | One | Ueq => {
+                unreachable!("the legaliser expands the predicates that need no flags, or two tests")
+            }
+        };
+        Test { insts: smallvec![compare, Inst::new(op::VMRS, &[])], cond }
+    }
+}

@@ -1,0 +1,105 @@
+//! Loads and stores, and their addressing modes.
+
+use tinsmith_codegen::lir::{Memory, Op, Ty, Value};
+use tinsmith_ir::BinaryOp::{Add, Shl};
+use tinsmith_mir::Operand::{self, Def, Imm, Use};
+use tinsmith_mir::{Inst, Opcode, Reg};
+
+use super::integer::add_immediate;
+use super::{Thumb2, word_constant};
+use crate::isa::{fits, op};
+
+/// An access with an immediate offset, and with a register offset if it has that form.
+pub type Modes = (Opcode, Option<Opcode>);
+
+impl Thumb2<'_, '_> {
+    pub(super) fn load(&mut self, to: Reg, ty: Ty, memory: Memory, address: Value) -> Inst {
+        let modes = match (ty, memory.bytes, memory.signed) {
+            (Ty::F64, ..) => (op::VLDR_D, None),
+            (Ty::F32, ..) => (op::VLDR_S, None),
+            (_, 1, false) => (op::LDRB_RI, Some(op::LDRB_RR)),
+            (_, 1, true) => (op::LDRSB_RI, Some(op::LDRSB_RR)),
+            (_, 2, false) => (op::LDRH_RI, Some(op::LDRH_RR)),
+            (_, 2, true) => (op::LDRSH_RI, Some(op::LDRSH_RR)),
+            _ => (op::LDR_RI, Some(op::LDR_RR)),
+        };
+        self.access(modes, Def(to), address, memory.offset.into()).with(self.s.access_flags(memory))
+    }
+
+    pub(super) fn store(&mut self, memory: Memory, address: Value, value: Value) {
+        let modes = match (self.lir.ty(value), memory.bytes) {
+            (Ty::F64, _) => (op::VSTR_D, None),
+            (Ty::F32, _) => (op::VSTR_S, None),
+            (_, 1) => (op::STRB_RI, Some(op::STRB_RR)),
+            (_, 2) => (op::STRH_RI, Some(op::STRH_RR)),
+            _ => (op::STR_RI, Some(op::STR_RR)),
+        };
+        // Only the stored bits of a constant count, and without the others it is more often small.
+        let data = match self.constant_of(value).filter(|_| memory.bytes < 4) {
+            Some(constant) => {
+                self.in_temporary(Ty::I32, |_, to| word_constant(to, constant & ((1 << memory.bits()) - 1)))
+            }
+            None => self.s.reg(value),
+        };
+        let inst = self.access(modes, Use(data), address, memory.offset.into()).with(self.s.access_flags(memory));
+        self.s.emit(inst);
+    }
+
+    /// The access of `data` at `offset` bytes from `address`.
+    fn access(&mut self, (immediate, register): Modes, data: Operand, address: Value, offset: i32) -> Inst {
+        let (base, further) = self.lir.split_offset(address);
+        let total = offset.wrapping_add(further as i32);
+        let (address, offset) =
+            if self.s.can_cover(address) && fits(immediate, 2, total) { (base, total) } else { (address, offset) };
+        let (base, offset) = match (self.lir.op(address), register) {
+            (Op::Slot(slot, start), _) => {
+                return Inst::new(immediate, &[data, Operand::Slot(slot), Imm(start.wrapping_add(offset))]);
+            }
+            // Accesses to one object share the register that holds its start.
+            (Op::Symbol(symbol), _) => {
+                let symbol = self.s.machine.symbols()[symbol];
+                let total = (symbol.offset as i32).wrapping_add(offset);
+                let offset = if fits(immediate, 2, total) { total } else { 0 };
+                let start = self.s.machine.intern_symbol(symbol.target, (total - offset).into());
+                (self.in_temporary(Ty::I32, |_, to| Inst::new(op::ADDRESS, &[Def(to), Operand::Symbol(start)])), offset)
+            }
+            // So do accesses to one block of device registers.
+            (Op::Const(bits), _) if offset == 0 && fits(immediate, 2, bits as i32 & 0x7f) => {
+                (self.in_temporary(Ty::I32, |_, to| word_constant(to, bits as i32 & !0x7f)), bits as i32 & 0x7f)
+            }
+            (Op::Binary(Add), Some(indexed)) if offset == 0 && self.is_worth_indexing(address) => {
+                let (lhs, rhs) = (self.lir.arg(address, 0), self.lir.arg(address, 1));
+                let (base, (index, scale)) = match (self.as_scaled(lhs), self.as_scaled(rhs)) {
+                    (Some(scaled), None) => (rhs, scaled),
+                    (_, scaled) => (lhs, scaled.unwrap_or((rhs, 0))),
+                };
+                return Inst::new(indexed, &[data, self.s.read(base), self.s.read(index), Imm(scale as i32)]);
+            }
+            _ => (self.s.reg(address), offset),
+        };
+        if fits(immediate, 2, offset) {
+            return Inst::new(immediate, &[data, Use(base), Imm(offset)]);
+        }
+        let moved =
+            self.in_temporary(Ty::I32, |_, to| add_immediate(to, base, offset).expect("offsets are below 4096"));
+        Inst::new(immediate, &[data, Use(moved), Imm(0)])
+    }
+
+    fn as_scaled(&self, value: Value) -> Option<(Value, u32)> {
+        self.as_op_constant(value, Shl).filter(|&(_, by)| {
+            by <= 3 && (self.lir.use_count(value) == 1 || !self.wants_size()) && self.s.is_as_cheap_here(value)
+        })
+    }
+
+    /// Whether the sum `address` would vanish if its users did the addition.
+    fn is_worth_indexing(&self, address: Value) -> bool {
+        let (uses, lhs, rhs) = (self.lir.use_count(address), self.lir.arg(address, 0), self.lir.arg(address, 1));
+        let is_constant_step = self.constant_of(rhs).is_some_and(|step| (-4095..4096).contains(&step));
+        let is_wide = self.as_scaled(lhs).or(self.as_scaled(rhs)).is_some();
+        let is_near = self.lir.block_of(address) == Some(self.s.block());
+        let most_uses = if self.wants_size() && is_wide { 2 } else { 3 };
+        !is_constant_step
+            && self.s.is_as_cheap_here(address)
+            && (uses == 1 || (uses <= most_uses && is_near && self.s.is_only_accessed(address)))
+    }
+}
