@@ -150,6 +150,16 @@ impl Isa {
         !self.is_terminator(inst) || inst.is_predicated() || self.is(inst, Props::CONDITIONAL)
     }
 
+    /// The destination and source of `inst`, if it is a move of physical registers that does nothing else.
+    #[inline]
+    pub fn as_move(&self, inst: &Inst) -> Option<(PhysReg, PhysReg)> {
+        let is_plain = self.is(inst, Props::MOVE) && !inst.is_predicated() && inst.flags.is_empty();
+        match inst.operands[..] {
+            [Operand::Def(to), Operand::Use(from)] if is_plain => to.as_physical().zip(from.as_physical()),
+            _ => None,
+        }
+    }
+
     /// Whether `inst` does nothing but compute its definitions, so that it may go when they are unused.
     #[inline]
     pub fn is_removable(&self, inst: &Inst) -> bool {

@@ -2,7 +2,8 @@
 
 use std::any::Any;
 
-use crate::{Block, Inst, Isa, MachineFunction, PhysReg, Slot, Units};
+use crate::late::IfShape;
+use crate::{Block, Cond, Inst, Isa, MachineFunction, PhysReg, SizeMode, Slot, Units};
 
 /// What the registers of an instruction must be for it to have a shorter encoding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +36,26 @@ pub trait MachineTarget: Any + Send + Sync {
 
     /// An unconditional branch.
     fn jump(&self, to: Block) -> Inst;
+
+    /// The bytes that `inst`, with physical registers, will probably come to.
+    fn likely_size(&self, inst: &Inst) -> u32 {
+        self.isa().desc(inst).size.into()
+    }
+
+    /// The opposite of `cond`; `None` on a target without predication.
+    fn invert(&self, _cond: Cond) -> Option<Cond> {
+        None
+    }
+
+    /// Whether predicating `shape` is better than branching round it.
+    fn predication_pays(&self, _shape: &IfShape<'_>, _mode: SizeMode) -> bool {
+        false
+    }
+
+    /// An instruction that builds a constant which its register is known to hold when `block` branches to `to`.
+    fn implied_constant(&self, _block: &[Inst], _to: Block) -> Option<Inst> {
+        None
+    }
 
     /// Says what is wrong with `inst`, beyond what its descriptor can tell.
     fn check(&self, _inst: &Inst) -> Result<(), String> {

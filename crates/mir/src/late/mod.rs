@@ -1,5 +1,21 @@
 //! Passes that run after register allocation. Each returns how many changes it made.
 
+mod branch_folding;
 mod bundles;
+mod copy_propagation;
+mod dead_code;
+mod flow;
+mod if_conversion;
+mod placement;
+mod shrink_wrap;
+mod tail_duplication;
+mod tail_merging;
 
+pub use branch_folding::fold_branches;
 pub use bundles::unpack_bundles;
+pub use copy_propagation::propagate_copies;
+pub use dead_code::remove_dead_code;
+pub use if_conversion::{Arm, IfShape, convert_ifs};
+pub use placement::place_blocks;
+pub use shrink_wrap::shrink_wrap;
+pub use tail_duplication::duplicate_tails;

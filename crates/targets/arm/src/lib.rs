@@ -1,6 +1,7 @@
 //! The 32-bit ARM target. [`TARGET`] is its entry point, and `pipeline.rs` lists its passes.
 
 mod abi;
+mod cost;
 mod emit;
 mod frame;
 pub mod isa;

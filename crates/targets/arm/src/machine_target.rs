@@ -1,12 +1,14 @@
 //! ARM's answers to the questions of the generic machine passes.
 
+use tinsmith_mir::late::IfShape;
 use tinsmith_mir::{
-    Block, CompactForm, Inst, InstFlags, Isa, MachineFunction, MachineTarget, Operand, PhysReg, Slot, Units,
+    Block, CompactForm, Cond, Inst, InstFlags, Isa, MachineFunction, MachineTarget, Operand, PhysReg, SizeMode, Slot,
+    Units,
 };
 
 use crate::frame::Pointers;
-use crate::isa::{self, op, reg};
-use crate::{Features, Subtarget};
+use crate::isa::{self, cond, op, reg};
+use crate::{Features, Subtarget, cost};
 
 impl MachineTarget for Subtarget {
     fn isa(&self) -> &'static Isa {
@@ -53,6 +55,30 @@ impl MachineTarget for Subtarget {
 
     fn jump(&self, to: Block) -> Inst {
         Inst::new(op::B, &[Operand::Block(to)])
+    }
+
+    fn likely_size(&self, inst: &Inst) -> u32 {
+        cost::likely_size(inst)
+    }
+
+    fn invert(&self, cond: Cond) -> Option<Cond> {
+        Some(cond::invert(cond))
+    }
+
+    fn predication_pays(&self, shape: &IfShape<'_>, mode: SizeMode) -> bool {
+        cost::predication_pays(shape, mode, self.restrict_it)
+    }
+
+    fn implied_constant(&self, block: &[Inst], to: Block) -> Option<Inst> {
+        let [.., compare, branch, jump] = block else { return None };
+        let (op::CMP_RI, Cond::ALWAYS, op::B) = (compare.opcode, compare.cond, branch.opcode) else { return None };
+        let if_equal = match branch.cond {
+            cond::EQ => branch,
+            cond::NE => jump,
+            _ => return None,
+        };
+        let constant = [Operand::Def(compare.operands[0].reg()?), compare.operands[1]];
+        (if_equal.operands[0] == Operand::Block(to)).then(|| Inst::new(op::CONST, &constant))
     }
 
     fn check(&self, inst: &Inst) -> Result<(), String> {

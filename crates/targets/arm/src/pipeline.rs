@@ -23,13 +23,25 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
     pipeline.add(passes::regalloc());
     pipeline.add_point("post-regalloc");
 
+    if optimize {
+        pipeline.add(optional("machine-cp", Preserved::NONE, generic::propagate_copies));
+        pipeline.add(optional("shrink-wrap", Preserved::NONE, generic::shrink_wrap));
+    }
     pipeline.add(fallible("prologepilog", frame::lower));
+    if optimize {
+        pipeline.add(optional("branch-folder", Preserved::NONE, generic::fold_branches));
+        pipeline.add(optional("arm-ldst-opt", Preserved::CFG, late::merge_accesses));
+    }
     pipeline.add(required("arm-pseudo", Preserved::CFG, late::expand_pseudos));
     if optimize {
         pipeline.add(optional("arm-reuse-flags", Preserved::CFG, late::reuse_flags));
         pipeline.add(optional("arm-indexed-access", Preserved::CFG, late::index_accesses));
         // If-conversion decides by size here, so it should see the real one.
         pipeline.add_if(restricted_or_smallest, reduce_size());
+        pipeline.add_if(thumb2(), optional("if-converter", Preserved::NONE, generic::convert_ifs));
+        pipeline.add(optional("block-placement", Preserved::CFG, generic::place_blocks));
+        // After placement, which tells the jumps that are real from those that fall through.
+        pipeline.add(optional("tailduplication", Preserved::NONE, generic::duplicate_tails));
     }
     pipeline.add_if(thumb2(), required("thumb2-it", Preserved::NONE, late::form_it_blocks));
     pipeline.add(reduce_size());

@@ -17,7 +17,7 @@ pub mod reg;
 mod row;
 
 pub use encode::{check, encode};
-pub use narrow::{compact_form, narrow};
+pub use narrow::{can_narrow, compact_form, narrow};
 pub use operand::{Kind, Shift, float_immediate, is_modified_immediate};
 pub use print::{Names, print};
 pub use row::{FlagEffect, OperandSpec, Row};

@@ -34,29 +34,43 @@ fn takes(row: &Row, operands: &[Operand]) -> bool {
     row.operands.iter().enumerate().all(|(index, spec)| spec.kind.operand_field(operands, index).is_some())
 }
 
-/// Turns `inst` into its 16-bit form if it has one, and says whether it did. A predicated instruction is taken to be
-/// in an IT block. The distance to a block is not looked at.
-pub fn narrow(inst: &mut Inst, may_clobber_flags: bool) -> bool {
+/// The 16-bit form of `inst`, and whether its inputs must be exchanged for it.
+#[inline]
+fn find_short_form(inst: &Inst, may_clobber_flags: bool) -> Option<(Opcode, bool)> {
     let (sets_flags, predicated) = (inst.flags.contains(InstFlags::SETS_FLAGS), inst.is_predicated());
-    for &opcode in short_forms(inst.opcode) {
+    short_forms(inst.opcode).iter().find_map(|&opcode| {
         let short = row(opcode);
         let will_set_flags = short.flag_effect == FlagEffect::OutsideIt && !predicated;
         let flags_agree = will_set_flags == sets_flags || (will_set_flags && may_clobber_flags);
         if !flags_agree || (predicated && !short.props.contains(Props::PREDICABLE)) {
-            continue;
+            return None;
         }
-        if !takes(short, &inst.operands) {
-            let [result, left, right, ..] = inst.operands[..] else { continue };
-            if !short.props.contains(Props::COMMUTATIVE) || !takes(short, &[result, right, left]) {
-                continue;
+        match inst.operands[..] {
+            _ if takes(short, &inst.operands) => Some((opcode, false)),
+            [result, left, right, ..] if short.props.contains(Props::COMMUTATIVE) => {
+                takes(short, &[result, right, left]).then_some((opcode, true))
             }
-            inst.operands.swap(1, 2);
+            _ => None,
         }
-        inst.opcode = opcode;
-        inst.flags.set(InstFlags::SETS_FLAGS, will_set_flags);
-        return true;
+    })
+}
+
+/// Whether `inst` has a 16-bit form where the flags are dead.
+pub fn can_narrow(inst: &Inst) -> bool {
+    find_short_form(inst, true).is_some()
+}
+
+/// Turns `inst` into its 16-bit form if it has one, and says whether it did. A predicated instruction is taken to be
+/// in an IT block. The distance to a block is not looked at.
+pub fn narrow(inst: &mut Inst, may_clobber_flags: bool) -> bool {
+    let Some((opcode, is_swapped)) = find_short_form(inst, may_clobber_flags) else { return false };
+    if is_swapped {
+        inst.operands.swap(1, 2);
     }
-    false
+    inst.opcode = opcode;
+    let sets_flags = row(opcode).flag_effect == FlagEffect::OutsideIt && !inst.is_predicated();
+    inst.flags.set(InstFlags::SETS_FLAGS, sets_flags);
+    true
 }
 
 /// What the registers of `inst` must be for it to narrow; `None` if they make no difference.

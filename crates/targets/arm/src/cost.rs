@@ -1,0 +1,68 @@
+//! Estimates of size and time, for the passes after allocation.
+
+use tinsmith_mir::late::{Arm, IfShape};
+use tinsmith_mir::{Inst, Operand, Props, SizeMode};
+
+use crate::isa::{self, ISA, cond, op, reg};
+
+/// The cycles that a taken branch costs beyond one that is not. A Cortex-M refills its pipeline in one to three.
+const TAKEN_PENALTY: f32 = 1.0;
+const BRANCH_BYTES: usize = 2;
+const IT_BYTES: usize = 2;
+
+/// The bytes that `inst` will probably come to. A literal counts half, because it may be shared.
+pub fn likely_size(inst: &Inst) -> u32 {
+    let is_low = || inst.operands[0].physical().is_some_and(|register| reg::LOW.contains(reg::units(register)));
+    match (inst.opcode, &inst.operands[..]) {
+        (op::CONST, [_, Operand::Imm(0..256), ..])
+        | (op::LDR_RI | op::STR_RI | op::ADD_RI, [_, Operand::Slot(_), ..])
+            if is_low() =>
+        {
+            2
+        }
+        _ if isa::can_narrow(inst) => 2,
+        _ => ISA.desc(inst).size.into(),
+    }
+}
+
+/// Whether the branch that ends `block` could be a `cbz` or `cbnz`, which makes its comparison free.
+fn tests_for_zero(block: &[Inst]) -> bool {
+    let [.., compare, branch, _] = block else { return false };
+    matches!((compare.opcode, &compare.operands[..]), (op::CMP_RI | op::CMP_RI_N, [_, Operand::Imm(0)]))
+        && likely_size(compare) == 2
+        && matches!(branch.cond, cond::EQ | cond::NE)
+}
+
+/// Compares the bytes and the cycles of `shape` with branches and with IT blocks.
+pub fn predication_pays(shape: &IfShape<'_>, mode: SizeMode, restrict_it: bool) -> bool {
+    let IfShape { head, arm, other, exit } = *shape;
+    let length = |arm: Arm<'_>| arm.body.len();
+    let returns = exit.is_some_and(|exit| ISA.is(exit, Props::RETURN));
+    let predicated = length(arm) + other.map_or(0, length) + usize::from(returns);
+    let it_count = predicated.div_ceil(if restrict_it { 1 } else { 4 });
+    let saved_compare = usize::from(tests_for_zero(head));
+
+    // A simple shape keeps a branch as its exit, but loses the jump that ended its arm.
+    let removed_branches = 1 + usize::from(other.is_some());
+    let saved_bytes = (removed_branches * BRANCH_BYTES) as i32 - ((it_count + saved_compare) * IT_BYTES) as i32;
+
+    let run = |arm: Arm<'_>| arm.share * length(arm) as f32;
+    let (skipped, jump) = ((1.0 - arm.share) * TAKEN_PENALTY, 1.0 + TAKEN_PENALTY);
+    let branching = (1 - saved_compare) as f32
+        + run(arm)
+        + match (other, exit) {
+            // The likelier arm is reached by the branch and falls into the join.
+            (Some(other), _) => {
+                run(other) + arm.share.max(other.share) * TAKEN_PENALTY + arm.share.min(other.share) * jump
+            }
+            (None, Some(_)) if returns => arm.share + skipped.min(arm.share * TAKEN_PENALTY),
+            (None, Some(_)) => arm.share * jump + skipped.min(arm.share * TAKEN_PENALTY),
+            (None, None) => skipped,
+        };
+    let final_branch = if exit.is_some() && !returns { 1.0 + arm.share * TAKEN_PENALTY } else { 0.0 };
+    let saved_cycles = branching - (it_count + predicated) as f32 - final_branch;
+    match mode {
+        SizeMode::Speed => saved_cycles >= 0.0,
+        SizeMode::Small | SizeMode::Smallest => saved_bytes > 0 || (saved_bytes == 0 && saved_cycles >= 0.0),
+    }
+}
