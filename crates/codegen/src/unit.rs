@@ -88,7 +88,8 @@ impl Unit for MachineUnit<'_> {
     fn print(&self) -> String {
         match &self.lir {
             Some(lir) => format!("function {}\n{lir}", self.module.symbol_name(self.id)),
-            None => tinsmith_mir::text::print(&self.function, self.module, self.id),
+            None if self.is_selected() => tinsmith_mir::text::print(&self.function, self.module, self.id),
+            None => tinsmith_ir::print::function(self.module, self.id, &self.body),
         }
     }
 

@@ -61,6 +61,8 @@ impl TargetMachine {
             let mut unit = MachineUnit::new(self, module, id, subtarget)?;
             if input.read(&mut unit.function, module, id)? {
                 unit.verify()?;
+            } else if self.options().verify_input {
+                tinsmith_ir::verify::verify_body(module, id, &unit.body)?;
             }
             pipeline.run(&mut unit, run)?;
             Ok::<_, Diagnostic>(unit)
