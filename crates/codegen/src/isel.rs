@@ -19,6 +19,7 @@ pub fn pipeline<T: Lowering>(name: &'static str, options: &Options) -> Pipeline<
         Ok(Preserved::NONE)
     }));
     if optimize {
+        pipeline.add(on_lir("merge-accesses", lir::merge::merge_accesses));
         pipeline.add(on_lir("combine", lir::combine::combine));
         pipeline.add(on_lir("sink", lir::sink::sink));
     }

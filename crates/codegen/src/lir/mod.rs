@@ -11,6 +11,7 @@ mod clean;
 pub(crate) mod combine;
 mod demanded;
 mod frequency;
+pub(crate) mod merge;
 mod op;
 mod print;
 pub(crate) mod sink;
