@@ -115,7 +115,7 @@ impl Converter<'_> {
         }
         let (mut reads_flags, mut writes_flags) = (false, false);
         for (index, inst) in body.iter().enumerate() {
-            let is_prologue = inst.flags.contains(InstFlags::FRAME) && isa.is(inst, Props::STORE);
+            let is_prologue = inst.flags.contains(InstFlags::FRAME | InstFlags::UNIQUE);
             if inst.is_predicated() || !isa.is(inst, Props::PREDICABLE) || isa.is_terminator(inst) || is_prologue {
                 return None;
             }

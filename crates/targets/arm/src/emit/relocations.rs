@@ -5,6 +5,8 @@ use tinsmith_mir::{Inst, Opcode, Operand};
 
 use crate::isa::{self, op};
 
+/// Changes nothing, but makes the linker load its symbol.
+pub static NONE: RelocKind = RelocKind { store_addend: |_, _, _| true, ..RelocKind::data(elf::R_ARM_NONE, 0) };
 pub static ABS8: RelocKind = RelocKind::data(elf::R_ARM_ABS8, 1);
 pub static ABS16: RelocKind = RelocKind::data(elf::R_ARM_ABS16, 2);
 pub static ABS32: RelocKind = RelocKind { relative: Some(&REL32), ..RelocKind::data(elf::R_ARM_ABS32, 4) };

@@ -1,44 +1,156 @@
-//! The function's entry in `.ARM.exidx`, the index of the exception-handling ABI.
+//! How to unwind a function, in the tables of the exception-handling ABI.
+//!
+//! Every function has an entry in `.ARM.exidx`. It says that the function cannot be unwound, or holds up to three
+//! bytes of unwinding instructions, or points at more of them in `.ARM.extab`. They are read off the prologue.
 
 use std::fmt;
 
 use tinsmith_codegen::{MachineUnit, Placement};
-use tinsmith_mc::{self as mc, Fragment, Object, SectionSpec, SymbolRef, elf};
+use tinsmith_ir::Attr;
+use tinsmith_mc::{self as mc, Fragment, Object, SectionId, SectionSpec, SymbolRef, elf};
+use tinsmith_mir::{Inst, InstFlags, Operand, Units};
 
-use super::relocations::PREL31;
+use super::relocations::{NONE, PREL31};
+use crate::frame::Pointers;
+use crate::isa::{ISA, op, reg};
 
-/// `EXIDX_CANTUNWIND`.
 const CANNOT_UNWIND: u32 = 1;
+const FINISH: u8 = 0xb0;
+/// The argument registers, which a prologue pushes only to make room.
+const PADDING: Units = Units::span(0, 4);
 
-/// How to unwind a function. An exception that reaches any function ends the program.
-pub struct Unwind;
+/// One thing that a prologue does.
+#[derive(Clone, Copy)]
+enum Step {
+    Allocate(u32),
+    Save(Units),
+    SaveVfp(Units),
+    /// The frame pointer is set this far above the stack pointer.
+    SetFramePointer(u32),
+}
+
+/// The steps of a function's prologue; `None` if nothing may unwind through it.
+pub struct Unwind(Option<Vec<Step>>);
 
 impl Unwind {
-    pub fn of(_unit: &MachineUnit<'_>) -> Self {
-        Self
+    pub fn of(unit: &MachineUnit<'_>) -> Self {
+        let attributes = &unit.module.function(unit.id).attributes;
+        if attributes.has(Attr::NoUnwind) && !attributes.has(Attr::UwTable) && !attributes.has(Attr::UwTableSync) {
+            return Self(None);
+        }
+        let needs_frame_pointer = Pointers::of(&unit.function.frame).is_variable;
+        let mut steps = Vec::new();
+        for inst in unit.function.insts().filter(|inst| inst.flags.contains(InstFlags::FRAME | InstFlags::UNIQUE)) {
+            add_steps(&mut steps, inst, needs_frame_pointer);
+        }
+        Self(Some(steps))
     }
 
     /// Adds the entry for the function at `place`, in the index section that goes with its code.
     pub fn add_to(&self, object: &mut Object, place: Placement) -> Result<(), mc::Error> {
-        let code = object.section_spec(place.section);
-        let name = [".ARM.exidx", if code.name == ".text" { "" } else { &code.name }].concat();
-        let spec = SectionSpec {
-            group: code.group,
-            linked_to: Some(place.section),
-            from_directives: true,
-            ..SectionSpec::new(name, elf::SHT_ARM_EXIDX, elf::SHF_ALLOC)
-        };
         let mut entry = Fragment::new(4, Vec::with_capacity(8));
+        let instructions = self.0.as_deref().map(instructions);
+        if let Some(instructions) = &instructions {
+            let routine = if instructions.len() <= 3 { "__aeabi_unwind_cpp_pr0" } else { "__aeabi_unwind_cpp_pr1" };
+            entry.fix_next(&NONE, SymbolRef::Named(routine.into()), 0);
+        }
         entry.push_address(&PREL31, SymbolRef::Id(object.anchor(place.section, place.offset)), 0);
-        entry.bytes.extend(CANNOT_UNWIND.to_le_bytes());
-        let index = object.section(spec);
+        match instructions {
+            None => entry.bytes.extend(CANNOT_UNWIND.to_le_bytes()),
+            Some(short) if short.len() <= 3 => entry.bytes.extend(words(&[0x80], &short)),
+            Some(long) => {
+                let further_words = (long.len() - 2).div_ceil(4) as u8;
+                let table = Fragment { trailing_zeros: 4, ..Fragment::new(4, words(&[0x81, further_words], &long)) };
+                let section = object.section(companion(object, place.section, ".ARM.extab", elf::SHT_PROGBITS));
+                let offset = object.append(section, table)?;
+                entry.push_address(&PREL31, SymbolRef::Id(object.anchor(section, offset)), 0);
+            }
+        }
+        let spec = companion(object, place.section, ".ARM.exidx", elf::SHT_ARM_EXIDX);
+        let index = object.section(SectionSpec { linked_to: Some(place.section), ..spec });
         object.append(index, entry).map(drop)
     }
 }
 
-/// The directives from which an assembler builds the same entry.
+fn add_steps(steps: &mut Vec<Step>, inst: &Inst, needs_frame_pointer: bool) {
+    let pushed = ISA.effects(inst).0 - reg::units(reg::SP);
+    match (inst.opcode, &inst.operands[..]) {
+        (op::SUB_SP | op::SUBW_SP | op::SUB_SP_N, &[Operand::Imm(bytes)]) => steps.push(Step::Allocate(bytes as u32)),
+        (op::PUSH | op::PUSH_N | op::STR_PRE, _) => {
+            steps.push(Step::Save(pushed - PADDING));
+            steps.extend(pushed.intersects(PADDING).then(|| Step::Allocate(4 * (pushed & PADDING).count())));
+        }
+        (op::VPUSH, _) => steps.push(Step::SaveVfp(pushed)),
+        (_, [result, rest @ ..]) if needs_frame_pointer && *result == Operand::write(reg::FP) => {
+            steps.push(Step::SetFramePointer(rest.last().and_then(|offset| offset.imm()).unwrap_or(0) as u32));
+        }
+        _ => {}
+    }
+}
+
+/// The section that holds one kind of table for the code in `section`.
+fn companion(object: &Object, section: SectionId, family: &str, kind: elf::SectionType) -> SectionSpec {
+    let code = object.section_spec(section);
+    let name = [family, if code.name == ".text" { "" } else { &code.name }].concat();
+    SectionSpec { group: code.group, from_directives: true, ..SectionSpec::new(name, kind, elf::SHF_ALLOC) }
+}
+
+/// Packs bytes into words, each with its first byte on top.
+fn words(header: &[u8], instructions: &[u8]) -> Vec<u8> {
+    let mut bytes = [header, instructions].concat();
+    bytes.resize(bytes.len().next_multiple_of(4), FINISH);
+    bytes.chunks_mut(4).for_each(<[u8]>::reverse);
+    bytes
+}
+
+/// The instructions that undo `steps`.
+fn instructions(mut steps: &[Step]) -> Vec<u8> {
+    let mut out = Vec::new();
+    if let Some(at) = steps.iter().position(|step| matches!(step, Step::SetFramePointer(_))) {
+        // Start from the frame pointer, and go down to the last register that was saved.
+        let saves = steps.iter().rposition(|step| matches!(step, Step::Save(_) | Step::SaveVfp(_))).unwrap_or(at);
+        let depth = steps[at..=saves.max(at)].iter().map(|step| match *step {
+            Step::Allocate(bytes) | Step::SetFramePointer(bytes) => bytes,
+            Step::Save(set) | Step::SaveVfp(set) => 4 * set.count(),
+        });
+        out.push(0x90 | reg::FP.0);
+        out.extend((depth.sum::<u32>() / 4).checked_sub(1).map(|words| 0x40 | words as u8));
+        steps = &steps[..=saves];
+    }
+    for step in steps.iter().rev() {
+        match *step {
+            Step::Allocate(bytes @ ..=0x100) => out.push((bytes / 4 - 1) as u8),
+            Step::Allocate(bytes @ ..=0x200) => out.extend([0x3f, ((bytes - 0x104) / 4) as u8]),
+            Step::Allocate(bytes) => {
+                out.push(0xb2);
+                leb128::write::unsigned(&mut out, ((bytes - 0x204) / 4).into()).expect("a vector can be written");
+            }
+            Step::Save(set) => {
+                let run = set - reg::units(reg::LR);
+                if !run.is_empty() && run == Units::span(4, run.count()) {
+                    out.push(if run == set { 0xa0 } else { 0xa8 } | (run.count() - 1) as u8);
+                } else {
+                    out.extend((0x8000 | (set.0 >> 4) as u16).to_be_bytes());
+                }
+            }
+            Step::SaveVfp(set) => {
+                out.extend([0xc9, (((set.0.trailing_zeros() - 16) / 2) << 4 | (set.count() / 2 - 1)) as u8])
+            }
+            Step::SetFramePointer(_) => {}
+        }
+    }
+    out
+}
+
+/// The directives from which an assembler builds the same tables.
 impl fmt::Display for Unwind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("\t.cantunwind\n")
+        let Some(steps) = &self.0 else { return f.write_str("\t.cantunwind\n") };
+        steps.iter().try_for_each(|step| match *step {
+            Step::Allocate(bytes) => writeln!(f, "\t.pad\t#{bytes}"),
+            Step::Save(set) => writeln!(f, "\t.save\t{}", crate::isa::list_text(set)),
+            Step::SaveVfp(set) => writeln!(f, "\t.vsave\t{}", crate::isa::list_text(set)),
+            Step::SetFramePointer(offset) => writeln!(f, "\t.setfp\tr7, sp, #{offset}"),
+        })
     }
 }

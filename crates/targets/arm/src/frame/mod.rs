@@ -35,7 +35,7 @@ pub struct Pointers {
     /// A slot needs more alignment than the stack has.
     realigns: bool,
     /// The distance from the stack pointer to the saved registers is not a constant.
-    is_variable: bool,
+    pub is_variable: bool,
 }
 
 impl Pointers {

@@ -75,7 +75,8 @@ pub fn prologue(layout: &Layout) -> Vec<Inst> {
     if layout.pointers.has_base_pointer {
         add_offset(&mut out, reg::BP, reg::SP, 0);
     }
-    out.iter_mut().for_each(|inst| inst.flags |= InstFlags::FRAME);
+    // Unwinding tables describe one prologue.
+    out.iter_mut().for_each(|inst| inst.flags |= InstFlags::FRAME | InstFlags::UNIQUE);
     out
 }
 

@@ -19,7 +19,7 @@ mod row;
 pub use encode::{check, encode};
 pub use narrow::{can_narrow, compact_form, narrow};
 pub use operand::{Kind, Shift, float_immediate, is_modified_immediate};
-pub use print::{Names, print};
+pub use print::{Names, list_text, print};
 pub use row::{FlagEffect, OperandSpec, Row};
 
 use tinsmith_mir::{InstDesc, Isa, Opcode};

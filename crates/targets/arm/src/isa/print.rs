@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use tinsmith_mir::{Block, Cond, Inst, InstFlags, Operand, Symbol};
+use tinsmith_mir::{Block, Cond, Inst, InstFlags, Operand, Symbol, Units};
 
 use super::narrow::short_forms;
 use super::operand::float_value;
@@ -79,14 +79,14 @@ fn print_operand(out: &mut String, inst: &Inst, index: usize, names: &dyn Names)
         }
         (_, Operand::Symbol(symbol)) => names.symbol(out, symbol),
         (_, Operand::Block(block)) => names.block(out, block),
-        (kind, Operand::Uses(set) | Operand::Defs(set)) => {
-            let members: Vec<_> = match kind {
-                Kind::DoubleList => reg::each(set.units()).step_by(2).map(|low| reg::d((low.0 - 16) / 2)).collect(),
-                _ => reg::each(set.units()).collect(),
-            };
-            let members: Vec<_> = members.into_iter().map(|register| ISA.register(register).name).collect();
-            write!(out, "{{{}}}", members.join(", "))
-        }
+        (_, Operand::Uses(set) | Operand::Defs(set)) => out.write_str(&list_text(set.units())),
         (_, operand) => out.write_str(ISA.register(operand.physical().ok_or(fmt::Error)?).name),
     }
+}
+
+/// The text of a list of core or double-precision registers.
+pub fn list_text(set: Units) -> String {
+    let doubles = (0..16).map(reg::d).filter(|&register| set.contains(reg::units(register)));
+    let names: Vec<_> = reg::each(set & reg::CORE).chain(doubles).map(|register| ISA.register(register).name).collect();
+    format!("{{{}}}", names.join(", "))
 }
