@@ -5,14 +5,14 @@
 //! then keep the order of the source, which keeps branches short, except that cold ones go last.
 
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::{EntitySet, SecondaryMap};
 
 use crate::{Block, MachineFunction, SizeMode};
 
 /// What a taken branch costs beyond one that is not, in instructions.
 const TAKEN_PENALTY: f32 = 0.5;
-/// A chain that runs less often than this for each call is moved out of the way.
-const COLD_FREQUENCY: f32 = 1.0 / 256.0;
+/// A chain that is entered only by branches less likely than this is moved out of the way.
+const COLD_SHARE: f32 = 1.0 / 256.0;
 
 struct Edge {
     from: Block,
@@ -53,12 +53,28 @@ pub fn place_blocks(function: &mut MachineFunction) -> usize {
     let chain = |first: Block| std::iter::successors(Some(first), |&block| links[block].next.expand());
     let mut firsts: Vec<_> = function.layout.iter().copied().filter(|&block| !links[block].has_previous).collect();
     if function.size_mode == SizeMode::Speed {
-        firsts[1..].sort_by_cached_key(|&first| chain(first).all(|block| function[block].frequency < COLD_FREQUENCY));
+        let is_warm = find_warm_blocks(function);
+        firsts[1..].sort_by_cached_key(|&first| !chain(first).any(|block| is_warm.contains(block)));
     }
     let layout: Vec<_> = firsts.into_iter().flat_map(chain).collect();
-    let moved = layout.iter().zip(&function.layout).filter(|(new, old)| new.index() != old.index()).count();
+    let moved = layout.iter().zip(&function.layout).filter(|(new, old)| new != old).count();
     function.layout = layout;
     moved
+}
+
+/// The blocks that can be reached without taking a very unlikely branch.
+fn find_warm_blocks(function: &MachineFunction) -> EntitySet<Block> {
+    let (mut is_warm, mut pending) = (EntitySet::with_capacity(function.blocks.len()), vec![function.entry()]);
+    while let Some(block) = pending.pop() {
+        if !is_warm.insert(block) {
+            continue;
+        } else if function.final_jump(block).is_some() {
+            pending.extend(function.branch_shares(block).filter(|&(_, share)| share > COLD_SHARE).map(|(to, _)| to));
+        } else {
+            pending.extend(function.successors(block));
+        }
+    }
+    is_warm
 }
 
 /// The edges that could fall through: those of the last two branches of each block.
@@ -72,20 +88,24 @@ fn weigh_edges(function: &MachineFunction, links: &SecondaryMap<Block, Link>) ->
             let gain = if function.size_mode == SizeMode::Speed {
                 function[from].frequency * (jump_share + share * TAKEN_PENALTY)
             } else {
-                // Every fall-through saves one branch, so have as many as can be: first those that have no rival for
-                // their target, then those that are their block's only chance.
-                let distance = links[to].position as f32 - links[from].position as f32;
-                let rank = if links[to].entries == 1 {
-                    3.0
-                } else if last_two[0].is_none() {
-                    2.0
-                } else {
-                    1.0
-                };
-                if distance > 0.0 { rank + 0.5 / distance } else { rank / 4.0 }
+                let runs = function[from].frequency * share;
+                rank_for_size(function.size_mode, &links[from], &links[to], last_two[0].is_none()) + runs / (1.0 + runs)
             };
             edges.push(Edge { from, to, gain });
         }
     }
     edges
+}
+
+/// Every fall-through saves one branch, so there should be as many as can be: first those that have no rival for their
+/// target, then those that are their block's only chance. Short forward branches are the smallest, so near is better.
+fn rank_for_size(mode: SizeMode, from: &Link, to: &Link, is_only_edge: bool) -> f32 {
+    match to.position.checked_sub(from.position) {
+        Some(distance) if to.entries == 1 => 3.0 + 0.5 / distance as f32,
+        Some(distance) if is_only_edge => 2.0 + 0.5 / distance as f32,
+        Some(distance) => 1.0 + 0.5 / distance as f32,
+        // Rotating a loop moves its jump out of it, for a few bytes in the reach of its exit.
+        None if is_only_edge && mode == SizeMode::Small => 3.0,
+        None => 0.0,
+    }
 }

@@ -4,7 +4,7 @@
 use crate::{Block, InstFlags, MachineFunction, Operand, Props, SizeMode};
 
 /// When speed matters, the bytes that may be spent for each branch that a call of the function no longer runs.
-const BYTES_PER_BRANCH: f32 = 12.0;
+const BYTES_PER_BRANCH: f32 = 8.0;
 /// The most instructions to copy.
 const LONGEST_TAIL: usize = 6;
 /// The same for the dispatch of an interpreter, whose frequencies cannot be guessed.

@@ -13,7 +13,7 @@ use super::flow::{is_same, meaning};
 use crate::{Block, Inst, InstFlags, MachineFunction, SizeMode};
 
 /// When speed matters, the bytes that must be saved for each extra branch that a call of the function runs.
-const BYTES_PER_BRANCH: f32 = 24.0;
+const BYTES_PER_BRANCH: f32 = 16.0;
 
 /// A block that may give up its tail.
 #[derive(Clone, Copy)]

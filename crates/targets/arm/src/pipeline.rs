@@ -14,6 +14,7 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
     let restricted_or_smallest = Predicate::new("restrict-it-or-minsize", |function| {
         function.has(Attr::MinSize) || function.subtarget().is_some_and(|subtarget: &Subtarget| subtarget.restrict_it)
     });
+    let has_fpu = Predicate::on_subtarget("fp-registers", |subtarget: &Subtarget| subtarget.has(Features::FP_REGS));
     let reduce_size = || required("thumb2-reduce-size", Preserved::CFG, late::reduce_size);
 
     let mut pipeline = Pipeline::new();
@@ -29,6 +30,7 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
     }
     pipeline.add(fallible("prologepilog", frame::lower));
     if optimize {
+        pipeline.add_if(has_fpu, optional("arm-pair-moves", Preserved::CFG, late::pair_moves));
         pipeline.add(optional("branch-folder", Preserved::NONE, generic::fold_branches));
         pipeline.add(optional("arm-ldst-opt", Preserved::CFG, late::merge_accesses));
     }

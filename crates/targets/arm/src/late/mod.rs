@@ -4,6 +4,7 @@ mod flags;
 mod indexed;
 mod it_blocks;
 mod load_store;
+mod move_pairs;
 mod pseudos;
 mod reduce_size;
 
@@ -11,5 +12,6 @@ pub use flags::reuse_flags;
 pub use indexed::index_accesses;
 pub use it_blocks::{form_it_blocks, it_block_length};
 pub use load_store::merge_accesses;
+pub use move_pairs::pair_moves;
 pub use pseudos::expand_pseudos;
 pub use reduce_size::reduce_size;

@@ -1,6 +1,6 @@
 //! Expands pseudos. A constant that no one instruction can build stays, and final layout loads it from a pool.
 
-use tinsmith_mir::{Inst, InstFlags, MachineFunction, Opcode, Operand, Units};
+use tinsmith_mir::{Inst, InstFlags, MachineFunction, Opcode, Operand, SizeMode, Units};
 
 use crate::isa::{self, op, reg};
 use crate::{Features, Subtarget};
@@ -8,13 +8,15 @@ use crate::{Features, Subtarget};
 /// Expands the pseudos of `function`.
 pub fn expand_pseudos(function: &mut MachineFunction) -> usize {
     let has_float_immediates = Subtarget::of(function).has(Features::VFP3);
+    let pooled = if function.size_mode == SizeMode::Smallest { worth_pooling(function) } else { Vec::new() };
     let mut expanded = 0;
     for &block in &function.layout {
         let insts = &mut function.blocks[block].insts;
         let mut has_copy = false;
         for inst in insts.iter_mut() {
             has_copy |= inst.opcode == op::COPY_WORDS;
-            if let Some((opcode, immediate)) = as_move(inst, has_float_immediates) {
+            let is_pooled = long_constant(inst).is_some_and(|value| pooled.binary_search(&value).is_ok());
+            if !is_pooled && let Some((opcode, immediate)) = as_move(inst, has_float_immediates) {
                 let surplus = isa::row(inst.opcode).operands.len();
                 inst.operands.drain(2..surplus);
                 (inst.opcode, inst.operands[1]) = (opcode, Operand::Imm(immediate));
@@ -29,6 +31,28 @@ pub fn expand_pseudos(function: &mut MachineFunction) -> usize {
         }
     }
     expanded
+}
+
+/// The value of a constant that needs a 32-bit move, but whose register a 16-bit load can name.
+fn long_constant(inst: &Inst) -> Option<i32> {
+    let (op::CONST, &[Operand::Def(to), Operand::Imm(value), ..]) = (inst.opcode, &inst.operands[..]) else {
+        return None;
+    };
+    (reg::LOW.contains(isa::ISA.units(to)) && !(0..256).contains(&value)).then_some(value)
+}
+
+/// The constants, in order, that are made often enough for short loads of one literal to be smaller than moves.
+fn worth_pooling(function: &MachineFunction) -> Vec<i32> {
+    /// Each use saves two bytes, and the literal and its alignment cost five.
+    const LEAST_USES: usize = 3;
+    /// About as many instructions as a short load reaches over.
+    const REACH: usize = 320;
+    let mut uses: Vec<_> =
+        function.insts().enumerate().filter_map(|(at, inst)| Some((long_constant(inst)?, at))).collect();
+    uses.sort_unstable();
+    let is_dense =
+        |uses: &&[(i32, usize)]| uses.len() >= LEAST_USES * (1 + (uses[uses.len() - 1].1 - uses[0].1) / REACH);
+    uses.chunk_by(|a, b| a.0 == b.0).filter(is_dense).map(|uses| uses[0].0).collect()
 }
 
 /// The move and its immediate that build the constant `inst`.
