@@ -10,6 +10,7 @@ mod keyword;
 mod attribute;
 mod body;
 pub mod collections;
+mod builder;
 mod constant;
 mod diagnostic;
 pub mod float;
@@ -28,6 +29,7 @@ pub mod verify;
 
 pub use attribute::*;
 pub use body::*;
+pub use builder::*;
 pub use constant::*;
 pub use diagnostic::*;
 pub use global::*;

@@ -1,1 +1,13 @@
-//! Tinsmith's target-independent IR passes.
+//! Tinsmith's target-independent IR passes, under LLVM's names.
+//!
+//! Passes are reached by name through the [`pipeline_builder`], which also knows the `default<O2>` pipelines.
+
+mod analysis;
+mod edit;
+mod pipelines;
+mod registry;
+mod scalar;
+
+pub use pipelines::default_pipeline;
+pub use registry::pipeline_builder;
+pub use scalar::simplifycfg::SimplifyCfg;

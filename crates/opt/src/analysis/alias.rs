@@ -1,0 +1,243 @@
+//! Alias analysis: whether two accesses may touch the same bytes.
+//!
+//! Addresses are compared as expressions, so both must be evaluated in the same iteration of any loop that defines
+//! their parts. An instance caches which objects escape, which stays true while a pass only removes or moves uses.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
+use tinsmith_ir::{
+    Attr, Body, Call, Function, GlobalKind, Intrinsic, MemoryEffects, MetadataId, MetadataKind, Module, Op, Use, Value, View,
+};
+
+use super::address::{Address, Base};
+use super::effects::{self, BulkAccess};
+use super::tbaa;
+
+/// Some bytes of memory.
+#[derive(Clone, Debug)]
+pub struct Location {
+    pub address: Address,
+    /// `None` for any part of the object, before the address too.
+    pub size: Option<u64>,
+    pub tag: Option<MetadataId>,
+}
+
+impl Location {
+    /// `size` bytes at `pointer`.
+    pub fn new(module: &Module, body: &Body, pointer: Value, size: Option<u64>) -> Location {
+        Location { address: Address::of(module, body, pointer), size, tag: None }
+    }
+
+    /// What a load or a store accesses.
+    pub fn of(module: &Module, body: &Body, inst: Value) -> Option<Location> {
+        let (pointer, ty) = match body.view(inst) {
+            View::Load { address, .. } => (address, body.ty(inst)),
+            View::Store { address, value, .. } => (address, body.ty(value)),
+            _ => return None,
+        };
+        let tag = body.attachment(inst, MetadataKind::TBAA);
+        Some(Location { address: Address::of(module, body, pointer), size: Some(module.types.store_size(ty)), tag })
+    }
+
+    /// Where `inner` starts in this location, if it is known to lie wholly inside.
+    pub fn offset_of(&self, inner: &Location) -> Option<u64> {
+        let start = u64::try_from(inner.address.distance_from(&self.address)?).ok()?;
+        (start.checked_add(inner.size?)? <= self.size?).then_some(start)
+    }
+}
+
+/// Answers alias queries about one function.
+pub struct Aliases<'a> {
+    module: &'a Module,
+    function: &'a Function,
+    escapes: FxHashMap<Value, bool>,
+    objects: FxHashMap<Value, Base>,
+    tags: FxHashMap<(MetadataId, MetadataId), bool>,
+}
+
+impl<'a> Aliases<'a> {
+    pub fn new(module: &'a Module, function: &'a Function) -> Self {
+        Aliases { module, function, escapes: FxHashMap::default(), objects: FxHashMap::default(), tags: FxHashMap::default() }
+    }
+
+    /// The object that `base` points into, looking through phis and selects that stay within one.
+    pub fn object(&mut self, body: &Body, base: Base) -> Base {
+        const VISIT_LIMIT: usize = 12;
+        let is_merge = |value| matches!(body.op(value), Op::Phi(_) | Op::Select);
+        let start = match base {
+            Base::Value(value) if is_merge(value) => value,
+            _ => return base,
+        };
+        *self.objects.entry(start).or_insert_with(|| {
+            let (mut merges, mut found): (SmallVec<[Value; 8]>, _) = (smallvec![start], None);
+            for index in 0..VISIT_LIMIT {
+                let Some(&merge) = merges.get(index) else { return found.unwrap_or(base) };
+                for &input in &body.operands(merge)[usize::from(body.op(merge) == Op::Select)..] {
+                    match Address::of(self.module, body, input).base {
+                        Base::Value(next) if is_merge(next) => merges.extend((!merges.contains(&next)).then_some(next)),
+                        object if *found.get_or_insert(object) != object => return base,
+                        _ => {}
+                    }
+                    if merges.len() > VISIT_LIMIT {
+                        return base;
+                    }
+                }
+            }
+            base
+        })
+    }
+
+    /// Whether `object` is an object that nothing had a pointer to when the function started.
+    pub fn is_local(&self, body: &Body, object: Base) -> bool {
+        let Base::Value(value) = object else { return false };
+        match body.view(value) {
+            View::Alloca { .. } => true,
+            View::Argument(index) => {
+                let attributes = self.function.param(index as usize);
+                attributes.has(Attr::NoAlias) || attributes.byval().is_some()
+            }
+            View::Call(call) => call.result_has(self.module, Attr::NoAlias),
+            _ => false,
+        }
+    }
+
+    /// Whether `object` is local, and reached only through pointers that are visibly computed from it.
+    pub fn is_private(&mut self, body: &Body, object: Base) -> bool {
+        match object {
+            Base::Value(value) if self.is_local(body, object) => {
+                !*self.escapes.entry(value).or_insert_with(|| pointer_uses(self.module, body, value).escapes)
+            }
+            _ => false,
+        }
+    }
+
+    fn are_distinct(&mut self, body: &Body, a: Base, b: Base) -> bool {
+        let is_variable = |object| matches!(object, Base::Global(id) if matches!(self.module[id].kind, GlobalKind::Variable(_)));
+        if a == b || is_variable(a) && is_variable(b) {
+            return a != b;
+        }
+        [(a, b), (b, a)].into_iter().any(|(local, other)| {
+            self.is_local(body, local)
+                && match other {
+                    Base::Value(value) if !self.is_local(body, other) => match body.op(value) {
+                        Op::Argument(_) => true,
+                        Op::Load(_) | Op::Call(_) | Op::Cast(_) => self.is_private(body, local),
+                        _ => false,
+                    },
+                    _ => true,
+                }
+        })
+    }
+
+    /// Whether the two locations may overlap.
+    pub fn may_alias(&mut self, body: &Body, a: &Location, b: &Location) -> bool {
+        if a.address.base == b.address.base {
+            if let Some((a_size, b_size)) = a.size.zip(b.size) {
+                if let Some(distance) = b.address.distance_from(&a.address) {
+                    return distance.unsigned_abs() < if distance >= 0 { a_size } else { b_size };
+                }
+                // The indices only add multiples of this, so fields of different array elements can be told apart.
+                let strides = a.address.terms.iter().chain(&b.address.terms).fold(1 << 30, |all, (_, stride)| all | stride);
+                let period = 1u64 << strides.trailing_zeros();
+                let phase = b.address.offset.wrapping_sub(a.address.offset) as u64 % period;
+                if phase >= a_size && period - phase >= b_size {
+                    return false;
+                }
+            }
+        } else {
+            let (first, second) = (self.object(body, a.address.base), self.object(body, b.address.base));
+            if self.are_distinct(body, first, second) {
+                return false;
+            }
+        }
+        a.tag.zip(b.tag).is_none_or(|tags| tags.0 == tags.1 || *self.tags.entry(tags).or_insert_with(|| tbaa::may_alias(self.module, tags.0, tags.1)))
+    }
+
+    /// Whether `inst` may change `location`, or is a barrier to moving accesses of it.
+    pub fn may_write(&mut self, body: &Body, inst: Value, location: &Location) -> bool {
+        let is_constant = matches!(location.address.base, Base::Global(id) if self.module[id].as_variable().is_some_and(|variable| variable.constant));
+        !is_constant && self.may_access(body, inst, location, MemoryEffects::WRITE)
+    }
+
+    /// Whether `inst` may read `location`.
+    pub fn may_read(&mut self, body: &Body, inst: Value, location: &Location) -> bool {
+        self.may_access(body, inst, location, MemoryEffects::READ)
+    }
+
+    fn may_access(&mut self, body: &Body, inst: Value, location: &Location, kind: MemoryEffects) -> bool {
+        match body.op(inst) {
+            op @ (Op::Load(access) | Op::Store(access)) if access.ordering.is_none() => {
+                (access.volatile || matches!(op, Op::Store(_)) == (kind == MemoryEffects::WRITE))
+                    && Location::of(self.module, body, inst).is_some_and(|accessed| self.may_alias(body, &accessed, location))
+            }
+            Op::Load(_) | Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg { .. } | Op::Fence(..) | Op::VaArg => true,
+            _ => body.as_call(inst).is_some_and(|call| self.call_may_access(body, inst, call, location, kind)),
+        }
+    }
+
+    fn call_may_access(&mut self, body: &Body, inst: Value, call: Call<'_>, location: &Location, kind: MemoryEffects) -> bool {
+        let (module, is_write) = (self.module, kind == MemoryEffects::WRITE);
+        if let Some(bulk) = BulkAccess::of(body, inst) {
+            let pointer = if is_write { bulk.destination } else { bulk.source };
+            return (is_write || !bulk.is_fill()) && self.may_alias(body, &Location::new(module, body, pointer, body.as_int(bulk.length)), location);
+        }
+        let effects = effects::call_memory(module, body, call) & kind & !MemoryEffects::INACCESSIBLE;
+        if effects.is_empty() {
+            return false;
+        }
+        let object = self.object(body, location.address.base);
+        // These end the life of stack objects, or come back with them changed, without being given their address.
+        let resets_stack = call.intrinsic == Some(Intrinsic::Stackrestore) || call.has(module, Attr::ReturnsTwice);
+        let arguments = MemoryEffects::READ_ARGUMENTS | MemoryEffects::WRITE_ARGUMENTS;
+        if resets_stack || !(arguments.contains(effects) || self.is_private(body, object)) {
+            return true;
+        }
+        call.args.iter().enumerate().any(|(index, &argument)| {
+            let has = |attr| call.arg_has(module, index, attr);
+            let is_copied = call.arg(index).byval().is_some();
+            let untouched = if is_write { is_copied || has(Attr::ReadOnly) || has(Attr::ReadNone) } else { !is_copied && (has(Attr::WriteOnly) || has(Attr::ReadNone)) };
+            match body.ty(argument) {
+                ty if ty.is_pointer() => !untouched && self.may_alias(body, &Location::new(module, body, argument, None), location),
+                ty => !ty.is_scalar(),
+            }
+        })
+    }
+}
+
+/// What a function does with one pointer and those computed from it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PointerUses {
+    /// A copy may outlive a use, or turn up in memory or in an integer. The other fields then mean nothing.
+    pub escapes: bool,
+    pub is_written: bool,
+    /// Comparing tells something about the address, but gives no access.
+    pub is_compared: bool,
+}
+
+/// Follows every use of `pointer`.
+pub fn pointer_uses(module: &Module, body: &Body, pointer: Value) -> PointerUses {
+    let mut result = PointerUses::default();
+    let (mut pending, mut seen): (SmallVec<[Value; 8]>, _) = (smallvec![pointer], FxHashSet::default());
+    while let Some(derived) = pending.pop() {
+        for Use { user, index } in body.uses(derived) {
+            match (body.op(user), index) {
+                (Op::Load(access), _) if !access.volatile => {}
+                (Op::Store(access), 1) | (Op::AtomicRmw(_, access) | Op::CmpXchg { access, .. }, 0) if !access.volatile => result.is_written = true,
+                (Op::ICmp(_), _) => result.is_compared = true,
+                (Op::Gep(_), _) if body.ty(user).is_pointer() => pending.push(user),
+                (Op::Phi(_) | Op::Select, _) => pending.extend(seen.insert(user).then_some(user)),
+                _ => match body.as_call(user).filter(|call| (1..=call.args.len()).contains(&index)) {
+                    Some(_) if BulkAccess::of(body, user).is_some() => result.is_written |= index == 1,
+                    Some(_) if effects::lifetime_object(body, user).is_some() => {}
+                    Some(call) if call.arg(index - 1).byval().is_some() => {}
+                    Some(call) if call.arg_has(module, index - 1, Attr::NoCapture) => {
+                        let only_reads = [Attr::ReadOnly, Attr::ReadNone].into_iter().any(|attr| call.arg_has(module, index - 1, attr));
+                        result.is_written |= !only_reads && call.memory(module).writes();
+                    }
+                    _ => return PointerUses { escapes: true, is_written: true, is_compared: true },
+                },
+            }
+        }
+    }
+    result
+}

@@ -1,0 +1,10 @@
+//! Facts about the IR that several passes need. Nothing here changes a body.
+
+pub mod address;
+pub mod alias;
+pub mod bits;
+pub mod condition;
+pub mod effects;
+pub mod fold;
+pub mod range;
+mod tbaa;

@@ -1,0 +1,182 @@
+//! Edits of the control-flow graph that keep phis and predecessor lists right.
+
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
+use tinsmith_ir::{Block, Body, Builder, MetadataKind, Module, Op, Value};
+
+use super::{Values, erase, new_phi, remove_if_dead};
+
+/// A copy of a list of blocks, to iterate over while editing.
+pub type Blocks = SmallVec<[Block; 4]>;
+
+/// The predecessors of each block, once per edge and in no particular order.
+pub struct Edges(SecondaryMap<Block, Blocks>);
+
+/// Whether the edges out of `block` can be sent elsewhere. Those that are reached by address cannot.
+pub fn can_retarget(body: &Body, block: Block) -> bool {
+    matches!(body.op(body.terminator(block)), Op::Jump(_) | Op::Branch(_) | Op::Switch(_))
+}
+
+/// Tells the phis of `to` that one edge from `from` is gone.
+pub fn drop_incoming(body: &mut Body, from: Block, to: Block) {
+    for phi in body.phis(to).collect::<Values>() {
+        if let Some(index) = body.targets(phi).iter().rposition(|&block| block == from) {
+            body.remove_incoming(phi, index);
+        }
+    }
+}
+
+/// Ends `block` with a jump to its successor `target`, and drops its other edges.
+pub fn fold_terminator(module: &Module, body: &mut Body, block: Block, target: Block) {
+    let (old, mut kept) = (body.terminator(block), false);
+    for successor in Blocks::from_slice(body.targets(old)) {
+        if successor != target || std::mem::replace(&mut kept, true) {
+            drop_incoming(body, block, successor);
+        }
+    }
+    let (condition, targets) = (body.operands(old).first().copied(), body.block_list(&[target]));
+    body.redefine(old, Op::Jump(targets), tinsmith_ir::Type::VOID, &[]);
+    body.retain_attachments(old, |attachment| attachment.kind == MetadataKind::LOOP);
+    condition.into_iter().for_each(|condition| _ = remove_if_dead(module, body, condition));
+}
+
+/// Deletes the blocks that cannot be reached, and returns how many there were.
+pub fn remove_unreachable(module: &Module, body: &mut Body) -> usize {
+    let cfg = body.cfg();
+    let is_stub = |block| body.labels().contains(&block) && body.insts(block).all(|inst| body.op(inst) == Op::Unreachable);
+    let dead: Vec<Block> = body.blocks().filter(|&block| !cfg.is_reachable(block) && !is_stub(block)).collect();
+    for &block in cfg.reverse_postorder() {
+        if cfg.predecessors(block).iter().any(|&from| !cfg.is_reachable(from)) {
+            for phi in body.phis(block).collect::<Values>() {
+                for index in (0..body.targets(phi).len()).rev() {
+                    if !cfg.is_reachable(body.targets(phi)[index]) {
+                        body.remove_incoming(phi, index);
+                    }
+                }
+            }
+        }
+    }
+    remove_blocks(module, body, &dead);
+    dead.len()
+}
+
+/// Deletes `blocks`, whose values nothing else needs. One whose address is taken stays behind, empty.
+pub fn remove_blocks(module: &Module, body: &mut Body, blocks: &[Block]) {
+    for &block in blocks {
+        while let Some(inst) = body.insts(block).next_back() {
+            erase(module, body, inst);
+        }
+        match body.labels().contains(&block) {
+            true => _ = Builder::at_end(module, body, block).unreachable(),
+            false => body.remove_block(block),
+        }
+    }
+}
+
+/// Makes a block that the edges from `sources` to `target` pass through. The sources are distinct and can be
+/// retargeted. A phi is made for each of the target's unless all sources agree and `keep_phis` is false.
+pub fn split_predecessors(module: &Module, body: &mut Body, target: Block, sources: &[Block], keep_phis: bool) -> Block {
+    let middle = body.add_block_before(target);
+    let jump = Builder::at_end(module, body, middle).jump(target);
+    body.copy_location(body.terminator(sources[0]), jump);
+    let mut sorted = Blocks::from_slice(sources);
+    sorted.sort_unstable();
+    for phi in body.phis(target).collect::<Values>() {
+        let mut moved = SmallVec::<[(Value, Block); 4]>::new();
+        for index in (0..body.targets(phi).len()).rev() {
+            if sorted.binary_search(&body.targets(phi)[index]).is_ok() {
+                moved.push((body.operands(phi)[index], body.targets(phi)[index]));
+                body.remove_incoming(phi, index);
+            }
+        }
+        let mut merged = moved[0].0;
+        if keep_phis && !body.op(merged).is_constant() || moved.iter().any(|&(value, _)| value != merged) {
+            merged = new_phi(body, middle, body.ty(phi));
+            moved.into_iter().rev().for_each(|(value, from)| body.add_incoming(merged, value, from));
+        }
+        body.add_incoming(phi, merged, middle);
+    }
+    for &source in sources {
+        body.targets_mut(body.terminator(source)).iter_mut().filter(|to| **to == target).for_each(|to| *to = middle);
+    }
+    middle
+}
+
+impl Edges {
+    pub fn new(body: &Body) -> Edges {
+        let mut edges = Edges(SecondaryMap::with_capacity(body.block_count()));
+        body.blocks().for_each(|block| edges.attach(body, block));
+        edges
+    }
+
+    pub fn predecessors(&self, block: Block) -> &[Block] {
+        &self.0[block]
+    }
+
+    /// The predecessor of a block that has exactly one edge into it.
+    pub fn sole_predecessor(&self, block: Block) -> Option<Block> {
+        if let &[only] = self.predecessors(block) { Some(only) } else { None }
+    }
+
+    /// Each predecessor once.
+    pub fn distinct_predecessors(&self, block: Block) -> Blocks {
+        let mut all = self.0[block].clone();
+        all.sort_unstable();
+        all.dedup();
+        all
+    }
+
+    /// Records the edges out of `block`.
+    pub fn attach(&mut self, body: &Body, block: Block) {
+        body.successors(block).iter().for_each(|&to| self.0[to].push(block));
+    }
+
+    /// Forgets the edges out of `block`, before its terminator changes.
+    pub fn detach(&mut self, body: &Body, block: Block) {
+        body.successors(block).iter().for_each(|&to| self.forget(block, to));
+    }
+
+    fn forget(&mut self, from: Block, to: Block) {
+        if let Some(index) = self.0[to].iter().rposition(|&block| block == from) {
+            self.0[to].swap_remove(index);
+        }
+    }
+
+    /// As [`fold_terminator`].
+    pub fn fold_terminator(&mut self, module: &Module, body: &mut Body, block: Block, target: Block) {
+        self.detach(body, block);
+        fold_terminator(module, body, block, target);
+        self.attach(body, block);
+    }
+
+    /// Sends every edge from `from` to `old` to `new` instead. Each phi of `new` gets `input(body, phi)` for them.
+    pub fn redirect(&mut self, body: &mut Body, from: Block, old: Block, new: Block, input: impl Fn(&Body, Value) -> Value) {
+        let inputs: SmallVec<[_; 8]> = body.phis(new).map(|phi| (phi, input(body, phi))).collect();
+        let terminator = body.terminator(from);
+        for index in 0..body.targets(terminator).len() {
+            if body.targets(terminator)[index] == old {
+                body.targets_mut(terminator)[index] = new;
+                drop_incoming(body, from, old);
+                inputs.iter().for_each(|&(phi, value)| body.add_incoming(phi, value, from));
+                self.forget(from, old);
+                self.0[new].push(from);
+            }
+        }
+    }
+
+    /// As [`split_predecessors`].
+    pub fn split(&mut self, module: &Module, body: &mut Body, target: Block, sources: &[Block]) -> Block {
+        let middle = split_predecessors(module, body, target, sources, false);
+        self.0[middle] = self.0[target].iter().copied().filter(|from| sources.contains(from)).collect();
+        self.0[target].retain(|from| !sources.contains(from));
+        self.0[target].push(middle);
+        middle
+    }
+
+    /// Deletes `block`, which has no predecessors.
+    pub fn remove_block(&mut self, module: &Module, body: &mut Body, block: Block) {
+        self.detach(body, block);
+        Blocks::from_slice(body.successors(block)).into_iter().for_each(|to| drop_incoming(body, block, to));
+        remove_blocks(module, body, &[block]);
+    }
+}

@@ -1,0 +1,33 @@
+//! `dce` and `adce`: dead code elimination.
+
+use cranelift_entity::EntitySet;
+use tinsmith_ir::Value;
+use tinsmith_pass::ir::FunctionUnit;
+use tinsmith_pass::{PassResult, Preserved, Run};
+
+use crate::analysis::effects::is_removable;
+use crate::edit::remove_if_dead;
+
+/// Deletes instructions that have no users and no effect.
+pub fn dce(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
+    let unused: Vec<Value> = unit.body.all_insts().filter(|&inst| unit.body.is_unused(inst)).collect();
+    let removed = unused.into_iter().map(|inst| remove_if_dead(unit.module, unit.body, inst)).sum();
+    run.count("dce", "instructions removed", removed);
+    Ok(Preserved::CFG.if_changed(removed > 0))
+}
+
+/// Deletes everything that no effect depends on, which includes cycles of phis that only use each other.
+pub fn adce(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
+    let body = &mut *unit.body;
+    let mut live = EntitySet::with_capacity(body.value_count());
+    let mut pending: Vec<Value> = body.all_insts().filter(|&inst| !is_removable(unit.module, body, inst)).collect();
+    while let Some(inst) = pending.pop() {
+        if live.insert(inst) {
+            pending.extend_from_slice(body.operands(inst));
+        }
+    }
+    let dead: Vec<Value> = body.all_insts().filter(|&inst| !live.contains(inst)).collect();
+    dead.iter().for_each(|&inst| body.remove(inst));
+    run.count("adce", "instructions removed", dead.len());
+    Ok(Preserved::CFG.if_changed(!dead.is_empty()))
+}

@@ -1,0 +1,92 @@
+//! Floating-point rules. Each is exact, so none needs a fast-math flag.
+
+use tinsmith_ir::{CastOp, FloatOp, FloatPredicate, Op, Type, Value, View};
+
+use super::Combiner;
+use crate::analysis::fold::{as_double, from_double};
+
+impl Combiner<'_> {
+    fn as_double(&self, value: Value) -> Option<f64> {
+        as_double(&self.body.to_constant(value)?)
+    }
+
+    fn as_negation(&self, value: Value) -> Option<Value> {
+        if let View::FNeg(inner) = self.body.view(value) { Some(inner) } else { None }
+    }
+
+    /// The `float` that has the same value as the `double` `value`, if one is at hand.
+    fn as_single(&mut self, value: Value) -> Option<Value> {
+        match self.as_cast(value) {
+            Some((CastOp::FpExt, source)) => Some(source).filter(|_| self.body.ty(source) == Type::FLOAT),
+            _ => Some(self.body.constant(from_double(Type::FLOAT, self.as_double(value).filter(|&real| f64::from(real as f32) == real)?)?)),
+        }
+    }
+
+    fn float_binary(&mut self, op: FloatOp, lhs: Value, rhs: Value) -> Value {
+        let result = self.builder().float_binary(op, lhs, rhs);
+        self.with_flags(result, self.flags())
+    }
+
+    pub(super) fn visit_float(&mut self) -> Option<Value> {
+        match self.body.view(self.current) {
+            View::FNeg(value) => self.as_negation(value),
+            View::FloatBinary { op, lhs, rhs } => self.float_arithmetic(op, lhs, rhs),
+            View::FCmp { predicate, lhs, rhs } if self.ty() == Type::I1 => self.float_compare(predicate, lhs, rhs),
+            _ => None,
+        }
+    }
+
+    fn float_arithmetic(&mut self, op: FloatOp, lhs: Value, rhs: Value) -> Option<Value> {
+        use FloatOp::*;
+        let is_exactly = |constant: Option<f64>, expected: f64| constant.map(f64::to_bits) == Some(expected.to_bits());
+        let constant = self.as_double(rhs);
+        Some(match (op, self.as_negation(rhs)) {
+            (Add | Mul, _) if constant.is_none() && self.as_double(lhs).is_some() => self.float_binary(op, rhs, lhs),
+            (Mul | Div, _) if is_exactly(constant, 1.0) => lhs,
+            (Add, _) if is_exactly(constant, -0.0) => lhs,
+            (Sub, _) if is_exactly(constant, 0.0) => lhs,
+            (Add, Some(inner)) => self.float_binary(Sub, lhs, inner),
+            (Sub, Some(inner)) => self.float_binary(Add, lhs, inner),
+            (Div, _) => {
+                // Only a power of two has an exact reciprocal, and these are normal in either format.
+                let divisor = constant.filter(|divisor| divisor.to_bits() << 12 == 0 && (1e-30..1e30).contains(&divisor.abs()))?;
+                let reciprocal = self.body.constant(from_double(self.ty(), 1.0 / divisor)?);
+                self.float_binary(Mul, lhs, reciprocal)
+            }
+            _ => return None,
+        })
+    }
+
+    fn float_compare(&mut self, predicate: FloatPredicate, lhs: Value, rhs: Value) -> Option<Value> {
+        use FloatPredicate::{False, Olt, True, Uge};
+        let constant = self.as_double(rhs);
+        let is_magnitude = crate::analysis::effects::intrinsic(self.body, lhs) == Some(tinsmith_ir::Intrinsic::Fabs);
+        let unordered_answer = predicate.holds_for(None);
+        let can_be_greater = constant != Some(f64::INFINITY);
+        let can_be_less = constant != Some(f64::NEG_INFINITY) && !(is_magnitude && constant == Some(0.0));
+        let is_fixed = match predicate {
+            False | True => true,
+            Olt | Uge => !can_be_less,
+            FloatPredicate::Ogt | FloatPredicate::Ule => !can_be_greater,
+            _ => false,
+        };
+        if is_fixed || constant.is_some_and(f64::is_nan) {
+            return Some(self.body.bool(unordered_answer));
+        }
+        if constant.is_none() && self.as_double(lhs).is_some() {
+            return Some(self.builder().fcmp(predicate.swapped(), rhs, lhs));
+        }
+        let (a, b) = (self.as_cast(lhs).and_then(|_| self.as_single(lhs))?, self.as_single(rhs)?);
+        Some(self.builder().fcmp(predicate, a, b))
+    }
+
+    /// A `double` has over twice the digits of a `float`, so rounding twice gives what the `float` operation does.
+    pub(super) fn narrow_float(&mut self, value: Value) -> Option<Value> {
+        let View::FloatBinary { op, lhs, rhs } = self.body.view(value) else { return None };
+        if self.ty() != Type::FLOAT || self.body.ty(value) != Type::DOUBLE || !self.body.has_one_use(value) {
+            return None;
+        }
+        let (a, b) = (self.as_single(lhs)?, self.as_single(rhs)?);
+        Some(self.builder().insert(Op::FloatBinary(op), Type::FLOAT, &[a, b]))
+    }
+}

@@ -1,0 +1,133 @@
+//! `simplifycfg`: removes, merges and flattens blocks.
+//!
+//! Blocks are visited in reverse postorder, each until no rule applies, and the whole function again while anything
+//! changes. Unreachable blocks go between rounds.
+
+mod blocks;
+mod branches;
+mod common;
+mod switches;
+
+use cranelift_entity::EntitySet;
+use tinsmith_ir::{Block, Body, Module};
+use tinsmith_pass::ir::{FunctionLevel, FunctionUnit, Parameters};
+use tinsmith_pass::{Pass, PassResult, PipelineError, Preserved, Run};
+
+use crate::edit::edges::{Edges, remove_unreachable};
+
+/// Nested diamonds flatten one level per round at worst, and deep nests are not worth flattening.
+const ROUND_LIMIT: usize = 8;
+
+/// The `simplifycfg` pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SimplifyCfg {
+    /// How many instructions, besides the comparison, may be speculated to fold a branch into its predecessor's.
+    pub bonus_inst_threshold: u32,
+    /// Whether instructions that start every successor of a branch move before it.
+    pub hoist_common_insts: bool,
+    /// Whether instructions that end several predecessors of a block move after them.
+    pub sink_common_insts: bool,
+    /// Whether short conditional blocks become `select`s.
+    pub speculate_blocks: bool,
+}
+
+impl Default for SimplifyCfg {
+    fn default() -> Self {
+        SimplifyCfg { bonus_inst_threshold: 1, hoist_common_insts: false, sink_common_insts: false, speculate_blocks: true }
+    }
+}
+
+impl SimplifyCfg {
+    pub(crate) fn parse(parameters: &mut Parameters<'_>) -> Result<Self, PipelineError> {
+        let default = SimplifyCfg::default();
+        Ok(SimplifyCfg {
+            bonus_inst_threshold: parameters.value("bonus-inst-threshold")?.unwrap_or(default.bonus_inst_threshold),
+            hoist_common_insts: parameters.flag("hoist-common-insts").unwrap_or(default.hoist_common_insts),
+            sink_common_insts: parameters.flag("sink-common-insts").unwrap_or(default.sink_common_insts),
+            speculate_blocks: parameters.flag("speculate-blocks").unwrap_or(default.speculate_blocks),
+        })
+    }
+}
+
+struct Simplifier<'a> {
+    module: &'a Module,
+    body: &'a mut Body,
+    options: SimplifyCfg,
+    edges: Edges,
+    /// The targets of backward edges at the start of the round.
+    loop_headers: EntitySet<Block>,
+    /// The blocks whose address is taken, which must stay.
+    labelled: EntitySet<Block>,
+}
+
+impl Pass<FunctionLevel> for SimplifyCfg {
+    fn name(&self) -> &str {
+        "simplifycfg"
+    }
+
+    fn text(&self) -> String {
+        let default = SimplifyCfg::default();
+        let parameters = [
+            (self.bonus_inst_threshold != default.bonus_inst_threshold, format!("bonus-inst-threshold={}", self.bonus_inst_threshold)),
+            (self.hoist_common_insts, "hoist-common-insts".to_owned()),
+            (self.sink_common_insts, "sink-common-insts".to_owned()),
+            (!self.speculate_blocks, "no-speculate-blocks".to_owned()),
+        ];
+        let chosen: Vec<String> = parameters.into_iter().filter_map(|(differs, text)| differs.then_some(text)).collect();
+        if chosen.is_empty() { self.name().to_owned() } else { format!("{}<{}>", self.name(), chosen.join(";")) }
+    }
+
+    fn run(&self, unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
+        let mut changes = 0;
+        for _ in 0..ROUND_LIMIT {
+            changes += remove_unreachable(unit.module, unit.body);
+            match self.round(unit.module, unit.body) {
+                0 => break,
+                made => changes += made,
+            }
+        }
+        run.count(self.name(), "simplifications", changes);
+        Ok(Preserved::NONE.if_changed(changes > 0))
+    }
+}
+
+impl SimplifyCfg {
+    fn round(self, module: &Module, body: &mut Body) -> usize {
+        let cfg = body.cfg();
+        let (mut loop_headers, mut labelled) = (EntitySet::new(), EntitySet::new());
+        for &block in cfg.reverse_postorder() {
+            cfg.successors(block).iter().filter(|&&to| cfg.rpo_index(to) <= cfg.rpo_index(block)).for_each(|&to| _ = loop_headers.insert(to));
+        }
+        body.labels().iter().for_each(|&block| _ = labelled.insert(block));
+        let mut simplifier = Simplifier { module, edges: Edges::new(body), body, options: self, loop_headers, labelled };
+        let mut changes = 0;
+        for &block in cfg.reverse_postorder() {
+            changes += usize::from(simplifier.body.contains_block(block) && simplifier.cut_at_dead_end(block));
+            while simplifier.body.contains_block(block) && simplifier.simplify(block).is_some() {
+                changes += 1;
+            }
+        }
+        changes
+    }
+}
+
+impl Simplifier<'_> {
+    /// Applies one rule to `block`, if any applies.
+    fn simplify(&mut self, block: Block) -> Option<()> {
+        use tinsmith_ir::Op;
+        if block != self.body.entry() && self.edges.predecessors(block).iter().all(|&from| from == block) {
+            return (!self.labelled.contains(block)).then(|| self.edges.remove_block(self.module, self.body, block));
+        }
+        self.fold_terminator(block).or_else(|| self.sink_common(block)).or_else(|| match self.body.op(self.body.terminator(block)) {
+            Op::Jump(_) => self.absorb_successor(block).or_else(|| self.bypass(block)),
+            Op::Branch(_) => self
+                .hoist_common(block)
+                .or_else(|| self.merge_into_switch(block))
+                .or_else(|| self.flatten(block))
+                .or_else(|| self.fold_into_predecessor(block))
+                .or_else(|| self.form_switch(block)),
+            Op::Switch(_) => self.prune_switch(block).or_else(|| self.hoist_common(block)).or_else(|| self.merge_into_switch(block)),
+            _ => None,
+        })
+    }
+}
