@@ -72,6 +72,9 @@ pub trait Target: Any + Send + Sync {
     /// Every pass from IR to code that is ready for [`Self::emit`].
     fn pipeline(&self, options: &Options) -> Pipeline<Machine>;
 
+    /// Registers the target's IR passes, and callbacks that add them to the default pipelines.
+    fn register_passes(&self, _: &mut tinsmith_pass::ir::PipelineBuilder) {}
+
     /// Encodes a function, and with `listing` also prints it.
     fn emit(&self, unit: &MachineUnit<'_>, symbols: &Symbols<'_>, listing: bool)
     -> Result<EmittedFunction, Diagnostic>;

@@ -110,6 +110,10 @@ impl Unit for MachineUnit<'_> {
         self.is_selected().then_some(count)
     }
 
+    fn analyses(&self) -> Option<&Analyses> {
+        Some(&self.analyses)
+    }
+
     fn invalidate(&mut self, preserved: &Preserved) {
         self.analyses.invalidate(preserved);
     }

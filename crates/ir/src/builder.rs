@@ -171,7 +171,11 @@ impl<'a> Builder<'a> {
     /// A call of `function` with its own type and calling convention.
     pub fn call(&mut self, function: GlobalId, arguments: &[Value]) -> Value {
         let (global, declaration) = (&self.module[function], self.module.function(function));
-        let info = CallInfo { convention: declaration.convention, intrinsic: declaration.intrinsic, ..CallInfo::new(global.value_type) };
+        let info = CallInfo {
+            convention: declaration.convention,
+            intrinsic: declaration.intrinsic,
+            ..CallInfo::new(global.value_type)
+        };
         let callee = self.body.global(function, global.pointer_type());
         self.call_indirect(info, callee, arguments)
     }
@@ -186,7 +190,10 @@ impl<'a> Builder<'a> {
     /// A call of a generic intrinsic, which needs no declaration.
     pub fn intrinsic(&mut self, intrinsic: Intrinsic, result: Type, arguments: &[Value]) -> Value {
         let params: SmallVec<[Type; 4]> = arguments.iter().map(|&argument| self.body.ty(argument)).collect();
-        let info = CallInfo { intrinsic: Some(intrinsic), ..CallInfo::new(self.module.types.function(result, &params, false)) };
+        let info = CallInfo {
+            intrinsic: Some(intrinsic),
+            ..CallInfo::new(self.module.types.function(result, &params, false))
+        };
         let callee = self.body.poison(Type::PTR);
         self.call_indirect(info, callee, arguments)
     }

@@ -9,8 +9,8 @@ mod keyword;
 
 mod attribute;
 mod body;
-pub mod collections;
 mod builder;
+pub mod collections;
 mod constant;
 mod diagnostic;
 pub mod float;

@@ -249,6 +249,13 @@ impl Module {
         Ok(cell.get_or_init(|| Box::new(node)))
     }
 
+    /// Reads each node of the input without keeping it, to report any syntax error in one.
+    pub fn check_metadata(&self) -> Result<(), Diagnostic> {
+        let Some(source) = &self.source else { return Ok(()) };
+        (0..self.source_metadata.len())
+            .try_for_each(|index| source.read_metadata(self, MetadataId::new(index)).map(drop))
+    }
+
     /// The attachment kind spelled `!name`.
     pub fn metadata_kind(&self, name: &str) -> MetadataKind {
         let index = MetadataKind::FIXED.iter().position(|fixed| *fixed == name).unwrap_or_else(|| {

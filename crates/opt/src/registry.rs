@@ -1,7 +1,7 @@
 //! The name of every pass.
 
-use tinsmith_ir::graph::{Cfg, DominatorTree, LoopForest};
 use tinsmith_ir::Body;
+use tinsmith_ir::graph::{Cfg, DominatorTree, LoopForest};
 use tinsmith_pass::ir::{FunctionLevel, FunctionUnit, PipelineBuilder};
 use tinsmith_pass::{Analysis, FnPass, PassResult, Pipeline, PipelineError, Preserved, Run, Unit};
 
@@ -23,7 +23,9 @@ const FUNCTION_PASSES: &[(&str, FunctionPass)] = &[
 /// A builder that knows all of Tinsmith's IR passes.
 pub fn pipeline_builder() -> PipelineBuilder {
     let mut builder = PipelineBuilder::new();
-    builder.register_module_pass("default", |builder, parameters| Ok(default_pipeline(builder, parameters.word()?.parse()?)));
+    builder.register_module_pass("default", |builder, parameters| {
+        Ok(default_pipeline(builder, parameters.word()?.parse()?))
+    });
     for &(name, run) in FUNCTION_PASSES {
         builder.register_function_pass(name, move |_, _| Ok(Pipeline::of(FnPass::optional(name, run))));
     }
@@ -51,6 +53,8 @@ fn register_utilities(builder: &mut PipelineBuilder) {
         name => Err(PipelineError::unknown("set of analyses", name, ["all"])),
     });
     builder.register_function_pass("verify", |_, _| {
-        Ok(Pipeline::of(FnPass::required("verify", |unit: &mut FunctionUnit<'_>, _| unit.verify().map(|()| Preserved::ALL))))
+        Ok(Pipeline::of(FnPass::required("verify", |unit: &mut FunctionUnit<'_>, _| {
+            unit.verify().map(|()| Preserved::ALL)
+        })))
     });
 }

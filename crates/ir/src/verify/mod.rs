@@ -21,13 +21,8 @@ fn require(condition: bool, rule: &'static str) -> Check {
 /// Verifies the globals, every body and all metadata, reading whatever is still deferred.
 pub fn verify_module(module: &Module) -> Result<(), Diagnostic> {
     verify_globals(module)?;
-    verify_metadata(module)?;
+    module.check_metadata()?;
     module.defined_functions().try_for_each(|id| verify_body(module, id, &*module.body(id)?))
-}
-
-/// Reads every metadata node, which reports any syntax error in one.
-pub fn verify_metadata(module: &Module) -> Result<(), Diagnostic> {
-    (0..module.metadata_count() as u32).try_for_each(|id| module.metadata(crate::MetadataId::from_u32(id)).map(drop))
 }
 
 /// Verifies everything outside function bodies.

@@ -76,10 +76,17 @@ impl Base {
             Base::Global(id) => {
                 let global = &module[id];
                 let exists = global.as_variable().is_some() && global.linkage != tinsmith_ir::Linkage::ExternWeak;
-                exists.then(|| (types.alloc_size(global.value_type), global.align.unwrap_or_else(|| types.abi_align(global.value_type))))
+                exists.then(|| {
+                    (
+                        types.alloc_size(global.value_type),
+                        global.align.unwrap_or_else(|| types.abi_align(global.value_type)),
+                    )
+                })
             }
             Base::Value(value) => match body.op(value) {
-                Op::Alloca(ty, align) => Some((types.alloc_size(ty).checked_mul(body.as_int(body.operands(value)[0])?)?, align)),
+                Op::Alloca(ty, align) => {
+                    Some((types.alloc_size(ty).checked_mul(body.as_int(body.operands(value)[0])?)?, align))
+                }
                 _ => None,
             },
             Base::Null => None,
@@ -89,5 +96,7 @@ impl Base {
 
 /// Whether `inst` is an `alloca` of a constant size in the entry block.
 pub fn is_static_alloca(body: &Body, inst: Value) -> bool {
-    matches!(body.op(inst), Op::Alloca(..)) && body.block_of(inst) == Some(body.entry()) && body.as_int(body.operands(inst)[0]).is_some()
+    matches!(body.op(inst), Op::Alloca(..))
+        && body.block_of(inst) == Some(body.entry())
+        && body.as_int(body.operands(inst)[0]).is_some()
 }

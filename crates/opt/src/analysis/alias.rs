@@ -6,7 +6,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 use tinsmith_ir::{
-    Attr, Body, Call, Function, GlobalKind, Intrinsic, MemoryEffects, MetadataId, MetadataKind, Module, Op, Use, Value, View,
+    Attr, Body, Call, Function, GlobalKind, Intrinsic, MemoryEffects, MetadataId, MetadataKind, Module, Op, Use, Value,
+    View,
 };
 
 use super::address::{Address, Base};
@@ -57,7 +58,13 @@ pub struct Aliases<'a> {
 
 impl<'a> Aliases<'a> {
     pub fn new(module: &'a Module, function: &'a Function) -> Self {
-        Aliases { module, function, escapes: FxHashMap::default(), objects: FxHashMap::default(), tags: FxHashMap::default() }
+        Aliases {
+            module,
+            function,
+            escapes: FxHashMap::default(),
+            objects: FxHashMap::default(),
+            tags: FxHashMap::default(),
+        }
     }
 
     /// The object that `base` points into, looking through phis and selects that stay within one.
@@ -112,7 +119,8 @@ impl<'a> Aliases<'a> {
     }
 
     fn are_distinct(&mut self, body: &Body, a: Base, b: Base) -> bool {
-        let is_variable = |object| matches!(object, Base::Global(id) if matches!(self.module[id].kind, GlobalKind::Variable(_)));
+        let is_variable =
+            |object| matches!(object, Base::Global(id) if matches!(self.module[id].kind, GlobalKind::Variable(_)));
         if a == b || is_variable(a) && is_variable(b) {
             return a != b;
         }
@@ -137,7 +145,8 @@ impl<'a> Aliases<'a> {
                     return distance.unsigned_abs() < if distance >= 0 { a_size } else { b_size };
                 }
                 // The indices only add multiples of this, so fields of different array elements can be told apart.
-                let strides = a.address.terms.iter().chain(&b.address.terms).fold(1 << 30, |all, (_, stride)| all | stride);
+                let strides =
+                    a.address.terms.iter().chain(&b.address.terms).fold(1 << 30, |all, (_, stride)| all | stride);
                 let period = 1u64 << strides.trailing_zeros();
                 let phase = b.address.offset.wrapping_sub(a.address.offset) as u64 % period;
                 if phase >= a_size && period - phase >= b_size {
@@ -150,7 +159,9 @@ impl<'a> Aliases<'a> {
                 return false;
             }
         }
-        a.tag.zip(b.tag).is_none_or(|tags| tags.0 == tags.1 || *self.tags.entry(tags).or_insert_with(|| tbaa::may_alias(self.module, tags.0, tags.1)))
+        a.tag.zip(b.tag).is_none_or(|tags| {
+            tags.0 == tags.1 || *self.tags.entry(tags).or_insert_with(|| tbaa::may_alias(self.module, tags.0, tags.1))
+        })
     }
 
     /// Whether `inst` may change `location`, or is a barrier to moving accesses of it.
@@ -168,18 +179,27 @@ impl<'a> Aliases<'a> {
         match body.op(inst) {
             op @ (Op::Load(access) | Op::Store(access)) if access.ordering.is_none() => {
                 (access.volatile || matches!(op, Op::Store(_)) == (kind == MemoryEffects::WRITE))
-                    && Location::of(self.module, body, inst).is_some_and(|accessed| self.may_alias(body, &accessed, location))
+                    && Location::of(self.module, body, inst)
+                        .is_some_and(|accessed| self.may_alias(body, &accessed, location))
             }
             Op::Load(_) | Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg { .. } | Op::Fence(..) | Op::VaArg => true,
             _ => body.as_call(inst).is_some_and(|call| self.call_may_access(body, inst, call, location, kind)),
         }
     }
 
-    fn call_may_access(&mut self, body: &Body, inst: Value, call: Call<'_>, location: &Location, kind: MemoryEffects) -> bool {
+    fn call_may_access(
+        &mut self,
+        body: &Body,
+        inst: Value,
+        call: Call<'_>,
+        location: &Location,
+        kind: MemoryEffects,
+    ) -> bool {
         let (module, is_write) = (self.module, kind == MemoryEffects::WRITE);
         if let Some(bulk) = BulkAccess::of(body, inst) {
             let pointer = if is_write { bulk.destination } else { bulk.source };
-            return (is_write || !bulk.is_fill()) && self.may_alias(body, &Location::new(module, body, pointer, body.as_int(bulk.length)), location);
+            return (is_write || !bulk.is_fill())
+                && self.may_alias(body, &Location::new(module, body, pointer, body.as_int(bulk.length)), location);
         }
         let effects = effects::call_memory(module, body, call) & kind & !MemoryEffects::INACCESSIBLE;
         if effects.is_empty() {
@@ -195,9 +215,15 @@ impl<'a> Aliases<'a> {
         call.args.iter().enumerate().any(|(index, &argument)| {
             let has = |attr| call.arg_has(module, index, attr);
             let is_copied = call.arg(index).byval().is_some();
-            let untouched = if is_write { is_copied || has(Attr::ReadOnly) || has(Attr::ReadNone) } else { !is_copied && (has(Attr::WriteOnly) || has(Attr::ReadNone)) };
+            let untouched = if is_write {
+                is_copied || has(Attr::ReadOnly) || has(Attr::ReadNone)
+            } else {
+                !is_copied && (has(Attr::WriteOnly) || has(Attr::ReadNone))
+            };
             match body.ty(argument) {
-                ty if ty.is_pointer() => !untouched && self.may_alias(body, &Location::new(module, body, argument, None), location),
+                ty if ty.is_pointer() => {
+                    !untouched && self.may_alias(body, &Location::new(module, body, argument, None), location)
+                }
                 ty => !ty.is_scalar(),
             }
         })
@@ -222,7 +248,11 @@ pub fn pointer_uses(module: &Module, body: &Body, pointer: Value) -> PointerUses
         for Use { user, index } in body.uses(derived) {
             match (body.op(user), index) {
                 (Op::Load(access), _) if !access.volatile => {}
-                (Op::Store(access), 1) | (Op::AtomicRmw(_, access) | Op::CmpXchg { access, .. }, 0) if !access.volatile => result.is_written = true,
+                (Op::Store(access), 1) | (Op::AtomicRmw(_, access) | Op::CmpXchg { access, .. }, 0)
+                    if !access.volatile =>
+                {
+                    result.is_written = true
+                }
                 (Op::ICmp(_), _) => result.is_compared = true,
                 (Op::Gep(_), _) if body.ty(user).is_pointer() => pending.push(user),
                 (Op::Phi(_) | Op::Select, _) => pending.extend(seen.insert(user).then_some(user)),
@@ -231,7 +261,9 @@ pub fn pointer_uses(module: &Module, body: &Body, pointer: Value) -> PointerUses
                     Some(_) if effects::lifetime_object(body, user).is_some() => {}
                     Some(call) if call.arg(index - 1).byval().is_some() => {}
                     Some(call) if call.arg_has(module, index - 1, Attr::NoCapture) => {
-                        let only_reads = [Attr::ReadOnly, Attr::ReadNone].into_iter().any(|attr| call.arg_has(module, index - 1, attr));
+                        let only_reads = [Attr::ReadOnly, Attr::ReadNone]
+                            .into_iter()
+                            .any(|attr| call.arg_has(module, index - 1, attr));
                         result.is_written |= !only_reads && call.memory(module).writes();
                     }
                     _ => return PointerUses { escapes: true, is_written: true, is_compared: true },

@@ -42,7 +42,10 @@ impl Bits {
             View::Binary { op, lhs, rhs } => {
                 let (a, b) = (get(lhs)?, get(rhs)?);
                 let known = a.binary(op, b);
-                let keeps_sign = body.flags(inst).contains(Flags::NSW) && op != BinaryOp::Sub && a.is_non_negative() && b.is_non_negative();
+                let keeps_sign = body.flags(inst).contains(Flags::NSW)
+                    && op != BinaryOp::Sub
+                    && a.is_non_negative()
+                    && b.is_non_negative();
                 Some(if keeps_sign { known.binary(BinaryOp::And, non_negative) } else { known })
             }
             View::Cast { op: CastOp::ZExt | CastOp::Trunc, value } => Some(get(value)?.zero_resized(bits)),
@@ -51,16 +54,28 @@ impl Bits {
             View::Phi { values, .. } => {
                 // A counter that only goes up by steps that cannot wrap keeps the sign that it starts with.
                 let of_input = |&value: &Value| match body.view(value) {
-                    View::Binary { op: BinaryOp::Add, lhs, rhs } if lhs == inst && body.flags(value).contains(Flags::NSW) && self.get(body, rhs).is_non_negative() => non_negative,
+                    View::Binary { op: BinaryOp::Add, lhs, rhs }
+                        if lhs == inst
+                            && body.flags(value).contains(Flags::NSW)
+                            && self.get(body, rhs).is_non_negative() =>
+                    {
+                        non_negative
+                    }
                     _ => self.get(body, value),
                 };
                 values.iter().map(of_input).reduce(KnownBits::either)
             }
             View::Load { .. } => bounded(module.value_range(body, inst)?),
             View::Call(call) => match call.intrinsic {
-                Some(Intrinsic::Ctlz | Intrinsic::Cttz | Intrinsic::Ctpop) if bits > 1 => Some(KnownBits::at_most(bits, bits.into())),
-                Some(Intrinsic::Umin) => Some(KnownBits::at_most(bits, get(call.args[0])?.max().min(get(call.args[1])?.max()))),
-                Some(Intrinsic::Umax | Intrinsic::Smin | Intrinsic::Smax) => Some(get(call.args[0])?.either(get(call.args[1])?)),
+                Some(Intrinsic::Ctlz | Intrinsic::Cttz | Intrinsic::Ctpop) if bits > 1 => {
+                    Some(KnownBits::at_most(bits, bits.into()))
+                }
+                Some(Intrinsic::Umin) => {
+                    Some(KnownBits::at_most(bits, get(call.args[0])?.max().min(get(call.args[1])?.max())))
+                }
+                Some(Intrinsic::Umax | Intrinsic::Smin | Intrinsic::Smax) => {
+                    Some(get(call.args[0])?.either(get(call.args[1])?))
+                }
                 Some(Intrinsic::Bswap) => Some(get(call.args[0])?.byte_swapped()),
                 _ => bounded(call.result_attributes.range()?),
             },

@@ -18,8 +18,12 @@ impl Logic {
         let (is_and, first, second) = match body.view(value) {
             _ if body.ty(value) != Type::I1 => return None,
             View::Binary { op: op @ (BinaryOp::And | BinaryOp::Or), lhs, rhs } => (op == BinaryOp::And, lhs, rhs),
-            View::Select { condition, if_true, if_false } if body.as_int(if_false) == Some(0) => (true, condition, if_true),
-            View::Select { condition, if_true, if_false } if body.as_int(if_true) == Some(1) => (false, condition, if_false),
+            View::Select { condition, if_true, if_false } if body.as_int(if_false) == Some(0) => {
+                (true, condition, if_true)
+            }
+            View::Select { condition, if_true, if_false } if body.as_int(if_true) == Some(1) => {
+                (false, condition, if_false)
+            }
             _ => return None,
         };
         Some(Logic { is_and, first, second })
@@ -29,7 +33,9 @@ impl Logic {
 /// The boolean that `value` is the negation of.
 pub fn negated(body: &Body, value: Value) -> Option<Value> {
     match body.view(value) {
-        View::Binary { op: BinaryOp::Xor, lhs, rhs } if body.ty(value) == Type::I1 && body.as_int(rhs) == Some(1) => Some(lhs),
+        View::Binary { op: BinaryOp::Xor, lhs, rhs } if body.ty(value) == Type::I1 && body.as_int(rhs) == Some(1) => {
+            Some(lhs)
+        }
         _ => None,
     }
 }
@@ -40,7 +46,9 @@ pub fn range_test(body: &Body, condition: Value) -> Option<(Value, Range)> {
     let bound = body.as_int(rhs)?;
     let range = Range::satisfying(predicate, Range::new(width(body, lhs)?, bound, bound))?;
     Some(match body.view(lhs) {
-        View::Binary { op: BinaryOp::Add, lhs: value, rhs: addend } if let Some(addend) = body.as_int(addend) => (value, range.shifted(addend.wrapping_neg())),
+        View::Binary { op: BinaryOp::Add, lhs: value, rhs: addend } if let Some(addend) = body.as_int(addend) => {
+            (value, range.shifted(addend.wrapping_neg()))
+        }
         _ => (lhs, range),
     })
 }

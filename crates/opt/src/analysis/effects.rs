@@ -1,8 +1,6 @@
 //! What an instruction does besides computing its result.
 
-use tinsmith_ir::{
-    Align, Attr, BinaryOp, Body, Call, ConstantKind, Intrinsic, MemoryEffects, Module, Op, Value, View,
-};
+use tinsmith_ir::{Align, Attr, BinaryOp, Body, Call, ConstantKind, Intrinsic, MemoryEffects, Module, Op, Value, View};
 
 use super::address::Address;
 
@@ -22,10 +20,18 @@ impl BulkAccess {
     /// Decodes `inst` unless it is volatile or must be expanded inline.
     pub fn of(body: &Body, inst: Value) -> Option<BulkAccess> {
         let call = body.as_call(inst)?;
-        let intrinsic = call.intrinsic.filter(|kind| matches!(kind, Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset))?;
+        let intrinsic =
+            call.intrinsic.filter(|kind| matches!(kind, Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset))?;
         let &[destination, source, length, volatile] = call.args else { return None };
         let [destination_align, source_align] = [0, 1].map(|index| call.arg(index).align().unwrap_or_default());
-        (body.as_int(volatile) == Some(0)).then_some(BulkAccess { intrinsic, destination, source, length, destination_align, source_align })
+        (body.as_int(volatile) == Some(0)).then_some(BulkAccess {
+            intrinsic,
+            destination,
+            source,
+            length,
+            destination_align,
+            source_align,
+        })
     }
 
     pub fn is_fill(&self) -> bool {
@@ -41,7 +47,10 @@ pub fn intrinsic(body: &Body, inst: Value) -> Option<Intrinsic> {
 /// The object whose lifetime `inst` starts or ends.
 pub fn lifetime_object(body: &Body, inst: Value) -> Option<Value> {
     let call = body.as_call(inst)?;
-    call.args.last().copied().filter(|_| matches!(call.intrinsic, Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd)))
+    call.args
+        .last()
+        .copied()
+        .filter(|_| matches!(call.intrinsic, Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd)))
 }
 
 /// Whether `inst` only informs the optimiser, and costs nothing at run time.
@@ -58,9 +67,13 @@ pub fn call_memory(module: &Module, body: &Body, call: Call<'_>) -> MemoryEffect
         (Some(Memcpy | Memmove | Memset | MemcpyInline | MemsetInline), _) => arguments | MemoryEffects::INACCESSIBLE,
         (Some(LifetimeStart | LifetimeEnd), _) => MemoryEffects::WRITE_ARGUMENTS,
         (Some(marker), _) if marker.is_marker() => MemoryEffects::INACCESSIBLE,
-        (_, View::Constant(callee)) if matches!(&callee.kind, ConstantKind::InlineAsm(asm) if asm.side_effects) => MemoryEffects::all(),
+        (_, View::Constant(callee)) if matches!(&callee.kind, ConstantKind::InlineAsm(asm) if asm.side_effects) => {
+            MemoryEffects::all()
+        }
         // Passing by value reads the argument, whatever the callee does.
-        _ if call.arg_attributes.iter().any(|attributes| attributes.byval().is_some()) => call.memory(module) | MemoryEffects::READ_ARGUMENTS,
+        _ if call.arg_attributes.iter().any(|attributes| attributes.byval().is_some()) => {
+            call.memory(module) | MemoryEffects::READ_ARGUMENTS
+        }
         _ => call.memory(module),
     }
 }
@@ -128,7 +141,13 @@ pub fn is_speculatable(module: &Module, body: &Body, inst: Value) -> bool {
             divisor => divisor.is_some_and(|divisor| divisor != 0),
         },
         View::Load { address, access } => {
-            access.is_plain() && Address::of(module, body, address).is_dereferenceable(module, body, module.types.store_size(body.ty(inst)), access.align)
+            access.is_plain()
+                && Address::of(module, body, address).is_dereferenceable(
+                    module,
+                    body,
+                    module.types.store_size(body.ty(inst)),
+                    access.align,
+                )
         }
         _ => is_pure(body, inst),
     }

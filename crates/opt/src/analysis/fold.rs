@@ -4,8 +4,8 @@
 
 use smallvec::SmallVec;
 use tinsmith_ir::{
-    BinaryOp, Body, CastOp, Constant, ConstantExpr, ConstantKind, Flags, FloatOp, GepStep, GlobalId, GlobalKind, IntPredicate,
-    Intrinsic, Linkage, Module, Op, Type, Types, Value, View, rules, sign_extend, truncate,
+    BinaryOp, Body, CastOp, Constant, ConstantExpr, ConstantKind, Flags, FloatOp, GepStep, GlobalId, GlobalKind,
+    IntPredicate, Intrinsic, Linkage, Module, Op, Type, Types, Value, View, rules, sign_extend, truncate,
 };
 
 /// The longest vector or aggregate that is taken apart.
@@ -51,7 +51,10 @@ pub fn address(types: &Types, ty: Type, global: Option<GlobalId>, offset: i64) -
 /// The initialiser of `global`, if it can never change.
 pub fn fixed_contents(module: &Module, global: GlobalId) -> Option<&Constant> {
     let variable = module[global].as_variable()?;
-    variable.initializer.as_ref().filter(|_| variable.constant && !variable.externally_initialized && !module[global].linkage.is_interposable())
+    variable
+        .initializer
+        .as_ref()
+        .filter(|_| variable.constant && !variable.externally_initialized && !module[global].linkage.is_interposable())
 }
 
 /// What a load of `ty` from `offset` bytes into `contents` gives.
@@ -72,7 +75,8 @@ pub fn read(types: &Types, contents: &Constant, offset: u64, ty: Type) -> Option
     if !ty.is_scalar() || size > 8 || types.size_in_bits(ty) != 8 * size {
         return None;
     }
-    let mut bytes: SmallVec<[u8; 8]> = (offset..offset + size).map(|at| byte_at(types, contents, at)).collect::<Option<_>>()?;
+    let mut bytes: SmallVec<[u8; 8]> =
+        (offset..offset + size).map(|at| byte_at(types, contents, at)).collect::<Option<_>>()?;
     if !types.data_layout().is_big_endian() {
         bytes.reverse();
     }
@@ -99,7 +103,9 @@ pub fn byte_at(types: &Types, constant: &Constant, offset: u64) -> Option<u8> {
         _ if offset >= size => Some(0),
         ConstantKind::Zero | ConstantKind::Undef | ConstantKind::Poison => Some(0),
         ConstantKind::Bytes(bytes) => Some(bytes[offset as usize]),
-        ConstantKind::Aggregate(_) => member_at(types, constant, offset).and_then(|(member, inner)| byte_at(types, member, inner)),
+        ConstantKind::Aggregate(_) => {
+            member_at(types, constant, offset).and_then(|(member, inner)| byte_at(types, member, inner))
+        }
         _ => {
             let index = if types.data_layout().is_big_endian() { size - 1 - offset } else { offset };
             Some((constant.as_words()?[index as usize / 8] >> (index % 8 * 8)) as u8)
@@ -108,7 +114,12 @@ pub fn byte_at(types: &Types, constant: &Constant, offset: u64) -> Option<u8> {
 }
 
 /// The value of `inst`, if `constant` knows enough of its operands.
-pub fn instruction(module: &Module, body: &Body, inst: Value, constant: impl Fn(Value) -> Option<Constant>) -> Option<Constant> {
+pub fn instruction(
+    module: &Module,
+    body: &Body,
+    inst: Value,
+    constant: impl Fn(Value) -> Option<Constant>,
+) -> Option<Constant> {
     let (types, op, ty) = (&module.types, body.op(inst), body.ty(inst));
     let (view, intrinsic) = (body.view(inst), super::effects::intrinsic(body, inst));
     if !super::effects::is_pure(body, inst) && !matches!(op, Op::Load(access) if access.is_plain()) {
@@ -137,23 +148,38 @@ pub fn instruction(module: &Module, body: &Body, inst: Value, constant: impl Fn(
         View::Gep { source, .. } if ty.is_pointer() => {
             let (global, start) = operands[0].as_address(types)?;
             let mut steps = types.gep_steps(source, operands[1..].iter().map(|index| ((), index.as_index())));
-            let offset = steps.try_fold(start, |sum, step| if let GepStep::Offset(bytes) = step { Some(sum.wrapping_add(bytes)) } else { None })?;
+            let offset = steps.try_fold(start, |sum, step| {
+                if let GepStep::Offset(bytes) = step { Some(sum.wrapping_add(bytes)) } else { None }
+            })?;
             Some(address(types, ty, global, offset))
         }
-        View::ExtractValue { path, .. } => path.iter().try_fold(operands[0].clone(), |whole, &index| whole.member(types, index.into())),
+        View::ExtractValue { path, .. } => {
+            path.iter().try_fold(operands[0].clone(), |whole, &index| whole.member(types, index.into()))
+        }
         View::InsertValue { path: &[index], .. } => replaced(index.into()),
         View::ExtractElement { .. } => operands[0].member(types, operands[1].as_int()?),
         View::InsertElement { .. } => replaced(operands[2].as_int()?),
         View::ShuffleVector { mask, .. } => {
             let lanes = [members(&operands[0])?, members(&operands[1])?].concat();
-            Some(aggregate(mask.iter().map(|&lane| lanes.get(lane as usize).cloned().unwrap_or(poison(lanes[0].ty))).collect()))
+            Some(aggregate(
+                mask.iter().map(|&lane| lanes.get(lane as usize).cloned().unwrap_or(poison(lanes[0].ty))).collect(),
+            ))
         }
-        View::Cast { op: CastOp::Bitcast, .. } if types.size_in_bits(ty) == 8 * types.store_size(ty) => read(types, &operands[0], 0, ty),
-        View::Binary { .. } | View::FloatBinary { .. } | View::FNeg(_) | View::ICmp { .. } | View::FCmp { .. } | View::Cast { .. }
+        View::Cast { op: CastOp::Bitcast, .. } if types.size_in_bits(ty) == 8 * types.store_size(ty) => {
+            read(types, &operands[0], 0, ty)
+        }
+        View::Binary { .. }
+        | View::FloatBinary { .. }
+        | View::FNeg(_)
+        | View::ICmp { .. }
+        | View::FCmp { .. }
+        | View::Cast { .. }
             if ty.is_vector() && op != Op::Cast(CastOp::Bitcast) =>
         {
             let lanes: Vec<Vec<Constant>> = operands.iter().map(members).collect::<Option<_>>()?;
-            let lane = |index: usize| scalar(module, op, types.scalar_of(ty), &lanes.iter().map(|all| all[index].clone()).collect::<Vec<_>>());
+            let lane = |index: usize| {
+                scalar(module, op, types.scalar_of(ty), &lanes.iter().map(|all| all[index].clone()).collect::<Vec<_>>())
+            };
             (0..lanes[0].len()).map(lane).collect::<Option<_>>().map(aggregate)
         }
         _ => match intrinsic {
@@ -176,16 +202,24 @@ fn scalar(module: &Module, op: Op, ty: Type, operands: &[Constant]) -> Option<Co
         Op::Freeze if matches!(first.kind, ConstantKind::Undef | ConstantKind::Poison) => Some(Constant::zero(ty)),
         Op::Freeze => first.as_words().map(|_| first.clone()),
         Op::Binary(op) => match (int(first), int(&operands[1])) {
-            (Some(a), Some(b)) => Some(rules::evaluate(op, width?, a, b).map_or(poison(ty), |result| Constant::int(ty, result))),
+            (Some(a), Some(b)) => {
+                Some(rules::evaluate(op, width?, a, b).map_or(poison(ty), |result| Constant::int(ty, result)))
+            }
             _ => {
-                let ((a, a_offset), (b, b_offset)) = (first.as_address(&module.types)?, operands[1].as_address(&module.types)?);
+                let ((a, a_offset), (b, b_offset)) =
+                    (first.as_address(&module.types)?, operands[1].as_address(&module.types)?);
                 (op == BinaryOp::Sub && a == b).then(|| Constant::int(ty, a_offset.wrapping_sub(b_offset) as u64))
             }
         },
-        Op::ICmp(predicate) if first.ty.is_pointer() => compare_addresses(module, predicate, first, &operands[1]).map(boolean),
+        Op::ICmp(predicate) if first.ty.is_pointer() => {
+            compare_addresses(module, predicate, first, &operands[1]).map(boolean)
+        }
         Op::ICmp(predicate) => Some(boolean(rules::holds(predicate, width?, int(first)?, int(&operands[1])?))),
-        Op::FCmp(predicate) => Some(boolean(predicate.holds_for(as_double(first)?.partial_cmp(&as_double(&operands[1])?)))),
-        Op::FNeg => as_double(first).and(Some(Constant::from_words(ty, &[first.as_words()?[0] ^ 1 << (ty.float_kind()?.bits() - 1).min(63)]))),
+        Op::FCmp(predicate) => {
+            Some(boolean(predicate.holds_for(as_double(first)?.partial_cmp(&as_double(&operands[1])?))))
+        }
+        Op::FNeg => as_double(first)
+            .and(Some(Constant::from_words(ty, &[first.as_words()?[0] ^ 1 << (ty.float_kind()?.bits() - 1).min(63)]))),
         Op::FloatBinary(op) => {
             let (a, b) = (as_double(first)?, as_double(&operands[1])?);
             let result = match op {
@@ -211,8 +245,11 @@ pub fn cast(types: &Types, op: CastOp, value: &Constant, ty: Type) -> Option<Con
         _ => from_double(ty, number as f64),
     };
     match op {
-        CastOp::Trunc | CastOp::ZExt => Some(Constant::from_words(ty, value.as_words().or(int.as_ref().map(std::slice::from_ref))?)),
-        CastOp::SExt => Some(Constant::from_words(ty, &[signed()? as u64, (signed()? >> 63) as u64])).filter(|_| ty.int_bits() <= Some(128)),
+        CastOp::Trunc | CastOp::ZExt => {
+            Some(Constant::from_words(ty, value.as_words().or(int.as_ref().map(std::slice::from_ref))?))
+        }
+        CastOp::SExt => Some(Constant::from_words(ty, &[signed()? as u64, (signed()? >> 63) as u64]))
+            .filter(|_| ty.int_bits() <= Some(128)),
         CastOp::FpTrunc | CastOp::FpExt => from_double(ty, as_double(value)?),
         CastOp::UiToFp => exact(int?.into()),
         CastOp::SiToFp => exact(signed()?.into()),
@@ -225,8 +262,13 @@ pub fn cast(types: &Types, op: CastOp, value: &Constant, ty: Type) -> Option<Con
         CastOp::IntToPtr | CastOp::PtrToInt => match (value.as_address(types)?, types.size_in_bits(value.ty) as u32) {
             ((None, number), bits) if ty.is_int() => Some(Constant::int(ty, truncate(number as u64, bits))),
             ((None, number), bits) => Some(address(types, ty, None, truncate(number as u64, bits) as i64)),
-            ((global, offset), _) if ty.is_pointer() => Some(address(types, ty, global, offset)).filter(|_| ty.address_space() == Some(0)),
-            (_, bits) => (ty == Type::int(bits)).then(|| Constant { ty, kind: ConstantKind::Expr(Box::new(ConstantExpr::Cast { op, value: value.clone() })) }),
+            ((global, offset), _) if ty.is_pointer() => {
+                Some(address(types, ty, global, offset)).filter(|_| ty.address_space() == Some(0))
+            }
+            (_, bits) => (ty == Type::int(bits)).then(|| Constant {
+                ty,
+                kind: ConstantKind::Expr(Box::new(ConstantExpr::Cast { op, value: value.clone() })),
+            }),
         },
         _ => None,
     }
@@ -238,18 +280,28 @@ fn compare_addresses(module: &Module, predicate: IntPredicate, a: &Constant, b: 
     let is_own = |global: Option<GlobalId>, offset: i64| {
         global.map(|id| &module[id]).map_or(offset == 0, |global| {
             let size = if global.value_type.is_function() { 1 } else { module.types.alloc_size(global.value_type) };
-            let may_be_shared = first.and(second).is_some() && (global.linkage.is_interposable() || global.unnamed_addr == Some(tinsmith_ir::UnnamedAddr::Global));
-            let is_object = matches!(global.kind, GlobalKind::Variable(_) | GlobalKind::Function(_)) && global.linkage != Linkage::ExternWeak;
-            is_object && !may_be_shared && global.address_space == 0 && (offset == 0 && first.and(second).is_none() || (offset as u64) < size)
+            let may_be_shared = first.and(second).is_some()
+                && (global.linkage.is_interposable() || global.unnamed_addr == Some(tinsmith_ir::UnnamedAddr::Global));
+            let is_object = matches!(global.kind, GlobalKind::Variable(_) | GlobalKind::Function(_))
+                && global.linkage != Linkage::ExternWeak;
+            is_object
+                && !may_be_shared
+                && global.address_space == 0
+                && (offset == 0 && first.and(second).is_none() || (offset as u64) < size)
         })
     };
     let bits = module.types.size_in_bits(a.ty) as u32;
     match first == second {
-        true if first.is_none() || predicate.is_equality() => {
-            Some(rules::holds(predicate, bits, truncate(first_offset as u64, bits), truncate(second_offset as u64, bits)))
-        }
-        true => (!predicate.is_signed() && is_own(first, first_offset) && is_own(second, second_offset)).then(|| predicate.holds_for(first_offset.cmp(&second_offset))),
-        false => (predicate.is_equality() && is_own(first, first_offset) && is_own(second, second_offset)).then_some(predicate == IntPredicate::Ne),
+        true if first.is_none() || predicate.is_equality() => Some(rules::holds(
+            predicate,
+            bits,
+            truncate(first_offset as u64, bits),
+            truncate(second_offset as u64, bits),
+        )),
+        true => (!predicate.is_signed() && is_own(first, first_offset) && is_own(second, second_offset))
+            .then(|| predicate.holds_for(first_offset.cmp(&second_offset))),
+        false => (predicate.is_equality() && is_own(first, first_offset) && is_own(second, second_offset))
+            .then_some(predicate == IntPredicate::Ne),
     }
 }
 
@@ -274,7 +326,8 @@ fn call(intrinsic: Intrinsic, ty: Type, operands: &[Constant]) -> Option<Constan
         };
     }
     let (a, width) = (first.as_int()?, first.ty.int_bits()?);
-    let (b, c) = (operands.get(1).map_or(Some(0), Constant::as_int)?, operands.get(2).map_or(Some(0), Constant::as_int)?);
+    let (b, c) =
+        (operands.get(1).map_or(Some(0), Constant::as_int)?, operands.get(2).map_or(Some(0), Constant::as_int)?);
     let (x, y, spare) = (sign_extend(a, width), sign_extend(b, width), 64 - width);
     let with_overflow = |exact: Option<i128>, wrapped: u64, is_signed: bool| {
         let seen = if is_signed { sign_extend(wrapped, width).into() } else { truncate(wrapped, width).into() };
@@ -284,9 +337,15 @@ fn call(intrinsic: Intrinsic, ty: Type, operands: &[Constant]) -> Option<Constan
     let is_signed = matches!(intrinsic, SaddWithOverflow | SsubWithOverflow | SmulWithOverflow);
     let (wide_a, wide_b) = if is_signed { (i128::from(x), i128::from(y)) } else { (a.into(), b.into()) };
     let result = match intrinsic {
-        SaddWithOverflow | UaddWithOverflow => return with_overflow(Some(wide_a + wide_b), a.wrapping_add(b), is_signed),
-        SsubWithOverflow | UsubWithOverflow => return with_overflow(Some(wide_a - wide_b), a.wrapping_sub(b), is_signed),
-        SmulWithOverflow | UmulWithOverflow => return with_overflow(wide_a.checked_mul(wide_b), a.wrapping_mul(b), is_signed),
+        SaddWithOverflow | UaddWithOverflow => {
+            return with_overflow(Some(wide_a + wide_b), a.wrapping_add(b), is_signed);
+        }
+        SsubWithOverflow | UsubWithOverflow => {
+            return with_overflow(Some(wide_a - wide_b), a.wrapping_sub(b), is_signed);
+        }
+        SmulWithOverflow | UmulWithOverflow => {
+            return with_overflow(wide_a.checked_mul(wide_b), a.wrapping_mul(b), is_signed);
+        }
         Expect => a,
         Abs => x.unsigned_abs(),
         Smax => x.max(y) as u64,

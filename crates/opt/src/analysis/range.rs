@@ -109,23 +109,31 @@ impl Range {
         // Each candidate leaves out one gap.
         let whole = Range::new(width, start, end);
         let gaps = candidates.len() + usize::from(!whole.is_full());
-        Some((candidates.into_iter().fold(whole, |best, range| if range.span < best.span { range } else { best }), gaps <= 1))
+        Some((
+            candidates.into_iter().fold(whole, |best, range| if range.span < best.span { range } else { best }),
+            gaps <= 1,
+        ))
     }
 
     /// A range that holds the common members, and whether it holds nothing else.
     pub fn intersection(self, other: Range) -> Option<(Range, bool)> {
-        let overlaps = self.pieces().into_iter().flat_map(|a| other.pieces().into_iter().map(move |b| (a.0.max(b.0), a.1.min(b.1))));
+        let overlaps = self
+            .pieces()
+            .into_iter()
+            .flat_map(|a| other.pieces().into_iter().map(move |b| (a.0.max(b.0), a.1.min(b.1))));
         Range::cover(self.width, overlaps.filter(|(first, last)| first <= last).collect())
     }
 
     /// A range that holds the members of both.
     pub fn union(self, other: Range) -> Range {
-        Range::cover(self.width, self.pieces().into_iter().chain(other.pieces()).collect()).map_or(self, |(range, _)| range)
+        Range::cover(self.width, self.pieces().into_iter().chain(other.pieces()).collect())
+            .map_or(self, |(range, _)| range)
     }
 
     /// The result of `x predicate y`, if it is the same for every `x` here and every `y` in `other`.
     pub fn compare(self, predicate: IntPredicate, other: Range) -> Option<bool> {
-        let is_possible = |predicate| Range::satisfying(predicate, other).and_then(|allowed| self.intersection(allowed)).is_some();
+        let is_possible =
+            |predicate| Range::satisfying(predicate, other).and_then(|allowed| self.intersection(allowed)).is_some();
         match (is_possible(predicate), is_possible(predicate.inverse())) {
             (true, true) => None,
             (holds, _) => Some(holds),

@@ -43,7 +43,8 @@ pub fn fold_terminator(module: &Module, body: &mut Body, block: Block, target: B
 /// Deletes the blocks that cannot be reached, and returns how many there were.
 pub fn remove_unreachable(module: &Module, body: &mut Body) -> usize {
     let cfg = body.cfg();
-    let is_stub = |block| body.labels().contains(&block) && body.insts(block).all(|inst| body.op(inst) == Op::Unreachable);
+    let is_stub =
+        |block| body.labels().contains(&block) && body.insts(block).all(|inst| body.op(inst) == Op::Unreachable);
     let dead: Vec<Block> = body.blocks().filter(|&block| !cfg.is_reachable(block) && !is_stub(block)).collect();
     for &block in cfg.reverse_postorder() {
         if cfg.predecessors(block).iter().any(|&from| !cfg.is_reachable(from)) {
@@ -75,7 +76,13 @@ pub fn remove_blocks(module: &Module, body: &mut Body, blocks: &[Block]) {
 
 /// Makes a block that the edges from `sources` to `target` pass through. The sources are distinct and can be
 /// retargeted. A phi is made for each of the target's unless all sources agree and `keep_phis` is false.
-pub fn split_predecessors(module: &Module, body: &mut Body, target: Block, sources: &[Block], keep_phis: bool) -> Block {
+pub fn split_predecessors(
+    module: &Module,
+    body: &mut Body,
+    target: Block,
+    sources: &[Block],
+    keep_phis: bool,
+) -> Block {
     let middle = body.add_block_before(target);
     let jump = Builder::at_end(module, body, middle).jump(target);
     body.copy_location(body.terminator(sources[0]), jump);
@@ -150,7 +157,14 @@ impl Edges {
     }
 
     /// Sends every edge from `from` to `old` to `new` instead. Each phi of `new` gets `input(body, phi)` for them.
-    pub fn redirect(&mut self, body: &mut Body, from: Block, old: Block, new: Block, input: impl Fn(&Body, Value) -> Value) {
+    pub fn redirect(
+        &mut self,
+        body: &mut Body,
+        from: Block,
+        old: Block,
+        new: Block,
+        input: impl Fn(&Body, Value) -> Value,
+    ) {
         let inputs: SmallVec<[_; 8]> = body.phis(new).map(|phi| (phi, input(body, phi))).collect();
         let terminator = body.terminator(from);
         for index in 0..body.targets(terminator).len() {

@@ -69,7 +69,10 @@ pub fn forget_context(body: &mut Body, inst: Value) {
     body.retain_attachments(inst, |attachment| attachment.kind == MetadataKind::TBAA);
     if let Some(site) = body.op(inst).call_site() {
         let (info, arguments) = body.call_site_mut(site);
-        arguments.iter_mut().chain([&mut info.result_attributes]).for_each(|attributes| attributes.remove(Attr::NoUndef));
+        arguments
+            .iter_mut()
+            .chain([&mut info.result_attributes])
+            .for_each(|attributes| attributes.remove(Attr::NoUndef));
     }
 }
 
@@ -85,7 +88,9 @@ pub fn same_operation(body: &Body, a: Value, b: Value) -> bool {
     body.ty(a) == body.ty(b)
         && body.operands(a).len() == body.operands(b).len()
         && match (body.view(a), body.view(b)) {
-            (View::Call(first), View::Call(second)) => first.info == second.info && first.arg_attributes == second.arg_attributes,
+            (View::Call(first), View::Call(second)) => {
+                first.info == second.info && first.arg_attributes == second.arg_attributes
+            }
             (View::ExtractValue { path: first, .. }, View::ExtractValue { path: second, .. })
             | (View::InsertValue { path: first, .. }, View::InsertValue { path: second, .. })
             | (View::ShuffleVector { mask: first, .. }, View::ShuffleVector { mask: second, .. }) => first == second,
@@ -111,8 +116,13 @@ pub fn expression_hash(body: &Body, inst: Value) -> u64 {
     body.ty(inst).hash(&mut hasher);
     match (body.view(inst), body.operands(inst)) {
         (View::Binary { op, lhs, rhs }, _) if op.is_commutative() => (op, lhs.min(rhs), lhs.max(rhs)).hash(&mut hasher),
-        (View::ICmp { predicate, lhs, rhs }, _) => (predicate, lhs, rhs).min((predicate.swapped(), rhs, lhs)).hash(&mut hasher),
-        (View::ExtractValue { path, .. } | View::InsertValue { path, .. } | View::ShuffleVector { mask: path, .. }, operands) => (path, operands).hash(&mut hasher),
+        (View::ICmp { predicate, lhs, rhs }, _) => {
+            (predicate, lhs, rhs).min((predicate.swapped(), rhs, lhs)).hash(&mut hasher)
+        }
+        (
+            View::ExtractValue { path, .. } | View::InsertValue { path, .. } | View::ShuffleVector { mask: path, .. },
+            operands,
+        ) => (path, operands).hash(&mut hasher),
         (View::Call(call), operands) => (call.intrinsic, operands).hash(&mut hasher),
         (View::Phi { blocks, .. }, operands) => (blocks, operands).hash(&mut hasher),
         (_, operands) => (body.op(inst), operands).hash(&mut hasher),
@@ -128,7 +138,12 @@ pub fn sole_input(body: &Body, phi: Value) -> Option<Value> {
 }
 
 /// Emits a `memcpy`, `memmove` or `memset`, whose operands come with their alignments.
-pub fn bulk_access(builder: &mut Builder<'_>, intrinsic: Intrinsic, operands: [(Value, Align); 2], length: Value) -> Value {
+pub fn bulk_access(
+    builder: &mut Builder<'_>,
+    intrinsic: Intrinsic,
+    operands: [(Value, Align); 2],
+    length: Value,
+) -> Value {
     let not_volatile = builder.body.bool(false);
     let inst = builder.intrinsic(intrinsic, Type::VOID, &[operands[0].0, operands[1].0, length, not_volatile]);
     let pointers = if intrinsic == Intrinsic::Memset { 1 } else { 2 };
@@ -144,14 +159,20 @@ pub fn reinterpret(builder: &mut Builder<'_>, value: Value, ty: Type) -> Value {
     if from == ty || !from.is_pointer() && !ty.is_pointer() {
         return builder.cast(Bitcast, value, ty);
     }
-    let bits = builder.cast(if from.is_pointer() { PtrToInt } else { Bitcast }, value, Type::int(builder.module.types.size_in_bits(ty) as u32));
+    let bits = builder.cast(
+        if from.is_pointer() { PtrToInt } else { Bitcast },
+        value,
+        Type::int(builder.module.types.size_in_bits(ty) as u32),
+    );
     builder.cast(if ty.is_pointer() { IntToPtr } else { Bitcast }, bits, ty)
 }
 
 /// Whether a value of `ty` is exactly its bytes in memory, and can be [`reinterpret`]ed as an integer.
 pub fn is_whole_bytes(module: &Module, ty: Type) -> bool {
     let (types, lane) = (&module.types, module.types.scalar_of(ty));
-    (ty.is_scalar() || ty.is_vector() && !lane.is_pointer()) && types.size_in_bits(lane).is_multiple_of(8) && types.size_in_bits(ty) <= 1024
+    (ty.is_scalar() || ty.is_vector() && !lane.is_pointer())
+        && types.size_in_bits(lane).is_multiple_of(8)
+        && types.size_in_bits(ty) <= 1024
 }
 
 /// The bytes from `offset` of `value`, as type `ty`. Both types are [whole bytes](is_whole_bytes).
@@ -174,7 +195,9 @@ pub fn extract_bytes(builder: &mut Builder<'_>, value: Value, offset: u64, ty: T
 pub fn repeat_byte(builder: &mut Builder<'_>, byte: Value, ty: Type) -> Value {
     let size = builder.module.types.store_size(ty);
     let int = Type::int(8 * size as u32);
-    let pattern = |byte: u64| tinsmith_ir::Constant::from_words(int, &vec![byte * 0x0101_0101_0101_0101; size.div_ceil(8) as usize]);
+    let pattern = |byte: u64| {
+        tinsmith_ir::Constant::from_words(int, &vec![byte * 0x0101_0101_0101_0101; size.div_ceil(8) as usize])
+    };
     let bits = match builder.body.as_int(byte) {
         Some(0) => return builder.body.constant(tinsmith_ir::Constant::zero(ty)),
         Some(known) => builder.body.constant(pattern(known)),

@@ -37,7 +37,11 @@ pub fn demote_uses(module: &Module, body: &mut Body, value: Value, uses: &[Use])
     let ty = body.ty(value);
     let slot = new_slot(module, body, ty, Default::default());
     for &site in uses {
-        let anchor = if matches!(body.op(site.user), Op::Phi(_)) { body.terminator(block_of_use(body, site)) } else { site.user };
+        let anchor = if matches!(body.op(site.user), Op::Phi(_)) {
+            body.terminator(block_of_use(body, site))
+        } else {
+            site.user
+        };
         let load = Builder::before(module, body, anchor).load(ty, slot, Default::default());
         body.set_operand(site.user, site.index, load);
     }
@@ -67,7 +71,8 @@ pub fn promote(body: &mut Body, cfg: &Cfg, dominators: &DominatorTree, slots: &[
     if slots.is_empty() {
         return;
     }
-    let mut promoter = Promoter { body, cfg, dominators, variables: Vec::new(), variable_of: SecondaryMap::new(), phis: Vec::new() };
+    let mut promoter =
+        Promoter { body, cfg, dominators, variables: Vec::new(), variable_of: SecondaryMap::new(), phis: Vec::new() };
     for (index, &slot) in slots.iter().enumerate() {
         let Op::Alloca(ty, _) = promoter.body.op(slot) else { unreachable!("slots are allocas") };
         promoter.variables.push(Variable { ty, current: promoter.body.undef(ty), declaration: None });
@@ -106,7 +111,11 @@ impl Promoter<'_> {
         }
         for inst in self.body.all_insts().collect::<Vec<_>>() {
             self.body.retain_debug_records(inst, |record| {
-                let variable = record.values.first().and_then(|&slot| self.variable_of[slot]).filter(|_| record.kind == DebugKind::Declare);
+                let variable = record
+                    .values
+                    .first()
+                    .and_then(|&slot| self.variable_of[slot])
+                    .filter(|_| record.kind == DebugKind::Declare);
                 variable.inspect(|&index| self.variables[index as usize].declaration = Some(record.clone())).is_none()
             });
         }
@@ -118,7 +127,8 @@ impl Promoter<'_> {
             let stop = self.dominators.immediate_dominator(join);
             for &from in self.cfg.predecessors(join).iter().filter(|&&from| self.cfg.is_reachable(from)) {
                 let mut runner = Some(from);
-                while let Some(block) = runner.filter(|&block| runner != stop && frontiers[block].last() != Some(&join)) {
+                while let Some(block) = runner.filter(|&block| runner != stop && frontiers[block].last() != Some(&join))
+                {
                     frontiers[block].push(join);
                     runner = self.dominators.immediate_dominator(block);
                 }
@@ -144,7 +154,9 @@ impl Promoter<'_> {
         let mut has_phi = SecondaryMap::<Block, Option<u32>>::new();
         for (variable, (mut pending, exposed)) in (0u32..).zip(stores.into_iter().zip(exposed)) {
             // A store that strictly dominates all these loads hides whatever merges outside its subtree.
-            let Some(users) = exposed.iter().copied().reduce(|a, b| self.dominators.common_dominator(a, b)) else { continue };
+            let Some(users) = exposed.iter().copied().reduce(|a, b| self.dominators.common_dominator(a, b)) else {
+                continue;
+            };
             let hides = |&store: &Block| self.dominators.dominates(store, users) && !exposed.contains(&store);
             let region = pending.iter().copied().filter(hides).max_by_key(|&store| self.dominators.depth(store));
             while let Some(block) = pending.pop() {
@@ -164,10 +176,18 @@ impl Promoter<'_> {
         }
     }
 
-    fn assign(&mut self, variable: usize, value: Value, before: Value, undo: &mut Vec<(u32, usize, Value)>, depth: u32) {
+    fn assign(
+        &mut self,
+        variable: usize,
+        value: Value,
+        before: Value,
+        undo: &mut Vec<(u32, usize, Value)>,
+        depth: u32,
+    ) {
         undo.push((depth, variable, std::mem::replace(&mut self.variables[variable].current, value)));
         if let Some(declaration) = &self.variables[variable].declaration {
-            let record = DebugRecord { kind: DebugKind::Value, values: smallvec::smallvec![value], ..declaration.clone() };
+            let record =
+                DebugRecord { kind: DebugKind::Value, values: smallvec::smallvec![value], ..declaration.clone() };
             self.body.add_debug_record(before, record);
         }
     }
@@ -211,7 +231,10 @@ impl Promoter<'_> {
         for &successor in self.cfg.successors(block) {
             // New phis were put first.
             let mut cursor = self.body.insts(successor).next();
-            while let Some((phi, variable)) = cursor.filter(|&inst| matches!(self.body.op(inst), Op::Phi(_))).and_then(|phi| Some((phi, self.variable_of[phi]?))) {
+            while let Some((phi, variable)) = cursor
+                .filter(|&inst| matches!(self.body.op(inst), Op::Phi(_)))
+                .and_then(|phi| Some((phi, self.variable_of[phi]?)))
+            {
                 self.body.add_incoming(phi, self.variables[variable as usize].current, block);
                 cursor = self.body.next_inst(phi);
             }

@@ -30,10 +30,17 @@ impl Expressions {
     }
 
     /// A dominating instruction that computes the same as `inst`; if there is none, `inst` is remembered.
-    pub fn find_or_insert(&mut self, body: &Body, dominators: &DominatorTree, block: Block, inst: Value) -> Option<Value> {
+    pub fn find_or_insert(
+        &mut self,
+        body: &Body,
+        dominators: &DominatorTree,
+        block: Block,
+        inst: Value,
+    ) -> Option<Value> {
         let entry = self.0.entry(expression_hash(body, inst)).or_insert(inst);
         let is_phi = matches!(body.op(inst), Op::Phi(_));
-        let reaches = body.block_of(*entry).is_some_and(|home| home == block || !is_phi && dominators.dominates(home, block));
+        let reaches =
+            body.block_of(*entry).is_some_and(|home| home == block || !is_phi && dominators.dominates(home, block));
         if *entry != inst && reaches && same_expression(body, *entry, inst) {
             return Some(*entry);
         }
@@ -77,7 +84,9 @@ pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
                         None
                     })
                 }
-                _ if Expressions::covers(module, body, inst) => expressions.find_or_insert(body, &dominators, block, inst).map(|found| (found, found)),
+                _ if Expressions::covers(module, body, inst) => {
+                    expressions.find_or_insert(body, &dominators, block, inst).map(|found| (found, found))
+                }
                 _ => {
                     if effects::writes(module, body, inst) && !effects::is_marker(body, inst) {
                         generation = fresh();

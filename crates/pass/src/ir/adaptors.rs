@@ -6,7 +6,7 @@ use cranelift_entity::EntityRef;
 use tinsmith_ir::{AttributeSet, Body, Definition, Diagnostic, GlobalId, Module};
 
 use super::call_graph::bottom_up_waves;
-use super::{FunctionLevel, FunctionUnit, LoopLevel, LoopUnit, ModuleLevel, ModuleUnit, TargetInfo};
+use super::{FunctionLevel, FunctionUnit, LoopLevel, LoopUnit, ModuleLevel, ModuleUnit, Subtargets};
 use crate::{Analyses, Pass, PassResult, Pipeline, Preserved, Run};
 
 /// Runs a pipeline on every function, in parallel.
@@ -105,7 +105,7 @@ fn take_if_loaded(module: &mut Module, id: GlobalId) -> Result<Option<Body>, Dia
 fn transform(
     pipeline: &Pipeline<FunctionLevel>,
     module: &Module,
-    target: Option<&dyn TargetInfo>,
+    target: Option<&dyn Subtargets>,
     finished: &[bool],
     id: GlobalId,
     body: Option<Body>,

@@ -8,4 +8,4 @@ mod units;
 
 pub use adaptors::{BottomUp, EachFunction, EachLoop};
 pub use builder::{Extensions, OptLevel, Parameters, PipelineBuilder};
-pub use units::{FunctionLevel, FunctionUnit, LoopLevel, LoopUnit, ModuleLevel, ModuleUnit, TargetInfo};
+pub use units::{FunctionLevel, FunctionUnit, LoopLevel, LoopUnit, ModuleLevel, ModuleUnit, Subtargets};

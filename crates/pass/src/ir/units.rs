@@ -8,8 +8,8 @@ use tinsmith_ir::{AttributeSet, Block, Body, Diagnostic, Function, GlobalId, Mod
 
 use crate::{Analyses, Level, Preserved, Subject, Unit, UnitKind};
 
-/// What IR passes may ask of the target.
-pub trait TargetInfo: Send + Sync {
+/// Knows each function's subtarget.
+pub trait Subtargets: Send + Sync {
     /// The subtarget of `function`, which predicates are shown.
     fn subtarget(&self, module: &Module, function: GlobalId) -> Option<Arc<dyn Any + Send + Sync>>;
 }
@@ -38,13 +38,13 @@ impl Level for LoopLevel {
 /// A module being transformed.
 pub struct ModuleUnit<'a> {
     pub module: &'a mut Module,
-    pub target: Option<&'a dyn TargetInfo>,
+    pub target: Option<&'a dyn Subtargets>,
     pub analyses: Analyses,
 }
 
 impl<'a> ModuleUnit<'a> {
     /// A unit with nothing cached.
-    pub fn new(module: &'a mut Module, target: Option<&'a dyn TargetInfo>) -> Self {
+    pub fn new(module: &'a mut Module, target: Option<&'a dyn Subtargets>) -> Self {
         ModuleUnit { module, target, analyses: Analyses::default() }
     }
 }

@@ -30,16 +30,22 @@ impl Combiner<'_> {
             return Some(value);
         }
         if !from.is_scalar() || !to.is_scalar() {
-            return self.as_cast(value).filter(|&(inner, _)| op == Bitcast && inner == Bitcast).map(|(_, source)| self.cast(Bitcast, source, to));
+            return self
+                .as_cast(value)
+                .filter(|&(inner, _)| op == Bitcast && inner == Bitcast)
+                .map(|(_, source)| self.cast(Bitcast, source, to));
         }
-        if let Some(merged) = self.as_cast(value).and_then(|(inner, source)| self.merge_casts(op, value, inner, source)) {
+        if let Some(merged) = self.as_cast(value).and_then(|(inner, source)| self.merge_casts(op, value, inner, source))
+        {
             return Some(merged);
         }
         if let Some(folded) = self.fold_into_phi(value).or_else(|| self.fold_into_select(value)) {
             return Some(folded);
         }
         match op {
-            SExt if self.is_narrow(value) && self.known_bits(value).is_non_negative() => Some(self.cast(ZExt, value, to)),
+            SExt if self.is_narrow(value) && self.known_bits(value).is_non_negative() => {
+                Some(self.cast(ZExt, value, to))
+            }
             Trunc if self.is_narrow(value) => self.truncate(value),
             FpTrunc => self.narrow_float(value),
             Bitcast | IntToPtr | PtrToInt => self.retype_load(value),
@@ -52,11 +58,15 @@ impl Combiner<'_> {
         let [source_bits, middle_bits] = [source, middle].map(|value| types.size_in_bits(self.body.ty(value)) as u32);
         let returns = self.body.ty(source) == ty;
         Some(match (inner, op) {
-            (ZExt, ZExt | SExt) | (SExt, SExt) | (Trunc, Trunc) | (FpExt, FpExt) | (Bitcast, Bitcast) => self.cast(inner, source, ty),
+            (ZExt, ZExt | SExt) | (SExt, SExt) | (Trunc, Trunc) | (FpExt, FpExt) | (Bitcast, Bitcast) => {
+                self.cast(inner, source, ty)
+            }
             (ZExt | SExt, Trunc) => self.resize(inner, source, ty),
             (FpExt, FpTrunc) if returns => source,
             (PtrToInt, IntToPtr) | (IntToPtr, PtrToInt) if returns && middle_bits >= source_bits => source,
-            (SExt, CastOp::SiToFp) | (ZExt, CastOp::UiToFp) if middle_bits > 32 && source_bits == 32 => self.cast(op, source, ty),
+            (SExt, CastOp::SiToFp) | (ZExt, CastOp::UiToFp) if middle_bits > 32 && source_bits == 32 => {
+                self.cast(op, source, ty)
+            }
             (Trunc, ZExt | SExt) if self.is_narrow(source) && self.is_narrow(self.current) => {
                 let known = self.known_bits(source);
                 let flags = self.body.flags(middle);
@@ -84,8 +94,12 @@ impl Combiner<'_> {
             return Some(self.compare_constant(tinsmith_ir::IntPredicate::Ne, low, 0));
         }
         // Arithmetic on less than a word is no cheaper, so it stays as the source wrote it.
-        (bits == 32 && matches!(self.shape(value), Shape::Binary(..) | Shape::Select(..)) && self.narrowing_cost(value, bits, NARROWING_DEPTH) <= 2 && self.has_one_use(value) && self.is_narrowable(value, bits))
-            .then(|| self.narrowed(value, ty, NARROWING_DEPTH))
+        (bits == 32
+            && matches!(self.shape(value), Shape::Binary(..) | Shape::Select(..))
+            && self.narrowing_cost(value, bits, NARROWING_DEPTH) <= 2
+            && self.has_one_use(value)
+            && self.is_narrowable(value, bits))
+        .then(|| self.narrowed(value, ty, NARROWING_DEPTH))
     }
 
     /// Whether the low `bits` of `value` can be computed from those of its operands.
@@ -93,7 +107,9 @@ impl Combiner<'_> {
         match self.shape(value) {
             Shape::Binary(Add | Sub | Mul | And | Or | Xor, ..) | Shape::Select(..) => true,
             Shape::Binary(Shl, _, amount) => self.known_bits(amount).max() < bits.into(),
-            Shape::Binary(LShr, source, amount) => self.known_bits(amount).max() < bits.into() && self.known_bits(source).max() <= low_bits(bits),
+            Shape::Binary(LShr, source, amount) => {
+                self.known_bits(amount).max() < bits.into() && self.known_bits(source).max() <= low_bits(bits)
+            }
             Shape::Binary(AShr, source, amount) => {
                 let known = self.known_bits(source);
                 self.known_bits(amount).max() < bits.into() && known.sign_bits() > known.width() - bits
@@ -117,7 +133,11 @@ impl Combiner<'_> {
     }
 
     fn narrowed(&mut self, value: Value, ty: Type, depth: u32) -> Value {
-        let shape = if self.descends(value, ty.int_bits().unwrap_or_default(), depth) { self.shape(value) } else { Shape::Other };
+        let shape = if self.descends(value, ty.int_bits().unwrap_or_default(), depth) {
+            self.shape(value)
+        } else {
+            Shape::Other
+        };
         let (Shape::Binary(_, a, b) | Shape::Select(_, a, b)) = shape else { return self.cast(Trunc, value, ty) };
         let (a, b) = (self.narrowed(a, ty, depth - 1), self.narrowed(b, ty, depth - 1));
         match shape {
@@ -131,7 +151,11 @@ impl Combiner<'_> {
         let View::Load { address, access } = self.body.view(load) else { return None };
         let (types, ty) = (&self.module.types, self.ty());
         let gains = ty.is_pointer() || self.body.op(self.current) == Op::Cast(Bitcast);
-        if !gains || !access.is_plain() || !self.has_one_use(load) || types.size_in_bits(ty) != types.size_in_bits(self.body.ty(load)) {
+        if !gains
+            || !access.is_plain()
+            || !self.has_one_use(load)
+            || types.size_in_bits(ty) != types.size_in_bits(self.body.ty(load))
+        {
             return None;
         }
         let retyped = tinsmith_ir::Builder::before(self.module, self.body, load).load(ty, address, access.align);

@@ -15,7 +15,9 @@ impl Combiner<'_> {
         if self.body.op(lhs).is_constant() && !self.body.op(rhs).is_constant() {
             return Some(self.compare(predicate.swapped(), rhs, lhs));
         }
-        if self.body.op(rhs).is_constant() && let Some(folded) = self.fold_into_phi(lhs).or_else(|| self.fold_into_select(lhs)) {
+        if self.body.op(rhs).is_constant()
+            && let Some(folded) = self.fold_into_phi(lhs).or_else(|| self.fold_into_select(lhs))
+        {
             return Some(folded);
         }
         if self.body.ty(lhs).is_pointer() {
@@ -35,23 +37,42 @@ impl Combiner<'_> {
         let (signed, flags, dies) = (sign_extend(constant, width), self.body.flags(lhs), self.has_one_use(lhs));
         // The shared rules have decided the comparisons with an extreme, so these cannot wrap.
         match predicate {
-            Ule | Sle => return Some(self.compare_constant(if predicate == Ule { Ult } else { Slt }, lhs, constant.wrapping_add(1))),
-            Uge | Sge => return Some(self.compare_constant(if predicate == Uge { Ugt } else { Sgt }, lhs, constant.wrapping_sub(1))),
+            Ule | Sle => {
+                return Some(self.compare_constant(
+                    if predicate == Ule { Ult } else { Slt },
+                    lhs,
+                    constant.wrapping_add(1),
+                ));
+            }
+            Uge | Sge => {
+                return Some(self.compare_constant(
+                    if predicate == Uge { Ugt } else { Sgt },
+                    lhs,
+                    constant.wrapping_sub(1),
+                ));
+            }
             _ => {}
         }
         match self.as_cast(lhs) {
             Some((op @ (ZExt | SExt), source)) => {
                 let bits = self.known_bits(source).width();
                 let fits = if op == ZExt { constant <= low_bits(bits) } else { sign_extend(constant, bits) == signed };
-                return fits.then(|| self.compare_constant(if op == ZExt { predicate.unsigned() } else { predicate }, source, constant));
+                return fits.then(|| {
+                    self.compare_constant(if op == ZExt { predicate.unsigned() } else { predicate }, source, constant)
+                });
             }
-            Some((PtrToInt, pointer)) if constant == 0 && self.module.types.size_in_bits(self.body.ty(pointer)) == width.into() => {
+            Some((PtrToInt, pointer))
+                if constant == 0 && self.module.types.size_in_bits(self.body.ty(pointer)) == width.into() =>
+            {
                 let null = self.body.constant(Constant::zero(self.body.ty(pointer)));
                 return Some(self.compare(predicate, pointer, null));
             }
             _ => {}
         }
-        if let Shape::Binary(Sub, a, b) = self.shape(lhs) && dies && flags.contains(Flags::NSW) {
+        if let Shape::Binary(Sub, a, b) = self.shape(lhs)
+            && dies
+            && flags.contains(Flags::NSW)
+        {
             match (predicate, signed) {
                 (Sgt | Slt, 0) => return Some(self.compare(predicate, a, b)),
                 (Sgt, -1) => return Some(self.compare(Sge, a, b)),
@@ -62,45 +83,79 @@ impl Combiner<'_> {
         let (op, value, operand) = self.as_binary_constant(lhs).filter(|_| dies)?;
         let representable = |number: i64| (sign_extend(number as u64, width) == number).then_some(number as u64);
         Some(match (op, predicate) {
-            (Add, Slt | Sgt) if flags.contains(Flags::NSW) => self.compare_constant(predicate, value, representable(signed.checked_sub(sign_extend(operand, width))?)?),
-            (Add, Ult | Ugt) if flags.contains(Flags::NUW) => self.compare_constant(predicate, value, constant.checked_sub(operand)?),
+            (Add, Slt | Sgt) if flags.contains(Flags::NSW) => self.compare_constant(
+                predicate,
+                value,
+                representable(signed.checked_sub(sign_extend(operand, width))?)?,
+            ),
+            (Add, Ult | Ugt) if flags.contains(Flags::NUW) => {
+                self.compare_constant(predicate, value, constant.checked_sub(operand)?)
+            }
             (And, Eq | Ne) if constant == 0 && operand == 1 << (width - 1) => match predicate {
                 Eq => self.compare_constant(Sgt, value, u64::MAX),
                 _ => self.compare_constant(Slt, value, 0),
             },
             (And, Eq | Ne) if constant == 0 => {
                 // A bit is tested where it is, without shifting it first.
-                let (LShr, source, amount @ ..64) = self.as_binary_constant(value).filter(|_| self.has_one_use(value))? else { return None };
+                let (LShr, source, amount @ ..64) =
+                    self.as_binary_constant(value).filter(|_| self.has_one_use(value))?
+                else {
+                    return None;
+                };
                 let masked = self.binary_constant(And, source, operand << amount);
                 self.compare_constant(predicate, masked, 0)
             }
-            (Shl, Eq | Ne) if constant == 0 && flags.intersects(Flags::NO_WRAP) => self.compare_constant(predicate, value, 0),
-            (LShr | AShr, Eq | Ne) if constant == 0 && flags.contains(Flags::EXACT) => self.compare_constant(predicate, value, 0),
+            (Shl, Eq | Ne) if constant == 0 && flags.intersects(Flags::NO_WRAP) => {
+                self.compare_constant(predicate, value, 0)
+            }
+            (LShr | AShr, Eq | Ne) if constant == 0 && flags.contains(Flags::EXACT) => {
+                self.compare_constant(predicate, value, 0)
+            }
             (LShr, Eq) if constant == 0 && operand < width.into() => self.compare_constant(Ult, value, 1 << operand),
-            (LShr, Ne) if constant == 0 && operand < width.into() => self.compare_constant(Ugt, value, low_bits(operand as u32)),
-            (Xor, _) if operand == low_bits(width) => self.compare_constant(predicate.swapped(), value, truncate(!constant, width)),
+            (LShr, Ne) if constant == 0 && operand < width.into() => {
+                self.compare_constant(Ugt, value, low_bits(operand as u32))
+            }
+            (Xor, _) if operand == low_bits(width) => {
+                self.compare_constant(predicate.swapped(), value, truncate(!constant, width))
+            }
             _ => return None,
         })
     }
 
     fn compare_variables(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Option<Value> {
         if let Some(((op, a), (other, b))) = self.as_cast(lhs).zip(self.as_cast(rhs))
-            && op == other && self.body.ty(a) == self.body.ty(b)
+            && op == other
+            && self.body.ty(a) == self.body.ty(b)
         {
             return match op {
                 ZExt => Some(self.compare(predicate.unsigned(), a, b)),
                 SExt => Some(self.compare(predicate, a, b)),
-                PtrToInt if self.module.types.int_for_pointer(self.body.ty(a)) == self.body.ty(lhs) => Some(self.compare(predicate, a, b)),
+                PtrToInt if self.module.types.int_for_pointer(self.body.ty(a)) == self.body.ty(lhs) => {
+                    Some(self.compare(predicate, a, b))
+                }
                 _ => None,
             };
         }
-        let keeps_order = |this: &Self, sum| predicate.is_equality() || this.body.flags(sum).contains(if predicate.is_signed() { Flags::NSW } else { Flags::NUW });
+        let keeps_order = |this: &Self, sum| {
+            predicate.is_equality()
+                || this.body.flags(sum).contains(if predicate.is_signed() { Flags::NSW } else { Flags::NUW })
+        };
         Some(match (self.shape(lhs), self.shape(rhs)) {
-            (Shape::Binary(Add, a, b), Shape::Binary(Add, c, d)) if (a == c || b == d) && keeps_order(self, lhs) && keeps_order(self, rhs) && self.has_one_use(lhs) => {
-                if a == c { self.compare(predicate, b, d) } else { self.compare(predicate, a, c) }
+            (Shape::Binary(Add, a, b), Shape::Binary(Add, c, d))
+                if (a == c || b == d) && keeps_order(self, lhs) && keeps_order(self, rhs) && self.has_one_use(lhs) =>
+            {
+                if a == c {
+                    self.compare(predicate, b, d)
+                } else {
+                    self.compare(predicate, a, c)
+                }
             }
-            (Shape::Binary(Add, a, b), _) if a == rhs && keeps_order(self, lhs) => self.compare_constant(predicate, b, 0),
-            (_, Shape::Binary(Add, a, b)) if a == lhs && keeps_order(self, rhs) => self.compare_constant(predicate.swapped(), b, 0),
+            (Shape::Binary(Add, a, b), _) if a == rhs && keeps_order(self, lhs) => {
+                self.compare_constant(predicate, b, 0)
+            }
+            (_, Shape::Binary(Add, a, b)) if a == lhs && keeps_order(self, rhs) => {
+                self.compare_constant(predicate.swapped(), b, 0)
+            }
             _ => return None,
         })
     }
@@ -120,14 +175,24 @@ impl Combiner<'_> {
     }
 
     fn compare_pointers(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Option<Value> {
-        let is_inbounds = |this: &Self, gep| this.body.flags(gep).contains(Flags::INBOUNDS) && this.body.ty(gep).address_space() == Some(0);
+        let is_inbounds = |this: &Self, gep| {
+            this.body.flags(gep).contains(Flags::INBOUNDS) && this.body.ty(gep).address_space() == Some(0)
+        };
         if self.body.op(rhs) == Op::Zero && predicate.is_equality() {
             return match self.body.view(lhs) {
                 _ if self.is_non_null(lhs) => Some(self.body.bool(predicate == Ne)),
-                View::Gep { base, .. } if is_inbounds(self, lhs) && !self.function.attributes.has(Attr::NullPointerIsValid) && (self.has_one_use(lhs) || self.is_non_null(base) || self.body.op(base).is_constant()) => {
+                View::Gep { base, .. }
+                    if is_inbounds(self, lhs)
+                        && !self.function.attributes.has(Attr::NullPointerIsValid)
+                        && (self.has_one_use(lhs) || self.is_non_null(base) || self.body.op(base).is_constant()) =>
+                {
                     Some(self.compare(predicate, base, rhs))
                 }
-                View::Cast { op: IntToPtr, value } if self.module.types.int_for_pointer(self.body.ty(lhs)) == self.body.ty(value) => Some(self.compare_constant(predicate, value, 0)),
+                View::Cast { op: IntToPtr, value }
+                    if self.module.types.int_for_pointer(self.body.ty(lhs)) == self.body.ty(value) =>
+                {
+                    Some(self.compare_constant(predicate, value, 0))
+                }
                 _ => None,
             };
         }
@@ -136,8 +201,12 @@ impl Combiner<'_> {
         let is_stack = |address: &Address| matches!(address.base, Base::Value(_));
         let answer = match a.distance_from(&b) {
             Some(distance) if predicate.is_equality() || distance == 0 => predicate.holds_for(distance.cmp(&0)),
-            Some(distance) if !predicate.is_signed() && is_inside(&a) && is_inside(&b) => predicate.holds_for(distance.cmp(&0)),
-            None if predicate.is_equality() && is_inside(&a) && is_inside(&b) && is_stack(&a) != is_stack(&b) => predicate == Ne,
+            Some(distance) if !predicate.is_signed() && is_inside(&a) && is_inside(&b) => {
+                predicate.holds_for(distance.cmp(&0))
+            }
+            None if predicate.is_equality() && is_inside(&a) && is_inside(&b) && is_stack(&a) != is_stack(&b) => {
+                predicate == Ne
+            }
             _ => return None,
         };
         Some(self.body.bool(answer))

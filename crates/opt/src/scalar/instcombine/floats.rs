@@ -18,7 +18,10 @@ impl Combiner<'_> {
     fn as_single(&mut self, value: Value) -> Option<Value> {
         match self.as_cast(value) {
             Some((CastOp::FpExt, source)) => Some(source).filter(|_| self.body.ty(source) == Type::FLOAT),
-            _ => Some(self.body.constant(from_double(Type::FLOAT, self.as_double(value).filter(|&real| f64::from(real as f32) == real)?)?)),
+            _ => Some(self.body.constant(from_double(
+                Type::FLOAT,
+                self.as_double(value).filter(|&real| f64::from(real as f32) == real)?,
+            )?)),
         }
     }
 
@@ -49,7 +52,8 @@ impl Combiner<'_> {
             (Sub, Some(inner)) => self.float_binary(Add, lhs, inner),
             (Div, _) => {
                 // Only a power of two has an exact reciprocal, and these are normal in either format.
-                let divisor = constant.filter(|divisor| divisor.to_bits() << 12 == 0 && (1e-30..1e30).contains(&divisor.abs()))?;
+                let divisor = constant
+                    .filter(|divisor| divisor.to_bits() << 12 == 0 && (1e-30..1e30).contains(&divisor.abs()))?;
                 let reciprocal = self.body.constant(from_double(self.ty(), 1.0 / divisor)?);
                 self.float_binary(Mul, lhs, reciprocal)
             }

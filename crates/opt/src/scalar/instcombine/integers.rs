@@ -54,11 +54,23 @@ impl Combiner<'_> {
             (Sub, _) => (Add, lhs, constant.wrapping_neg(), flags & Flags::NSW),
             (Mul, _) if constant.is_power_of_two() && constant > 1 => (Shl, lhs, log2, flags),
             (SDiv, _) if flags.contains(Flags::EXACT) && constant.is_power_of_two() => (AShr, lhs, log2, flags),
-            (SDiv, Some((Mul, value, factor))) if factor == constant && inner_flags.contains(Flags::NSW) => return Some(value),
-            (UDiv, Some((Mul, value, factor))) if factor == constant && inner_flags.contains(Flags::NUW) => return Some(value),
-            (Mul, Some((SDiv | UDiv, value, divisor))) if divisor == constant && inner_flags.contains(Flags::EXACT) => return Some(value),
-            (Shl, Some((AShr | LShr, value, amount))) if amount == constant && inner_flags.contains(Flags::EXACT) => return Some(value),
-            (Add, Some((Add, value, addend))) if (addend ^ constant) & sign == 0 && (addend.wrapping_add(constant) ^ constant) & sign == 0 && self.may_reassociate(lhs) => {
+            (SDiv, Some((Mul, value, factor))) if factor == constant && inner_flags.contains(Flags::NSW) => {
+                return Some(value);
+            }
+            (UDiv, Some((Mul, value, factor))) if factor == constant && inner_flags.contains(Flags::NUW) => {
+                return Some(value);
+            }
+            (Mul, Some((SDiv | UDiv, value, divisor))) if divisor == constant && inner_flags.contains(Flags::EXACT) => {
+                return Some(value);
+            }
+            (Shl, Some((AShr | LShr, value, amount))) if amount == constant && inner_flags.contains(Flags::EXACT) => {
+                return Some(value);
+            }
+            (Add, Some((Add, value, addend)))
+                if (addend ^ constant) & sign == 0
+                    && (addend.wrapping_add(constant) ^ constant) & sign == 0
+                    && self.may_reassociate(lhs) =>
+            {
                 (Add, value, addend.wrapping_add(constant), flags & inner_flags & Flags::NSW)
             }
             _ => return None,
@@ -69,14 +81,21 @@ impl Combiner<'_> {
 
     fn with_constant(&mut self, op: BinaryOp, lhs: Value, constant: u64) -> Option<Value> {
         let width = self.known_bits(lhs).width();
-        if op == And && let Some(simpler) = self.only_bits(lhs, constant) {
+        if op == And
+            && let Some(simpler) = self.only_bits(lhs, constant)
+        {
             return self.set_operand(0, simpler);
         }
-        if op == LShr && constant < width.into() && let Some(simpler) = self.only_bits(lhs, low_bits(width) >> constant << constant) {
+        if op == LShr
+            && constant < width.into()
+            && let Some(simpler) = self.only_bits(lhs, low_bits(width) >> constant << constant)
+        {
             return Some(self.binary_constant(LShr, simpler, constant));
         }
-        if matches!(op, UDiv | URem) && let View::Cast { op: CastOp::ZExt, value } = self.body.view(lhs)
-            && self.body.ty(value) == Type::I32 && let Ok(divisor) = u32::try_from(constant)
+        if matches!(op, UDiv | URem)
+            && let View::Cast { op: CastOp::ZExt, value } = self.body.view(lhs)
+            && self.body.ty(value) == Type::I32
+            && let Ok(divisor) = u32::try_from(constant)
         {
             let (narrow, ty) = (self.binary_constant(op, value, divisor.into()), self.ty());
             return Some(self.build(|builder| builder.cast(CastOp::ZExt, narrow, ty)));
@@ -89,13 +108,24 @@ impl Combiner<'_> {
         Some(match (inner_op, op) {
             // Constants move outwards, where they meet others or become the offset of an address.
             (Add, Shl | Mul) if dies => {
-                let (scaled, addend) = (self.binary_constant(op, value, constant), rules::evaluate(op, width, inner, constant)?);
+                let (scaled, addend) =
+                    (self.binary_constant(op, value, constant), rules::evaluate(op, width, inner, constant)?);
                 self.binary_constant(Add, scaled, addend)
             }
-            (Or, Add) if self.known_bits(value).max() & inner == 0 => self.binary_constant(Add, value, inner.wrapping_add(constant)),
-            (Shl, LShr) if inner < width.into() && constant < inner && self.body.flags(lhs).contains(Flags::NUW) => self.binary_constant(Shl, value, inner - constant),
-            (Shl, LShr) if constant < width.into() && inner < constant && self.body.flags(lhs).contains(Flags::NUW) => self.binary_constant(LShr, value, constant - inner),
-            (UDiv, UDiv) => self.binary_constant(UDiv, value, inner.checked_mul(constant).filter(|&product| product <= low_bits(width))?),
+            (Or, Add) if self.known_bits(value).max() & inner == 0 => {
+                self.binary_constant(Add, value, inner.wrapping_add(constant))
+            }
+            (Shl, LShr) if inner < width.into() && constant < inner && self.body.flags(lhs).contains(Flags::NUW) => {
+                self.binary_constant(Shl, value, inner - constant)
+            }
+            (Shl, LShr) if constant < width.into() && inner < constant && self.body.flags(lhs).contains(Flags::NUW) => {
+                self.binary_constant(LShr, value, constant - inner)
+            }
+            (UDiv, UDiv) => self.binary_constant(
+                UDiv,
+                value,
+                inner.checked_mul(constant).filter(|&product| product <= low_bits(width))?,
+            ),
             _ => return None,
         })
     }
@@ -114,13 +144,20 @@ impl Combiner<'_> {
     }
 
     fn with_variable(&mut self, op: BinaryOp, lhs: Value, rhs: Value) -> Option<Value> {
-        if self.ty() == Type::I1 && matches!(op, And | Or) && let Some(merged) = self.merge_conditions(op == And, lhs, rhs, false) {
+        if self.ty() == Type::I1
+            && matches!(op, And | Or)
+            && let Some(merged) = self.merge_conditions(op == And, lhs, rhs, false)
+        {
             return Some(merged);
         }
-        if matches!(op, Or | Xor | Add) && let Some(idiom) = self.rotation(lhs, rhs).or_else(|| self.byte_swap()) {
+        if matches!(op, Or | Xor | Add)
+            && let Some(idiom) = self.rotation(lhs, rhs).or_else(|| self.byte_swap())
+        {
             return Some(idiom);
         }
-        if op == Sub && let Some(distance) = self.pointer_difference(lhs, rhs) {
+        if op == Sub
+            && let Some(distance) = self.pointer_difference(lhs, rhs)
+        {
             return Some(distance);
         }
         let (left_dies, right_dies) = (self.has_one_use(lhs), self.has_one_use(rhs));
@@ -153,16 +190,24 @@ impl Combiner<'_> {
                 self.binary(And, a, mask)
             }
             // Move a constant outwards.
-            (Add | Sub, Shape::Binary(Add, value, constant), _) if left_dies && self.as_constant(constant).is_some() => {
+            (Add | Sub, Shape::Binary(Add, value, constant), _)
+                if left_dies && self.as_constant(constant).is_some() =>
+            {
                 let sum = self.binary(op, value, rhs);
                 self.binary(Add, sum, constant)
             }
-            (Add | Sub, _, Shape::Binary(Add, value, constant)) if right_dies && self.as_constant(constant).is_some() && self.as_constant(lhs).is_none() => {
+            (Add | Sub, _, Shape::Binary(Add, value, constant))
+                if right_dies && self.as_constant(constant).is_some() && self.as_constant(lhs).is_none() =>
+            {
                 let sum = self.binary(op, lhs, value);
                 self.binary(op, sum, constant)
             }
             (And | Or | Xor, ..) if left_dies || right_dies => {
-                let (View::Cast { op: cast @ CastOp::ZExt, value: a }, View::Cast { op: CastOp::ZExt, value: b }) = (self.body.view(lhs), self.body.view(rhs)) else { return None };
+                let (View::Cast { op: cast @ CastOp::ZExt, value: a }, View::Cast { op: CastOp::ZExt, value: b }) =
+                    (self.body.view(lhs), self.body.view(rhs))
+                else {
+                    return None;
+                };
                 if self.body.ty(a) != self.body.ty(b) || !matches!(self.body.ty(a), Type::I1 | Type::I32) {
                     return None;
                 }
@@ -190,11 +235,19 @@ impl Combiner<'_> {
 
     fn pointer_difference(&mut self, lhs: Value, rhs: Value) -> Option<Value> {
         let address = |value| match self.body.view(value) {
-            View::Cast { op: CastOp::PtrToInt, value } if self.module.types.int_for_pointer(self.body.ty(value)) == self.ty() => Some(Address::of(self.module, self.body, value)),
+            View::Cast { op: CastOp::PtrToInt, value }
+                if self.module.types.int_for_pointer(self.body.ty(value)) == self.ty() =>
+            {
+                Some(Address::of(self.module, self.body, value))
+            }
             _ => None,
         };
         let (mut end, start) = (address(lhs)?, address(rhs)?);
-        let extra = if end.terms.len() > start.terms.len() { Some(end.terms.remove(0)).filter(|&(index, _)| self.body.ty(index) == self.ty())? } else { (lhs, 0) };
+        let extra = if end.terms.len() > start.terms.len() {
+            Some(end.terms.remove(0)).filter(|&(index, _)| self.body.ty(index) == self.ty())?
+        } else {
+            (lhs, 0)
+        };
         let distance = end.distance_from(&start)?;
         let scaled = self.binary_constant(Mul, extra.0, extra.1);
         Some(self.binary_constant(Add, scaled, distance as u64))
@@ -204,7 +257,8 @@ impl Combiner<'_> {
     fn rotation(&mut self, lhs: Value, rhs: Value) -> Option<Value> {
         let width = u64::from(self.known_bits(lhs).width());
         let ((value, left), (other, right)) = match (self.shape(lhs), self.shape(rhs)) {
-            (Shape::Binary(Shl, a, b), Shape::Binary(LShr, c, d)) | (Shape::Binary(LShr, c, d), Shape::Binary(Shl, a, b)) => ((a, b), (c, d)),
+            (Shape::Binary(Shl, a, b), Shape::Binary(LShr, c, d))
+            | (Shape::Binary(LShr, c, d), Shape::Binary(Shl, a, b)) => ((a, b), (c, d)),
             _ => return None,
         };
         let complements = |a: Value, b: Value| matches!(self.shape(a), Shape::Binary(Sub, total, part) if part == b && self.as_constant(total) == Some(width));
@@ -223,7 +277,9 @@ impl Combiner<'_> {
         let (ty, mut budget) = (self.ty(), PERMUTATION_DEPTH * 4);
         let count = ty.int_bits().filter(|bits| matches!(bits, 32 | 64))? as usize / 8;
         let (source, bytes) = self.byte_sources(self.current, count, PERMUTATION_DEPTH, &mut budget);
-        (0..count).all(|index| bytes[index] == Some((count - 1 - index) as u8)).then(|| self.builder().intrinsic(Intrinsic::Bswap, ty, &[source]))
+        (0..count)
+            .all(|index| bytes[index] == Some((count - 1 - index) as u8))
+            .then(|| self.builder().intrinsic(Intrinsic::Bswap, ty, &[source]))
     }
 
     /// `value` as a rearrangement of the `count` bytes of some source, at worst itself.
@@ -235,7 +291,9 @@ impl Combiner<'_> {
         }
         *budget -= 1;
         let (source, bytes) = self.byte_sources(lhs, count, depth - 1, budget);
-        let moved = |by: isize| std::array::from_fn(|index| *bytes.get(index.checked_add_signed(by).filter(|_| index < count)?)?);
+        let moved = |by: isize| {
+            std::array::from_fn(|index| *bytes.get(index.checked_add_signed(by).filter(|_| index < count)?)?)
+        };
         match (op, self.as_constant(rhs)) {
             (Shl, Some(amount @ ..64)) if amount % 8 == 0 => (source, moved(-(amount as isize) / 8)),
             (LShr, Some(amount @ ..64)) if amount % 8 == 0 => (source, moved(amount as isize / 8)),
@@ -243,7 +301,9 @@ impl Combiner<'_> {
                 (source, std::array::from_fn(|index| bytes[index].filter(|_| mask.to_le_bytes()[index] != 0)))
             }
             (Or, None) => match self.byte_sources(rhs, count, depth - 1, budget) {
-                (same, others) if same == source && (0..count).all(|index| bytes[index].and(others[index]).is_none()) => {
+                (same, others)
+                    if same == source && (0..count).all(|index| bytes[index].and(others[index]).is_none()) =>
+                {
                     (source, std::array::from_fn(|index| bytes[index].or(others[index])))
                 }
                 _ => itself,

@@ -17,7 +17,9 @@ use crate::scalar::lower_expect::set_weights;
 impl Combiner<'_> {
     pub(super) fn visit_select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {
         let ty = self.ty();
-        let may_vanish = |this: &Self, arm, other| this.body.op(arm) == Op::Poison || this.body.op(arm) == Op::Undef && this.is_never_poison(other);
+        let may_vanish = |this: &Self, arm, other| {
+            this.body.op(arm) == Op::Poison || this.body.op(arm) == Op::Undef && this.is_never_poison(other)
+        };
         if if_true == if_false || may_vanish(self, if_false, if_true) {
             return Some(if_true);
         }
@@ -54,10 +56,18 @@ impl Combiner<'_> {
         }
     }
 
-    fn boolean_select(&mut self, condition: Value, if_true: Value, if_false: Value, is_invertible: bool) -> Option<Value> {
+    fn boolean_select(
+        &mut self,
+        condition: Value,
+        if_true: Value,
+        if_false: Value,
+        is_invertible: bool,
+    ) -> Option<Value> {
         if let Some(Logic { is_and, first, second }) = Logic::of(self.body, self.current) {
             let op = if is_and { And } else { Or };
-            return self.merge_conditions(is_and, first, second, true).or_else(|| self.is_never_poison(second).then(|| self.binary(op, first, second)));
+            return self
+                .merge_conditions(is_and, first, second, true)
+                .or_else(|| self.is_never_poison(second).then(|| self.binary(op, first, second)));
         }
         (is_invertible && (self.as_constant(if_true) == Some(0) || self.as_constant(if_false) == Some(1))).then(|| {
             let inverse = self.binary_constant(Xor, condition, 1);
@@ -67,11 +77,19 @@ impl Combiner<'_> {
 
     /// One comparison that does the work of `first && second` or `first || second`. If `is_lazy`, the second may be
     /// poison when the first decides.
-    pub(super) fn merge_conditions(&mut self, is_and: bool, first: Value, second: Value, is_lazy: bool) -> Option<Value> {
+    pub(super) fn merge_conditions(
+        &mut self,
+        is_and: bool,
+        first: Value,
+        second: Value,
+        is_lazy: bool,
+    ) -> Option<Value> {
         if first == second {
             return Some(first);
         }
-        if let Some(((value, a), (other, b))) = range_test(self.body, first).zip(range_test(self.body, second)) && value == other {
+        if let Some(((value, a), (other, b))) = range_test(self.body, first).zip(range_test(self.body, second))
+            && value == other
+        {
             // `a || b` is `!(!a && !b)`.
             let (a, b) = if is_and { (a, b) } else { (a.complement()?, b.complement()?) };
             match a.intersection(b) {
@@ -83,7 +101,9 @@ impl Combiner<'_> {
                 _ => {}
             }
         }
-        let (Shape::Compare(p, a, b), Shape::Compare(q, c, d)) = (self.shape(first), self.shape(second)) else { return None };
+        let (Shape::Compare(p, a, b), Shape::Compare(q, c, d)) = (self.shape(first), self.shape(second)) else {
+            return None;
+        };
         if (a, b) == (c, d) && p == q.inverse() {
             return Some(self.body.bool(!is_and));
         }
@@ -93,7 +113,12 @@ impl Combiner<'_> {
         // Tests of bits of one value become one test.
         let (expected, other_expected) = (self.as_constant(b)?, self.as_constant(d)?);
         match (self.as_binary_constant(a), self.as_binary_constant(c)) {
-            (Some((And, value, mask)), Some((And, other, other_mask))) if value == other && mask & other_mask == 0 && expected & !mask == 0 && other_expected & !other_mask == 0 => {
+            (Some((And, value, mask)), Some((And, other, other_mask)))
+                if value == other
+                    && mask & other_mask == 0
+                    && expected & !mask == 0
+                    && other_expected & !other_mask == 0 =>
+            {
                 let masked = self.binary_constant(And, value, mask | other_mask);
                 Some(self.compare_constant(p, masked, expected | other_expected))
             }
@@ -117,7 +142,9 @@ impl Combiner<'_> {
             (_, last) if last == max => (Ugt, value, before),
             (first, _) if first == sign => (Slt, value, after),
             (_, last) if last == sign - 1 => (Sgt, value, before),
-            _ if range.span < sign => (Ult, self.binary_constant(Add, value, range.first.wrapping_neg()), range.span + 1),
+            _ if range.span < sign => {
+                (Ult, self.binary_constant(Add, value, range.first.wrapping_neg()), range.span + 1)
+            }
             _ => (Ugt, self.binary_constant(Add, value, after.wrapping_neg()), max - range.span - 1),
         };
         self.compare_constant(predicate, value, bound)
@@ -135,18 +162,27 @@ impl Combiner<'_> {
     /// Moves an addition of a constant, or an extension from a word, from the value into the cases.
     pub(super) fn visit_switch(&mut self, value: Value) -> Option<Value> {
         let bits = width(self.body, value)?;
-        let cases: Vec<u64> = self.body.operands(self.current)[1..].iter().filter_map(|&case| self.body.as_int(case)).collect();
+        let cases: Vec<u64> =
+            self.body.operands(self.current)[1..].iter().filter_map(|&case| self.body.as_int(case)).collect();
         let (source, addend) = match self.body.view(value) {
             View::Binary { op: Add, lhs, rhs } => (lhs, self.as_constant(rhs)?),
             View::Cast { op: op @ (ZExt | SExt), value: source } => {
                 let narrow = width(self.body, source)?;
-                let fits = |&case: &u64| if op == ZExt { case <= low_bits(narrow) } else { sign_extend(case, narrow) == sign_extend(case, bits) };
+                let fits = |&case: &u64| {
+                    if op == ZExt {
+                        case <= low_bits(narrow)
+                    } else {
+                        sign_extend(case, narrow) == sign_extend(case, bits)
+                    }
+                };
                 Some((source, 0)).filter(|_| cases.iter().all(fits))?
             }
             _ => return None,
         };
         let ty = self.body.ty(source);
-        let cases = cases.into_iter().map(|case| self.body.int(ty, rules::evaluate(Sub, bits, case, addend).unwrap_or_default()));
+        let cases = cases
+            .into_iter()
+            .map(|case| self.body.int(ty, rules::evaluate(Sub, bits, case, addend).unwrap_or_default()));
         let operands: Values = [source].into_iter().chain(cases).collect();
         self.body.set_operands(self.current, &operands);
         self.released(value);

@@ -14,7 +14,8 @@ impl Combiner<'_> {
     /// `pointer` as a `getelementptr` in canonical form: its base, index and stride.
     fn as_step(&self, pointer: Value) -> Option<(Value, Value, u64)> {
         let View::Gep { source, base, indices: &[index] } = self.body.view(pointer) else { return None };
-        let is_canonical = self.body.ty(index) == self.module.types.int_for_pointer(self.body.ty(base)) && (source == Type::I8 || self.body.as_int(index).is_none());
+        let is_canonical = self.body.ty(index) == self.module.types.int_for_pointer(self.body.ty(base))
+            && (source == Type::I8 || self.body.as_int(index).is_none());
         is_canonical.then(|| (base, index, self.module.types.alloc_size(source)))
     }
 
@@ -30,7 +31,8 @@ impl Combiner<'_> {
         if !self.ty().is_pointer() {
             return None;
         }
-        let spelled_as_bytes = source == Type::I8 || types.member(source, 0) == Some(Type::I8) && source.is_array() && types.alloc_size(source) != 1;
+        let spelled_as_bytes = source == Type::I8
+            || types.member(source, 0) == Some(Type::I8) && source.is_array() && types.alloc_size(source) != 1;
         let Some((_, index, stride)) = self.as_step(self.current).filter(|_| spelled_as_bytes) else {
             let steps: SmallVec<[GepStep<Value>; 4]> = self.body.gep_steps(types, source, indices).collect();
             return Some(steps.into_iter().fold(base, |base, step| match step {
@@ -53,7 +55,9 @@ impl Combiner<'_> {
                 let element = self.scaled(base, value, stride, Flags::empty());
                 Some(self.builder().offset(element, addend.wrapping_mul(stride) as i64, Flags::empty()))
             }
-            (BinaryOp::Shl, value, amount @ ..16) if stride < 1 << 12 => Some(self.scaled(base, value, stride << amount, Flags::empty())),
+            (BinaryOp::Shl, value, amount @ ..16) if stride < 1 << 12 => {
+                Some(self.scaled(base, value, stride << amount, Flags::empty()))
+            }
             _ => None,
         }
     }
@@ -71,12 +75,19 @@ impl Combiner<'_> {
         let parts = Address::of(self.module, self.body, address);
         match stored.map(|value| (value, self.body.view(value))) {
             Some((_, View::Undef | View::Poison)) => return self.delete(),
-            Some((_, View::Cast { op: CastOp::Bitcast | CastOp::PtrToInt, value })) if self.module.types.size_in_bits(self.body.ty(value)) == self.module.types.size_in_bits(self.body.ty(stored?)) && self.body.ty(value).is_scalar() => {
+            Some((_, View::Cast { op: CastOp::Bitcast | CastOp::PtrToInt, value }))
+                if self.module.types.size_in_bits(self.body.ty(value))
+                    == self.module.types.size_in_bits(self.body.ty(stored?))
+                    && self.body.ty(value).is_scalar() =>
+            {
                 return self.set_operand(0, value);
             }
             Some(_) => {}
             None => {
-                if let Base::Global(global) = parts.base && fold::fixed_contents(self.module, global).is_some_and(|contents| contents.kind == tinsmith_ir::ConstantKind::Zero) {
+                if let Base::Global(global) = parts.base
+                    && fold::fixed_contents(self.module, global)
+                        .is_some_and(|contents| contents.kind == tinsmith_ir::ConstantKind::Zero)
+                {
                     return Some(self.body.constant(tinsmith_ir::Constant::zero(self.ty())));
                 }
                 if let Some(loaded) = self.load_both(address, access) {
@@ -85,11 +96,13 @@ impl Combiner<'_> {
             }
         }
         let align = parts.align(self.module, self.body);
-        (align > access.align && access.align < self.module.types.abi_align(self.body.ty(stored.unwrap_or(inst)))).then(|| {
-            let access = Access { align, ..access };
-            self.body.set_op(inst, if stored.is_some() { Op::Store(access) } else { Op::Load(access) });
-            inst
-        })
+        (align > access.align && access.align < self.module.types.abi_align(self.body.ty(stored.unwrap_or(inst)))).then(
+            || {
+                let access = Access { align, ..access };
+                self.body.set_op(inst, if stored.is_some() { Op::Store(access) } else { Op::Load(access) });
+                inst
+            },
+        )
     }
 
     /// A load from one of two stack slots loads both, so that they can be promoted.
@@ -98,7 +111,8 @@ impl Combiner<'_> {
         let ty = self.ty();
         let is_slot = |pointer| {
             let parts = Address::of(self.module, self.body, pointer);
-            matches!(parts.base, Base::Value(_)) && parts.is_dereferenceable(self.module, self.body, self.module.types.store_size(ty), access.align)
+            matches!(parts.base, Base::Value(_))
+                && parts.is_dereferenceable(self.module, self.body, self.module.types.store_size(ty), access.align)
         };
         (is_slot(if_true) && is_slot(if_false)).then(|| {
             let [a, b] = [if_true, if_false].map(|pointer| self.builder().load(ty, pointer, access.align));
@@ -114,7 +128,8 @@ impl Combiner<'_> {
                 match self.body.op(user) {
                     Op::Gep(_) => pointers.push(user),
                     Op::Store(access) if access.is_plain() && index == 1 => {}
-                    _ if lifetime_object(self.body, user).is_some() || index == 1 && BulkAccess::of(self.body, user).is_some() => {}
+                    _ if lifetime_object(self.body, user).is_some()
+                        || index == 1 && BulkAccess::of(self.body, user).is_some() => {}
                     _ => return None,
                 }
                 doomed.push(user);

@@ -18,15 +18,21 @@ impl Combiner<'_> {
             return Some(input);
         }
         let block = body.block_of(phi)?;
-        let mut defined = body.operands(phi).iter().copied().filter(|&input| input != phi && !matches!(body.op(input), Op::Undef | Op::Poison));
+        let mut defined = body
+            .operands(phi)
+            .iter()
+            .copied()
+            .filter(|&input| input != phi && !matches!(body.op(input), Op::Undef | Op::Poison));
         let Some(first) = defined.next() else { return Some(self.body.undef(self.ty())) };
         if defined.all(|input| input == first) {
-            let reaches = body.block_of(first).is_none_or(|home| home != block && self.dominators.dominates(home, block) && !body.op(first).is_terminator());
+            let reaches = body.block_of(first).is_none_or(|home| {
+                home != block && self.dominators.dominates(home, block) && !body.op(first).is_terminator()
+            });
             return reaches.then_some(first);
         }
         // A counter that only feeds itself is dead.
         let sole_user = |value| body.users(value).next().filter(|_| body.has_one_use(value));
-if sole_user(phi).is_some_and(|user| sole_user(user) == Some(phi) && is_speculatable(self.module, body, user)) {
+        if sole_user(phi).is_some_and(|user| sole_user(user) == Some(phi) && is_speculatable(self.module, body, user)) {
             return Some(self.body.poison(self.ty()));
         }
         self.narrow_boolean_phi()
@@ -35,7 +41,11 @@ if sole_user(phi).is_some_and(|user| sole_user(user) == Some(phi) && is_speculat
     /// A merge of extended booleans becomes the extension of a merge, which branches can then be threaded through.
     fn narrow_boolean_phi(&mut self) -> Option<Value> {
         let (phi, ty) = (self.current, self.ty());
-        let source = |this: &Self, input| this.as_cast(input).filter(|&(op, bit)| op == CastOp::ZExt && this.body.ty(bit) == Type::I1 && this.body.has_one_use(input));
+        let source = |this: &Self, input| {
+            this.as_cast(input).filter(|&(op, bit)| {
+                op == CastOp::ZExt && this.body.ty(bit) == Type::I1 && this.body.has_one_use(input)
+            })
+        };
         let inputs = self.body.operands(phi);
         let fits = |&input: &Value| source(self, input).is_some() || matches!(self.body.as_int(input), Some(0 | 1));
         if !inputs.iter().all(fits) || inputs.iter().all(|&input| self.body.op(input).is_constant()) {
@@ -45,7 +55,8 @@ if sole_user(phi).is_some_and(|user| sole_user(user) == Some(phi) && is_speculat
         let narrow = new_phi(self.body, block, Type::I1);
         for index in 0..self.body.operands(phi).len() {
             let input = self.body.operands(phi)[index];
-            let bit = source(self, input).map_or_else(|| self.body.bool(self.body.as_int(input) == Some(1)), |(_, bit)| bit);
+            let bit =
+                source(self, input).map_or_else(|| self.body.bool(self.body.as_int(input) == Some(1)), |(_, bit)| bit);
             self.body.add_incoming(narrow, bit, self.body.targets(phi)[index]);
         }
         let start = crate::edit::insertion_point(self.body, block);
@@ -54,7 +65,9 @@ if sole_user(phi).is_some_and(|user| sole_user(user) == Some(phi) && is_speculat
 
     /// The value of the current instruction if its operand `merge` were `input`.
     fn fold_with(&self, merge: Value, input: Value) -> Option<Constant> {
-        fold::instruction(self.module, self.body, self.current, |operand| self.body.to_constant(if operand == merge { input } else { operand }))
+        fold::instruction(self.module, self.body, self.current, |operand| {
+            self.body.to_constant(if operand == merge { input } else { operand })
+        })
     }
 
     /// Applies the current instruction to each input of `phi`, if nothing else uses that and they are all constants.
@@ -62,7 +75,8 @@ if sole_user(phi).is_some_and(|user| sole_user(user) == Some(phi) && is_speculat
         if !matches!(self.body.op(phi), Op::Phi(_)) || !self.body.has_one_use(phi) {
             return None;
         }
-        let results: SmallVec<[Constant; 4]> = self.body.operands(phi).iter().map(|&input| self.fold_with(phi, input)).collect::<Option<_>>()?;
+        let results: SmallVec<[Constant; 4]> =
+            self.body.operands(phi).iter().map(|&input| self.fold_with(phi, input)).collect::<Option<_>>()?;
         let folded = new_phi(self.body, self.body.block_of(phi)?, self.body.ty(self.current));
         for (index, result) in results.into_iter().enumerate() {
             let value = self.body.constant(result);
@@ -77,7 +91,8 @@ if sole_user(phi).is_some_and(|user| sole_user(user) == Some(phi) && is_speculat
         if self.body.ty(condition) != Type::I1 || !self.body.has_one_use(select) && self.ty() != Type::I1 {
             return None;
         }
-        let [if_true, if_false] = [self.fold_with(select, if_true)?, self.fold_with(select, if_false)?].map(|arm| self.body.constant(arm));
+        let [if_true, if_false] =
+            [self.fold_with(select, if_true)?, self.fold_with(select, if_false)?].map(|arm| self.body.constant(arm));
         Some(self.builder().select(condition, if_true, if_false))
     }
 
@@ -87,7 +102,9 @@ if sole_user(phi).is_some_and(|user| sole_user(user) == Some(phi) && is_speculat
                 let path = SmallVec::<[u32; 4]>::from_slice(path);
                 let mut source = aggregate;
                 for _ in 0..CHAIN_LIMIT {
-                    let View::InsertValue { aggregate: older, value, path: inserted } = self.body.view(source) else { break };
+                    let View::InsertValue { aggregate: older, value, path: inserted } = self.body.view(source) else {
+                        break;
+                    };
                     match path.strip_prefix(inserted) {
                         Some([]) => return Some(value),
                         Some(rest) => return Some(self.builder().extract_value(value, rest)),
@@ -100,7 +117,11 @@ if sole_user(phi).is_some_and(|user| sole_user(user) == Some(phi) && is_speculat
             View::InsertValue { .. } => self.reassembled(),
             View::ExtractElement { vector, index } => match self.body.view(vector) {
                 View::InsertElement { value, index: inserted, .. } if inserted == index => Some(value),
-                View::InsertElement { vector: older, index: inserted, .. } if self.body.as_int(index)? != self.body.as_int(inserted)? => self.set_operand(0, older),
+                View::InsertElement { vector: older, index: inserted, .. }
+                    if self.body.as_int(index)? != self.body.as_int(inserted)? =>
+                {
+                    self.set_operand(0, older)
+                }
                 _ => None,
             },
             _ => None,
@@ -113,10 +134,15 @@ if sole_user(phi).is_some_and(|user| sole_user(user) == Some(phi) && is_speculat
         let count = Some(self.module.types.member_count(self.ty())).filter(|&count| count <= CHAIN_LIMIT as u64)?;
         for member in (0..count as u32).rev() {
             let View::InsertValue { aggregate, value, path: &[inserted] } = self.body.view(chain) else { return None };
-            let View::ExtractValue { aggregate: origin, path: &[extracted] } = self.body.view(value) else { return None };
+            let View::ExtractValue { aggregate: origin, path: &[extracted] } = self.body.view(value) else {
+                return None;
+            };
             origins.push(Some(origin).filter(|_| inserted == member && extracted == member)?);
             chain = aggregate;
         }
-        origins.first().copied().filter(|&first| self.body.ty(first) == self.ty() && origins.iter().all(|&origin| origin == first))
+        origins
+            .first()
+            .copied()
+            .filter(|&first| self.body.ty(first) == self.ty() && origins.iter().all(|&origin| origin == first))
     }
 }

@@ -48,11 +48,22 @@ struct Combiner<'a> {
 
 pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
     let (cfg, dominators) = (unit.analyses.cfg(unit.body), unit.analyses.dominators(unit.body));
-    let pending: Vec<Value> = cfg.reverse_postorder().iter().rev().flat_map(|&block| unit.body.insts(block).rev()).collect();
+    let pending: Vec<Value> =
+        cfg.reverse_postorder().iter().rev().flat_map(|&block| unit.body.insts(block).rev()).collect();
     let mut queued = EntitySet::with_capacity(unit.body.value_count());
     pending.iter().for_each(|&inst| _ = queued.insert(inst));
     let (limit, current) = (FUEL_PER_INSTRUCTION * pending.len(), pending[0]);
-    let mut combiner = Combiner { module: unit.module, function: unit.function(), body: unit.body, cfg, dominators, bits: Bits::default(), pending, queued, current };
+    let mut combiner = Combiner {
+        module: unit.module,
+        function: unit.function(),
+        body: unit.body,
+        cfg,
+        dominators,
+        bits: Bits::default(),
+        pending,
+        queued,
+        current,
+    };
     let mut rewrites = 0;
     while let Some(inst) = combiner.pending.pop().filter(|_| rewrites < limit) {
         combiner.queued.remove(inst);
@@ -111,7 +122,11 @@ impl Combiner<'_> {
             }
             Some(new) => {
                 self.queue_users(inst);
-                if let Some(name) = self.body.name(inst).filter(|_| new.as_u32() as usize >= first_new && self.body.block_of(new).is_some()) {
+                if let Some(name) = self
+                    .body
+                    .name(inst)
+                    .filter(|_| new.as_u32() as usize >= first_new && self.body.block_of(new).is_some())
+                {
                     self.body.set_name(new, &name.to_owned());
                 }
                 self.body.replace_uses(inst, new);
@@ -202,11 +217,16 @@ impl Combiner<'_> {
     /// Whether `value` is plainly neither poison nor `undef`.
     fn is_never_poison(&self, value: Value) -> bool {
         let is_plain = |value| match self.body.view(value) {
-            View::Int(_) | View::Float(_) | View::Zero | View::Global(_) | View::Freeze(_) | View::Alloca { .. } => true,
+            View::Int(_) | View::Float(_) | View::Zero | View::Global(_) | View::Freeze(_) | View::Alloca { .. } => {
+                true
+            }
             View::Argument(index) => self.function.param(index as usize).has(tinsmith_ir::Attr::NoUndef),
             _ => false,
         };
-        is_plain(value) || matches!(self.body.op(value), Op::ICmp(_)) && self.body.flags(value).is_empty() && self.body.operands(value).iter().all(|&operand| is_plain(operand))
+        is_plain(value)
+            || matches!(self.body.op(value), Op::ICmp(_))
+                && self.body.flags(value).is_empty()
+                && self.body.operands(value).iter().all(|&operand| is_plain(operand))
     }
 }
 
@@ -222,7 +242,9 @@ impl Graph for Combiner<'_> {
             View::Int(constant) => Shape::Constant(constant),
             View::Binary { op, lhs, rhs } if self.is_narrow(lhs) => Shape::Binary(op, lhs, rhs),
             View::ICmp { predicate, lhs, rhs } if self.is_narrow(lhs) => Shape::Compare(predicate, lhs, rhs),
-            View::Select { condition, if_true, if_false } if self.is_narrow(value) => Shape::Select(condition, if_true, if_false),
+            View::Select { condition, if_true, if_false } if self.is_narrow(value) => {
+                Shape::Select(condition, if_true, if_false)
+            }
             _ => Shape::Other,
         }
     }
@@ -237,7 +259,10 @@ impl Graph for Combiner<'_> {
 
     /// The step of a loop counter stays as it is, so that the old value can die there.
     fn may_reassociate(&self, value: Value) -> bool {
-        self.body.users(value).take(4).all(|user| !matches!(self.body.op(user), Op::Phi(_)) || self.body.operands(value)[0] != user)
+        self.body
+            .users(value)
+            .take(4)
+            .all(|user| !matches!(self.body.op(user), Op::Phi(_)) || self.body.operands(value)[0] != user)
     }
 
     fn constant(&mut self, width: u32, value: u64) -> Value {

@@ -9,7 +9,10 @@ use crate::edit::{Values, erase};
 impl Simplifier<'_> {
     /// Whether reaching `block` is undefined.
     pub(super) fn is_dead_end(&self, block: Block) -> bool {
-        self.body.insts(block).find(|&inst| !matches!(self.body.op(inst), Op::Phi(_))).is_some_and(|first| self.body.op(first) == Op::Unreachable)
+        self.body
+            .insts(block)
+            .find(|&inst| !matches!(self.body.op(inst), Op::Phi(_)))
+            .is_some_and(|first| self.body.op(first) == Op::Unreachable)
     }
 
     /// Ends `block` after the first call that does not return.
@@ -42,11 +45,15 @@ impl Simplifier<'_> {
                 None if if_true == if_false || is_undefined(condition) || self.is_dead_end(if_true) => if_false,
                 None => self.is_dead_end(if_false).then_some(if_true)?,
             },
-            View::Switch { value, default, cases, targets } if body.as_int(value).is_some() || is_undefined(value) || targets.iter().all(|&to| to == default) => {
+            View::Switch { value, default, cases, targets }
+                if body.as_int(value).is_some() || is_undefined(value) || targets.iter().all(|&to| to == default) =>
+            {
                 cases.iter().position(|&case| case == value).map_or(default, |case| targets[case])
             }
             View::IndirectBr { address, targets } => match body.to_constant(address)?.kind {
-                ConstantKind::BlockAddress { label, .. } => *body.labels().get(label as usize).filter(|target| targets.contains(target))?,
+                ConstantKind::BlockAddress { label, .. } => {
+                    *body.labels().get(label as usize).filter(|target| targets.contains(target))?
+                }
                 _ => return None,
             },
             View::Invoke { call, normal, .. } if call.has(self.module, Attr::NoUnwind) => {
@@ -82,7 +89,9 @@ impl Simplifier<'_> {
         self.body.move_tail(first, block);
         self.body.remove(jump);
         self.body.remove_block(next);
-        Blocks::from_slice(self.body.successors(block)).into_iter().for_each(|to| self.body.rename_predecessor(to, next, block));
+        Blocks::from_slice(self.body.successors(block))
+            .into_iter()
+            .for_each(|to| self.body.rename_predecessor(to, next, block));
         self.edges.attach(self.body, block);
         self.cut_at_dead_end_after_merge(block, first);
         Some(())
@@ -109,17 +118,27 @@ impl Simplifier<'_> {
         if sources.len() > 1 && (self.loop_headers.contains(next) || self.loop_headers.contains(block)) {
             return None;
         }
-        let feeds_next = |site: tinsmith_ir::Use| body.block_of(site.user) == Some(next) && body.targets(site.user).get(site.index) == Some(&block) && matches!(body.op(site.user), Op::Phi(_));
+        let feeds_next = |site: tinsmith_ir::Use| {
+            body.block_of(site.user) == Some(next)
+                && body.targets(site.user).get(site.index) == Some(&block)
+                && matches!(body.op(site.user), Op::Phi(_))
+        };
         if !body.phis(block).all(|phi| body.uses(phi).all(feeds_next)) {
             return None;
         }
         let through = move |body: &tinsmith_ir::Body, phi, from| {
             let input = body.incoming(phi, block).expect("an edge has a value");
-            if body.block_of(input) == Some(block) { body.incoming(input, from).expect("an edge has a value") } else { input }
+            if body.block_of(input) == Some(block) {
+                body.incoming(input, from).expect("an edge has a value")
+            } else {
+                input
+            }
         };
         let can_move = |&from: &Block| {
             let is_shared = || body.phis(next).next().is_some() && self.edges.predecessors(next).contains(&from);
-            can_retarget(body, from) && (!is_shared() || body.phis(next).all(|phi| body.incoming(phi, from) == Some(through(body, phi, from))))
+            can_retarget(body, from)
+                && (!is_shared()
+                    || body.phis(next).all(|phi| body.incoming(phi, from) == Some(through(body, phi, from))))
         };
         if !sources.iter().all(can_move) {
             return None;
@@ -135,7 +154,12 @@ impl Simplifier<'_> {
 
     /// Replaces the terminator of `block` with what `build` emits. The phis of successors that stay keep their values;
     /// those of new successors get what they have from `like`.
-    pub(super) fn replace_terminator(&mut self, block: Block, like: Block, build: impl FnOnce(&mut Builder<'_>) -> Value) -> Value {
+    pub(super) fn replace_terminator(
+        &mut self,
+        block: Block,
+        like: Block,
+        build: impl FnOnce(&mut Builder<'_>) -> Value,
+    ) -> Value {
         let old = self.body.terminator(block);
         self.edges.detach(self.body, block);
         let new = build(&mut Builder::before(self.module, self.body, old));
@@ -147,7 +171,11 @@ impl Simplifier<'_> {
             let change = balance.remove(&to).unwrap_or_default();
             (change..0).for_each(|_| drop_incoming(self.body, block, to));
             for phi in self.body.phis(to).filter(|_| change > 0).collect::<Values>() {
-                let input = self.body.incoming(phi, block).or_else(|| self.body.incoming(phi, like)).expect("an edge has a value");
+                let input = self
+                    .body
+                    .incoming(phi, block)
+                    .or_else(|| self.body.incoming(phi, like))
+                    .expect("an edge has a value");
                 (0..change).for_each(|_| self.body.add_incoming(phi, input, block));
             }
         }

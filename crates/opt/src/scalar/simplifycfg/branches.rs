@@ -15,8 +15,11 @@ const SCAN_LIMIT: usize = 8;
 impl Simplifier<'_> {
     /// The instructions of `block` before its terminator and their cost, if they are few and may all be speculated.
     fn speculation(&self, block: Block) -> Option<(Values, u32)> {
-        let insts: Values = self.body.insts(block).take(SCAN_LIMIT + 2).filter(|&inst| !self.body.op(inst).is_terminator()).collect();
-        let is_possible = insts.len() <= SCAN_LIMIT && !self.labelled.contains(block) && insts.iter().all(|&inst| is_speculatable(self.module, self.body, inst));
+        let insts: Values =
+            self.body.insts(block).take(SCAN_LIMIT + 2).filter(|&inst| !self.body.op(inst).is_terminator()).collect();
+        let is_possible = insts.len() <= SCAN_LIMIT
+            && !self.labelled.contains(block)
+            && insts.iter().all(|&inst| is_speculatable(self.module, self.body, inst));
         // A float operation may be a call of a library routine.
         let price = |&inst: &Value| match self.body.op(inst) {
             Op::FloatBinary(_) | Op::FCmp(_) => 3,
@@ -60,8 +63,12 @@ impl Simplifier<'_> {
         let inputs = |phi| sides.map(|side| self.body.incoming(phi, side).expect("an edge has a value"));
         let choices: Vec<(Value, [Value; 2])> = self.body.phis(join).map(|phi| (phi, inputs(phi))).collect();
         total += choices.iter().filter(|(_, [a, b])| a != b).map(|&(phi, _)| self.words(phi)).sum::<u32>();
-        let is_biased = self.module.branch_weights(self.body, branch).is_some_and(|weights| weights[0].min(weights[1]) < weights[0].max(weights[1]) / 99);
-        if total > FLATTENING_BUDGET || total > 0 && (!self.options.speculate_blocks || is_biased && !insts.is_empty()) {
+        let is_biased = self
+            .module
+            .branch_weights(self.body, branch)
+            .is_some_and(|weights| weights[0].min(weights[1]) < weights[0].max(weights[1]) / 99);
+        if total > FLATTENING_BUDGET || total > 0 && (!self.options.speculate_blocks || is_biased && !insts.is_empty())
+        {
             return None;
         }
 
@@ -82,16 +89,27 @@ impl Simplifier<'_> {
     /// Makes `if (a) if (b)` one branch on `a && b`, and likewise for `||`, when `b` is cheap.
     pub(super) fn fold_into_predecessor(&mut self, block: Block) -> Option<()> {
         let (body, before) = (&*self.body, self.edges.sole_predecessor(block)?);
-        let View::Branch { condition: second, if_true, if_false } = body.view(body.terminator(block)) else { return None };
-        let View::Branch { condition: first, if_true: a, if_false: b } = body.view(body.terminator(before)) else { return None };
+        let View::Branch { condition: second, if_true, if_false } = body.view(body.terminator(block)) else {
+            return None;
+        };
+        let View::Branch { condition: first, if_true: a, if_false: b } = body.view(body.terminator(before)) else {
+            return None;
+        };
         let shared = if a == block { b } else { a };
         let (insts, total) = self.speculation(block).filter(|_| shared == if_true || shared == if_false)?;
         let agrees = body.phis(shared).all(|phi| body.incoming(phi, block) == body.incoming(phi, before));
-        let is_weighted = [block, before].into_iter().any(|source| body.attachment(body.terminator(source), MetadataKind::PROF).is_some());
+        let is_weighted = [block, before]
+            .into_iter()
+            .any(|source| body.attachment(body.terminator(source), MetadataKind::PROF).is_some());
         // Two tests of one value often become one, which is worth an extra instruction.
         let tested = |condition| range_test(body, condition).map(|(value, _)| value);
         let is_related = tested(first).is_some() && tested(first) == tested(second);
-        if !agrees || is_weighted || total > 1 + self.options.bonus_inst_threshold + u32::from(is_related) || if_true == block || if_false == block {
+        if !agrees
+            || is_weighted
+            || total > 1 + self.options.bonus_inst_threshold + u32::from(is_related)
+            || if_true == block
+            || if_false == block
+        {
             return None;
         }
 
@@ -100,10 +118,12 @@ impl Simplifier<'_> {
         self.replace_terminator(before, block, |builder| {
             let first = if inverts { builder.binary_constant(BinaryOp::Xor, first, 1) } else { first };
             let decided = builder.body.bool(is_or);
-            let both = if is_or { builder.select(first, decided, second) } else { builder.select(first, second, decided) };
+            let both =
+                if is_or { builder.select(first, decided, second) } else { builder.select(first, second, decided) };
             builder.branch(both, if_true, if_false)
         });
-        let loop_properties = self.body.attachments(self.body.terminator(block)).find(|attachment| attachment.kind == MetadataKind::LOOP);
+        let loop_properties =
+            self.body.attachments(self.body.terminator(block)).find(|attachment| attachment.kind == MetadataKind::LOOP);
         loop_properties.into_iter().for_each(|attachment| self.body.attach(self.body.terminator(before), attachment));
         self.edges.remove_block(self.module, self.body, block);
         Some(())

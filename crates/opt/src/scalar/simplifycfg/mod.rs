@@ -33,7 +33,12 @@ pub struct SimplifyCfg {
 
 impl Default for SimplifyCfg {
     fn default() -> Self {
-        SimplifyCfg { bonus_inst_threshold: 1, hoist_common_insts: false, sink_common_insts: false, speculate_blocks: true }
+        SimplifyCfg {
+            bonus_inst_threshold: 1,
+            hoist_common_insts: false,
+            sink_common_insts: false,
+            speculate_blocks: true,
+        }
     }
 }
 
@@ -68,12 +73,16 @@ impl Pass<FunctionLevel> for SimplifyCfg {
     fn text(&self) -> String {
         let default = SimplifyCfg::default();
         let parameters = [
-            (self.bonus_inst_threshold != default.bonus_inst_threshold, format!("bonus-inst-threshold={}", self.bonus_inst_threshold)),
+            (
+                self.bonus_inst_threshold != default.bonus_inst_threshold,
+                format!("bonus-inst-threshold={}", self.bonus_inst_threshold),
+            ),
             (self.hoist_common_insts, "hoist-common-insts".to_owned()),
             (self.sink_common_insts, "sink-common-insts".to_owned()),
             (!self.speculate_blocks, "no-speculate-blocks".to_owned()),
         ];
-        let chosen: Vec<String> = parameters.into_iter().filter_map(|(differs, text)| differs.then_some(text)).collect();
+        let chosen: Vec<String> =
+            parameters.into_iter().filter_map(|(differs, text)| differs.then_some(text)).collect();
         if chosen.is_empty() { self.name().to_owned() } else { format!("{}<{}>", self.name(), chosen.join(";")) }
     }
 
@@ -96,10 +105,14 @@ impl SimplifyCfg {
         let cfg = body.cfg();
         let (mut loop_headers, mut labelled) = (EntitySet::new(), EntitySet::new());
         for &block in cfg.reverse_postorder() {
-            cfg.successors(block).iter().filter(|&&to| cfg.rpo_index(to) <= cfg.rpo_index(block)).for_each(|&to| _ = loop_headers.insert(to));
+            cfg.successors(block)
+                .iter()
+                .filter(|&&to| cfg.rpo_index(to) <= cfg.rpo_index(block))
+                .for_each(|&to| _ = loop_headers.insert(to));
         }
         body.labels().iter().for_each(|&block| _ = labelled.insert(block));
-        let mut simplifier = Simplifier { module, edges: Edges::new(body), body, options: self, loop_headers, labelled };
+        let mut simplifier =
+            Simplifier { module, edges: Edges::new(body), body, options: self, loop_headers, labelled };
         let mut changes = 0;
         for &block in cfg.reverse_postorder() {
             changes += usize::from(simplifier.body.contains_block(block) && simplifier.cut_at_dead_end(block));
@@ -118,16 +131,21 @@ impl Simplifier<'_> {
         if block != self.body.entry() && self.edges.predecessors(block).iter().all(|&from| from == block) {
             return (!self.labelled.contains(block)).then(|| self.edges.remove_block(self.module, self.body, block));
         }
-        self.fold_terminator(block).or_else(|| self.sink_common(block)).or_else(|| match self.body.op(self.body.terminator(block)) {
-            Op::Jump(_) => self.absorb_successor(block).or_else(|| self.bypass(block)),
-            Op::Branch(_) => self
-                .hoist_common(block)
-                .or_else(|| self.merge_into_switch(block))
-                .or_else(|| self.flatten(block))
-                .or_else(|| self.fold_into_predecessor(block))
-                .or_else(|| self.form_switch(block)),
-            Op::Switch(_) => self.prune_switch(block).or_else(|| self.hoist_common(block)).or_else(|| self.merge_into_switch(block)),
-            _ => None,
+        self.fold_terminator(block).or_else(|| self.sink_common(block)).or_else(|| {
+            match self.body.op(self.body.terminator(block)) {
+                Op::Jump(_) => self.absorb_successor(block).or_else(|| self.bypass(block)),
+                Op::Branch(_) => self
+                    .hoist_common(block)
+                    .or_else(|| self.merge_into_switch(block))
+                    .or_else(|| self.flatten(block))
+                    .or_else(|| self.fold_into_predecessor(block))
+                    .or_else(|| self.form_switch(block)),
+                Op::Switch(_) => self
+                    .prune_switch(block)
+                    .or_else(|| self.hoist_common(block))
+                    .or_else(|| self.merge_into_switch(block)),
+                _ => None,
+            }
         })
     }
 }

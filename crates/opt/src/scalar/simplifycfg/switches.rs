@@ -31,8 +31,11 @@ impl Simplifier<'_> {
                 Some(Dispatch { value, default, cases: cases.iter().copied().zip(targets.iter().copied()).collect() })
             }
             View::Branch { condition, if_true, if_false } => match body.view(condition) {
-                View::ICmp { predicate, lhs, rhs } if predicate.is_equality() && body.as_int(rhs).is_some() && body.has_one_use(condition) => {
-                    let (equal, default) = if predicate == IntPredicate::Eq { (if_true, if_false) } else { (if_false, if_true) };
+                View::ICmp { predicate, lhs, rhs }
+                    if predicate.is_equality() && body.as_int(rhs).is_some() && body.has_one_use(condition) =>
+                {
+                    let (equal, default) =
+                        if predicate == IntPredicate::Eq { (if_true, if_false) } else { (if_false, if_true) };
                     Some(Dispatch { value: lhs, default, cases: vec![(rhs, equal)] })
                 }
                 _ => None,
@@ -43,14 +46,24 @@ impl Simplifier<'_> {
 
     /// Merges a block that only tests a value into the predecessor that tests the same value.
     pub(super) fn merge_into_switch(&mut self, block: Block) -> Option<()> {
-        let (body, before) = (&*self.body, self.edges.sole_predecessor(block).filter(|_| !self.labelled.contains(block))?);
+        let (body, before) =
+            (&*self.body, self.edges.sole_predecessor(block).filter(|_| !self.labelled.contains(block))?);
         let terminator = body.terminator(block);
-        if !body.insts(block).all(|inst| inst == terminator || matches!(body.op(inst), Op::ICmp(_)) && body.operands(terminator)[0] == inst) {
+        if !body.insts(block).all(|inst| {
+            inst == terminator || matches!(body.op(inst), Op::ICmp(_)) && body.operands(terminator)[0] == inst
+        }) {
             return None;
         }
         let (inner, mut outer) = (self.dispatch(block)?, self.dispatch(before)?);
-        let agrees = |to: &Block| body.phis(*to).all(|phi| body.incoming(phi, before).is_none_or(|input| Some(input) == body.incoming(phi, block)));
-        if inner.value != outer.value || outer.default != block || body.successors(block).contains(&block) || !body.successors(block).iter().all(agrees) {
+        let agrees = |to: &Block| {
+            body.phis(*to)
+                .all(|phi| body.incoming(phi, before).is_none_or(|input| Some(input) == body.incoming(phi, block)))
+        };
+        if inner.value != outer.value
+            || outer.default != block
+            || body.successors(block).contains(&block)
+            || !body.successors(block).iter().all(agrees)
+        {
             return None;
         }
         let taken: FxHashSet<Value> = outer.cases.iter().map(|&(case, _)| case).collect();
@@ -73,9 +86,13 @@ impl Simplifier<'_> {
             match Logic::of(body, part) {
                 Some(logic) if logic.is_and == is_and => pending.extend([logic.first, logic.second]),
                 _ => {
-                    let (value, range) = range_test(body, part).filter(|(value, _)| tested.get_or_insert(*value) == value)?;
-                    let range = (if is_and { range.complement() } else { Some(range) }).filter(|range| range.span < SPAN_LIMIT)?;
-                    numbers.extend((0..=range.span).map(|step| tinsmith_ir::truncate(range.first.wrapping_add(step), range.width)));
+                    let (value, range) =
+                        range_test(body, part).filter(|(value, _)| tested.get_or_insert(*value) == value)?;
+                    let range = (if is_and { range.complement() } else { Some(range) })
+                        .filter(|range| range.span < SPAN_LIMIT)?;
+                    numbers.extend(
+                        (0..=range.span).map(|step| tinsmith_ir::truncate(range.first.wrapping_add(step), range.width)),
+                    );
                     (tested, tests) = (Some(value), tests + 1);
                 }
             }
@@ -84,7 +101,8 @@ impl Simplifier<'_> {
         numbers.sort_unstable();
         numbers.dedup();
         let (listed, default) = if is_and { (if_false, if_true) } else { (if_true, if_false) };
-        let cases: Vec<_> = numbers.into_iter().map(|number| (self.body.int(self.body.ty(value), number), listed)).collect();
+        let cases: Vec<_> =
+            numbers.into_iter().map(|number| (self.body.int(self.body.ty(value), number), listed)).collect();
         self.replace_terminator(block, block, |builder| builder.switch(value, default, &cases));
         Some(())
     }
@@ -115,7 +133,11 @@ impl Simplifier<'_> {
             return None;
         }
         let new = self.replace_terminator(block, block, |builder| {
-            let offset = if span == 0 || least == 0 { value } else { builder.binary_constant(BinaryOp::Add, value, least.wrapping_neg()) };
+            let offset = if span == 0 || least == 0 {
+                value
+            } else {
+                builder.binary_constant(BinaryOp::Add, value, least.wrapping_neg())
+            };
             let bound = builder.body.int(builder.body.ty(value), if span == 0 { least } else { span });
             let inside = builder.icmp(if span == 0 { IntPredicate::Eq } else { IntPredicate::Ule }, offset, bound);
             builder.branch(inside, target, default)

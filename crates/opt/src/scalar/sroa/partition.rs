@@ -32,10 +32,15 @@ pub fn leaves(types: &Types, ty: Type) -> Option<SmallVec<[Leaf; 1]>> {
             found.push(leaf);
             continue;
         }
-        let count = Some(types.member_count(leaf.ty)).filter(|&count| count <= (LEAF_LIMIT.saturating_sub(found.len() + pending.len())) as u64)?;
+        let count = Some(types.member_count(leaf.ty))
+            .filter(|&count| count <= (LEAF_LIMIT.saturating_sub(found.len() + pending.len())) as u64)?;
         for index in (0..count).rev() {
             let (offset, ty) = types.member_offset(leaf.ty, index)?;
-            pending.push(Leaf { offset: leaf.offset + offset, ty, path: leaf.path.iter().copied().chain([index as u32]).collect() });
+            pending.push(Leaf {
+                offset: leaf.offset + offset,
+                ty,
+                path: leaf.path.iter().copied().chain([index as u32]).collect(),
+            });
         }
     }
     Some(found)
@@ -78,7 +83,9 @@ pub fn plan(module: &Module, body: &Body, slot: Value) -> Option<Plan> {
                 View::Load { access, .. } if access.is_plain() => (body.ty(user), true),
                 View::Store { value, access, .. } if access.is_plain() && index == 1 => (body.ty(value), false),
                 View::Gep { source, indices, .. } if body.ty(user).is_pointer() => {
-                    let add = |sum: u64, step| if let GepStep::Offset(bytes) = step { Some(sum.wrapping_add_signed(bytes)) } else { None };
+                    let add = |sum: u64, step| {
+                        if let GepStep::Offset(bytes) = step { Some(sum.wrapping_add_signed(bytes)) } else { None }
+                    };
                     pointers.push((user, body.gep_steps(&module.types, source, indices).try_fold(offset, add)?));
                     plan.helpers.push(user);
                     continue;
@@ -118,7 +125,10 @@ fn choose_parts(module: &Module, Footprints { mut scalars, copies, mut reads }: 
     let mut cuts: Vec<u64> = ranges().flat_map(|bytes| [bytes.start, bytes.end]).collect();
     cuts.sort_unstable();
     cuts.dedup();
-    let cuts_inside = |cuts: &[u64], bytes: &Range<u64>| cuts.partition_point(|&cut| cut <= bytes.start)..cuts.partition_point(|&cut| cut < bytes.end).max(cuts.partition_point(|&cut| cut <= bytes.start));
+    let cuts_inside = |cuts: &[u64], bytes: &Range<u64>| {
+        cuts.partition_point(|&cut| cut <= bytes.start)
+            ..cuts.partition_point(|&cut| cut < bytes.end).max(cuts.partition_point(|&cut| cut <= bytes.start))
+    };
 
     // A scalar is cut only between its words, which a 32-bit machine keeps apart anyway.
     let mut allowed = vec![true; cuts.len()];
@@ -141,11 +151,15 @@ fn choose_parts(module: &Module, Footprints { mut scalars, copies, mut reads }: 
             part.ty = if part.bytes == *bytes { Some(*ty) } else { part.ty.or(Some(as_bits)) };
         }
     }
-    let is_exact = |(bytes, ty): &(Range<u64>, Type)| matches!(&parts[overlapping(&parts, bytes)], [only] if only.ty == Some(*ty));
+    let is_exact =
+        |(bytes, ty): &(Range<u64>, Type)| matches!(&parts[overlapping(&parts, bytes)], [only] if only.ty == Some(*ty));
     let is_convertible = |(bytes, ty): &(Range<u64>, Type)| {
-        is_whole_bytes(module, *ty) && parts[overlapping(&parts, bytes)].iter().all(|part| part.ty.is_some_and(|ty| is_whole_bytes(module, ty)))
+        is_whole_bytes(module, *ty)
+            && parts[overlapping(&parts, bytes)].iter().all(|part| part.ty.is_some_and(|ty| is_whole_bytes(module, ty)))
     };
-    let copies_fit = copies.iter().all(|bytes| parts[overlapping(&parts, bytes)].iter().all(|part| part.ty.is_none_or(|ty| is_whole_bytes(module, ty))));
+    let copies_fit = copies.iter().all(|bytes| {
+        parts[overlapping(&parts, bytes)].iter().all(|part| part.ty.is_none_or(|ty| is_whole_bytes(module, ty)))
+    });
     if !copies_fit || !scalars.iter().all(|scalar| is_exact(scalar) || is_convertible(scalar)) {
         return None;
     }

@@ -55,7 +55,8 @@ impl Rewriter<'_> {
             }
             View::Store { value: whole, .. } => {
                 for leaf in leaves(types, self.builder.body.ty(whole)).into_iter().flatten() {
-                    let value = if leaf.path.is_empty() { whole } else { self.builder.extract_value(whole, &leaf.path) };
+                    let value =
+                        if leaf.path.is_empty() { whole } else { self.builder.extract_value(whole, &leaf.path) };
                     self.write(offset + leaf.offset, value);
                 }
             }
@@ -65,12 +66,14 @@ impl Rewriter<'_> {
 
     fn bulk(&mut self, bulk: BulkAccess, offset: u64, is_destination: bool) {
         let bytes = offset..offset + self.builder.body.as_int(bulk.length).expect("a planned access");
-        let (other, other_align) = if is_destination { (bulk.source, bulk.source_align) } else { (bulk.destination, bulk.destination_align) };
+        let (other, other_align) =
+            if is_destination { (bulk.source, bulk.source_align) } else { (bulk.destination, bulk.destination_align) };
         for index in overlapping(self.parts, &bytes) {
             let (part, slot) = (&self.parts[index], self.slots[index]);
             let piece = common(&part.bytes, &bytes);
             let distance = piece.start - offset;
-            let outside = if bulk.is_fill() { other } else { self.builder.offset(other, distance as i64, Flags::INBOUNDS) };
+            let outside =
+                if bulk.is_fill() { other } else { self.builder.offset(other, distance as i64, Flags::INBOUNDS) };
             let align = other_align.at_offset(distance);
             let Some(ty) = part.ty.map(|ty| if piece == part.bytes { ty } else { integer(&piece) }) else {
                 let length = self.builder.body.int(self.builder.body.ty(bulk.length), piece.end - piece.start);
@@ -81,7 +84,11 @@ impl Rewriter<'_> {
                 continue;
             };
             if is_destination {
-                let value = if bulk.is_fill() { repeat_byte(&mut self.builder, other, ty) } else { self.builder.load(ty, outside, align) };
+                let value = if bulk.is_fill() {
+                    repeat_byte(&mut self.builder, other, ty)
+                } else {
+                    self.builder.load(ty, outside, align)
+                };
                 self.write(piece.start, value);
             } else {
                 let value = self.read(piece.start, ty);
@@ -105,7 +112,11 @@ impl Rewriter<'_> {
     }
 
     fn shift(&self, piece: &Range<u64>, whole: &Range<u64>) -> u64 {
-        if self.builder.module.types.data_layout().is_big_endian() { whole.end - piece.end } else { piece.start - whole.start }
+        if self.builder.module.types.data_layout().is_big_endian() {
+            whole.end - piece.end
+        } else {
+            piece.start - whole.start
+        }
     }
 
     fn read(&mut self, offset: u64, ty: Type) -> Value {
@@ -129,14 +140,22 @@ impl Rewriter<'_> {
         for index in overlapping(self.parts, &bytes) {
             let (part, (slot, align)) = (&self.parts[index], self.slots[index]);
             let (ty, piece) = (part.ty.expect("a scalar part"), common(&part.bytes, &bytes));
-            let mut new = extract_bytes(&mut self.builder, value, piece.start - offset, if piece == part.bytes { ty } else { integer(&piece) });
+            let mut new = extract_bytes(
+                &mut self.builder,
+                value,
+                piece.start - offset,
+                if piece == part.bytes { ty } else { integer(&piece) },
+            );
             if piece != part.bytes {
                 let (old, shift) = (self.load_part(index), self.shift(&piece, &part.bytes));
                 let kept = |byte: u64| if (shift..shift + piece.end - piece.start).contains(&byte) { 0 } else { 0xff };
-                let words = (0..(part.bytes.end - part.bytes.start).div_ceil(8)).map(|word| u64::from_le_bytes(std::array::from_fn(|byte| kept(8 * word + byte as u64))));
-                let mask = self.builder.body.constant(Constant::from_words(integer(&part.bytes), &words.collect::<Vec<_>>()));
+                let words = (0..(part.bytes.end - part.bytes.start).div_ceil(8))
+                    .map(|word| u64::from_le_bytes(std::array::from_fn(|byte| kept(8 * word + byte as u64))));
+                let mask =
+                    self.builder.body.constant(Constant::from_words(integer(&part.bytes), &words.collect::<Vec<_>>()));
                 let old = reinterpret(&mut self.builder, old, integer(&part.bytes));
-                let (rest, placed) = (self.builder.binary(BinaryOp::And, old, mask), self.position(new, &piece, &part.bytes));
+                let (rest, placed) =
+                    (self.builder.binary(BinaryOp::And, old, mask), self.position(new, &piece, &part.bytes));
                 let merged = self.builder.binary(BinaryOp::Or, rest, placed);
                 new = reinterpret(&mut self.builder, merged, ty);
             }

@@ -1,0 +1,326 @@
+//! One run of `llc`, `opt` or `compile`, from the input to the output file.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use tinsmith_codegen::{FileType, Machine, TargetInfo, TargetMachine};
+use tinsmith_ir::{Module, print, verify};
+use tinsmith_mir::text::{MirFile, SEPARATOR};
+use tinsmith_pass::ir::{ModuleLevel, PipelineBuilder};
+use tinsmith_pass::{Context, Pipeline};
+use tinsmith_reader::ReadOptions;
+
+use super::arguments::Arguments;
+use super::instrumentation::Instrumentation;
+use super::options::Tools;
+use super::{Result, Streams, target};
+use crate::compiler::{self, Compiler};
+
+/// A command with its input read.
+#[derive(Clone)]
+pub struct Job<'a> {
+    targets: &'a [&'a TargetInfo],
+    arguments: Arguments,
+    name: String,
+    contents: Vec<u8>,
+}
+
+/// Writes a whole file, or leaves none.
+pub fn write_file(path: &Path, contents: &[u8]) -> Result<()> {
+    let failure = |error| format!("{}: {error}", path.display()).into();
+    let mut file = std::fs::File::create(path).map_err(failure)?;
+    file.write_all(contents).inspect_err(|_| remove_file(path)).map_err(failure)
+}
+
+/// Devices such as `/dev/null` are left alone. A failure to remove would only hide the error that led here.
+fn remove_file(path: &Path) {
+    if path.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
+        let _ = std::fs::remove_file(path);
+    }
+}
+
+/// Whether the input itself is at fault, rather than something in it being unsupported.
+fn is_malformed(module: &Module) -> bool {
+    verify::verify_module(module).is_err()
+}
+
+impl<'a> Job<'a> {
+    pub fn new(targets: &'a [&'a TargetInfo], arguments: Arguments, streams: &mut Streams<'_>) -> Result<Self> {
+        let name = arguments.input.as_ref().map_or("<stdin>".to_owned(), |path| path.display().to_string());
+        let mut contents = Vec::new();
+        match &arguments.input {
+            Some(path) => contents = std::fs::read(path).map_err(|error| format!("{name}: {error}"))?,
+            None if arguments.has("print-passes") || arguments.has("print-pipeline-passes") => {}
+            None => _ = streams.input.read_to_end(&mut contents).map_err(|error| format!("{name}: {error}"))?,
+        }
+        Ok(Job { targets, arguments, name, contents })
+    }
+
+    /// Runs the command. `adjust` sees the context after the options have set it up.
+    pub fn run(mut self, streams: &mut Streams<'_>, adjust: impl FnOnce(&mut Context)) -> Result<()> {
+        let by_extension = || {
+            self.arguments
+                .input
+                .as_ref()
+                .is_some_and(|path| path.extension().is_some_and(|extension| extension == "mir"))
+        };
+        let is_mir = self.arguments.text("x").map_or_else(by_extension, |language| language == "mir");
+        let mir_text = if is_mir { String::from_utf8_lossy(&self.contents).into_owned() } else { String::new() };
+        let mir = MirFile::new(&self.name, &mir_text);
+        let contents = if is_mir { mir.module().into() } else { std::mem::take(&mut self.contents) };
+        let mut module = tinsmith_reader::read(&self.name, contents, ReadOptions { discard_names: !self.shows_ir() })?;
+
+        let machine = self.machine(&mut module, streams)?;
+        let builder = (self.arguments.tool != Tools::LLC).then(|| self.builder(machine.as_ref())).transpose()?;
+        let optimizer = builder.as_ref().map(|builder| self.optimizer(builder)).transpose()?.unwrap_or_default();
+        let machine_passes = machine
+            .as_ref()
+            .filter(|_| self.arguments.tool != Tools::OPT)
+            .map(TargetMachine::pipeline)
+            .unwrap_or_default();
+        if self.list_passes(builder.as_ref(), &optimizer, &machine_passes, streams)? {
+            return Ok(());
+        }
+        let known = || {
+            let registered =
+                builder.iter().flat_map(PipelineBuilder::catalogue).flat_map(|(_, names)| names).map(str::to_owned);
+            registered.chain(optimizer.names()).chain(machine_passes.names()).collect()
+        };
+        let mut instrumentation = Instrumentation::new(&self.arguments, &known, &streams.log)?;
+        adjust(&mut instrumentation.context);
+
+        let context = &instrumentation.context;
+        let output = match machine {
+            Some(machine) if self.arguments.tool != Tools::OPT => {
+                let compiler = Compiler { machine, optimizer, code_generator: self.chosen_passes(&machine_passes)? };
+                self.checked(&mut module, "compile-twice", |module| self.generate(&compiler, module, &mir, context))
+            }
+            machine => self.checked(&mut module, "run-twice", |module| {
+                self.optimize(&optimizer, machine.as_ref(), module, context)
+            }),
+        };
+        instrumentation.finish()?;
+        match (output, self.destination()) {
+            (Ok(_), _) if self.arguments.has("disable-output") || self.arguments.text("filetype") == Some("null") => {
+                Ok(())
+            }
+            (Ok(output), Some(path)) => write_file(&path, &output),
+            (Ok(output), None) => {
+                Ok(streams.output.write_all(&output).map_err(|error| format!("<stdout>: {error}"))?)
+            }
+            (Err(error), destination) => {
+                // As llc does, keep a build from going on with an old object.
+                let is_stale = |path: &PathBuf| Some(path) != self.arguments.input.as_ref() && !is_malformed(&module);
+                destination.filter(is_stale).inspect(|path| remove_file(path));
+                Err(error)
+            }
+        }
+    }
+
+    /// Whether local names may be seen, which makes them worth keeping.
+    fn shows_ir(&self) -> bool {
+        let options = [
+            "print-before",
+            "print-after",
+            "print-before-all",
+            "print-after-all",
+            "print-changed",
+            "print-on-crash",
+            "dump-html",
+        ];
+        self.arguments.tool != Tools::LLC
+            || self.writes_mir()
+            || options.iter().any(|option| self.arguments.text(option).is_some())
+    }
+
+    /// `opt` works without a target, as long as the module says how large its types are.
+    fn machine(&self, module: &mut Module, streams: &Streams<'_>) -> Result<Option<TargetMachine>> {
+        let mut triple = target::triple(self.targets, &self.arguments, module)?;
+        if self.arguments.has("print-passes") && triple.architecture.is_empty() {
+            triple
+                .architecture
+                .extend(self.targets.first().and_then(|target| target.architectures.last()).map(|&(name, _)| name));
+        }
+        if self.arguments.tool != Tools::OPT {
+            return target::machine(self.targets, triple, &self.arguments, module, &streams.log).map(Some);
+        }
+        module.triple = triple.to_string();
+        let machine = match target::machine(self.targets, triple, &self.arguments, module, &streams.log) {
+            Err(_) if self.arguments.text("mcpu").is_none() => return Ok(None),
+            machine => machine?,
+        };
+        if module.types.data_layout().as_str().is_empty() {
+            compiler::retarget(module, &machine)?;
+        }
+        Ok(Some(machine))
+    }
+
+    fn builder(&self, machine: Option<&TargetMachine>) -> Result<PipelineBuilder> {
+        let mut builder = compiler::pipeline_builder(machine);
+        for point in PipelineBuilder::EXTENSION_POINTS {
+            let option = format!("passes-ep-{point}");
+            let text = self.arguments.text(&option);
+            text.into_iter()
+                .try_for_each(|text| builder.extend_with_text(point, text))
+                .map_err(|error| format!("-{option}: {error}"))?;
+        }
+        Ok(builder)
+    }
+
+    fn optimizer(&self, builder: &PipelineBuilder) -> Result<Pipeline<ModuleLevel>> {
+        let is_opt = self.arguments.tool == Tools::OPT;
+        match (self.arguments.text("passes"), target::level(&self.arguments)?) {
+            (Some(_), Some(level)) if is_opt => {
+                Err(format!("-{level} and -passes cannot be used together; put default<{level}> in the pipeline")
+                    .into())
+            }
+            (Some(text), _) => Ok(builder.parse(text)?),
+            (None, None) if is_opt => Ok(Pipeline::new()),
+            (None, level) => Ok(tinsmith_opt::default_pipeline(builder, level.unwrap_or_default())),
+        }
+    }
+
+    /// Prints the lists of passes that were asked for, and returns whether that is all to do.
+    fn list_passes(
+        &self,
+        builder: Option<&PipelineBuilder>,
+        optimizer: &Pipeline<ModuleLevel>,
+        machine_passes: &Pipeline<Machine>,
+        streams: &mut Streams<'_>,
+    ) -> Result<bool> {
+        match self.arguments.text("debug-pass") {
+            Some("Arguments") => {
+                streams.log.line(format_args!("Pass Arguments:  -{}", machine_passes.names().join(" -")))
+            }
+            Some(_) => {
+                for (pass, predicate) in machine_passes.passes() {
+                    let condition = predicate.map(|predicate| format!(" if {}", predicate.name())).unwrap_or_default();
+                    streams.log.line(format_args!(
+                        "  {}{}{condition}",
+                        pass.name(),
+                        if pass.is_required() { " (required)" } else { "" }
+                    ));
+                }
+            }
+            None => {}
+        }
+        if self.arguments.has("print-pipeline-passes") {
+            writeln!(streams.output, "{optimizer}")?;
+        } else if self.arguments.has("print-passes") {
+            let machine_names = machine_passes.names();
+            let machine_names: std::collections::BTreeSet<&str> = machine_names.iter().map(String::as_str).collect();
+            let sections = builder
+                .into_iter()
+                .flat_map(PipelineBuilder::catalogue)
+                .chain([("Machine passes", machine_names.into_iter().collect())]);
+            for (title, names) in sections.filter(|(_, names)| !names.is_empty()) {
+                writeln!(streams.output, "{title}:\n  {}", names.join("\n  "))?;
+            }
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    fn writes_mir(&self) -> bool {
+        ["stop-before", "stop-after", "run-pass"].iter().any(|option| self.arguments.text(option).is_some())
+    }
+
+    /// The part of the machine pipeline that `-start-*`, `-stop-*` and `-run-pass` leave.
+    fn chosen_passes(&self, all: &Pipeline<Machine>) -> Result<Pipeline<Machine>> {
+        let position = |option: &str, name: &str| all.position(name).map_err(|error| format!("-{option}: {error}"));
+        let boundary = |before: &str, after: &str| match (self.arguments.text(before), self.arguments.text(after)) {
+            (Some(_), Some(_)) => Err(format!("-{before} and -{after} cannot be used together")),
+            (Some(name), None) => position(before, name).map(Some),
+            (None, name) => name.map(|name| Ok(position(after, name)? + 1)).transpose(),
+        };
+        let (start, stop) = (boundary("start-before", "start-after")?, boundary("stop-before", "stop-after")?);
+        if self.arguments.text("run-pass").is_none() {
+            let range = start.unwrap_or(0)..stop.unwrap_or(all.len());
+            return if range.start > range.end {
+                Err("the pipeline cannot stop before it starts".into())
+            } else {
+                Ok(all.slice(range))
+            };
+        }
+        if start.or(stop).is_some() {
+            return Err("-run-pass cannot be used with -start-* or -stop-*".into());
+        }
+        let mut chosen = Pipeline::new();
+        for name in self.arguments.list("run-pass").iter().filter(|name| *name != "none") {
+            chosen.extend(position("run-pass", name).map(|index| all.slice(index..=index))?);
+        }
+        Ok(chosen)
+    }
+
+    fn file_type(&self) -> FileType {
+        match self.arguments.text("filetype") {
+            _ if self.writes_mir() => FileType::MachineIr,
+            Some("asm") => FileType::Assembly,
+            None if self.arguments.tool == Tools::LLC => FileType::Assembly,
+            _ => FileType::Object,
+        }
+    }
+
+    /// The output file; `None` for standard output.
+    fn destination(&self) -> Option<PathBuf> {
+        if let Some(path) = self.arguments.path("o") {
+            return (path != Path::new("-")).then(|| path.to_owned());
+        }
+        let input = self.arguments.input.as_ref().filter(|_| self.arguments.tool != Tools::OPT)?;
+        let suffix = if self.file_type() == FileType::Object { "o" } else { "s" };
+        let is_ir =
+            input.extension().is_some_and(|extension| ["ll", "bc", "mir"].iter().any(|known| extension == *known));
+        Some(if is_ir { input.with_extension(suffix) } else { input.with_added_extension(suffix) })
+    }
+
+    /// Runs `produce`, and with the switch `twice` also on a copy, to show that the pipeline keeps no state.
+    fn checked(
+        &self,
+        module: &mut Module,
+        twice: &str,
+        produce: impl Fn(&mut Module) -> Result<Vec<u8>>,
+    ) -> Result<Vec<u8>> {
+        let first = self.arguments.has(twice).then(|| produce(&mut module.clone())).transpose()?;
+        let output = produce(module)?;
+        if first.is_some_and(|first| first != output) {
+            Err(format!("-{twice}: the second run gave different output").into())
+        } else {
+            Ok(output)
+        }
+    }
+
+    fn generate(
+        &self,
+        compiler: &Compiler,
+        module: &mut Module,
+        mir: &MirFile<'_>,
+        context: &Context,
+    ) -> Result<Vec<u8>> {
+        let output = compiler.resume(module, mir, self.file_type(), context)?;
+        Ok(if self.writes_mir() {
+            [format!("{}\n{SEPARATOR}\n", print::module(module)?).into_bytes(), output].concat()
+        } else {
+            output
+        })
+    }
+
+    fn optimize(
+        &self,
+        passes: &Pipeline<ModuleLevel>,
+        machine: Option<&TargetMachine>,
+        module: &mut Module,
+        context: &Context,
+    ) -> Result<Vec<u8>> {
+        if self.arguments.has("disable-verify") {
+            compiler::run_optimizer(module, passes, machine, false, &context.start())?;
+        } else {
+            compiler::optimize(module, passes, machine, context)?;
+            // The output is checked too, so that a faulty pass is not blamed on the next tool.
+            if !passes.is_empty() {
+                compiler::run_optimizer(module, &Pipeline::new(), None, true, &context.start())?;
+            }
+        }
+        Ok(if self.arguments.has("disable-output") { Vec::new() } else { print::module(module)?.into_bytes() })
+    }
+}

@@ -1,0 +1,86 @@
+//! The `tinsmith` command, over any list of targets and any streams.
+
+mod arguments;
+mod bisect;
+mod help;
+mod instrumentation;
+mod job;
+mod options;
+mod target;
+
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::ExitCode;
+
+use tinsmith_codegen::TargetInfo;
+use tinsmith_ir::Diagnostic;
+use tinsmith_pass::PipelineError;
+use tinsmith_pass::instrument::Log;
+
+use arguments::Arguments;
+use job::Job;
+use options::Tools;
+
+type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
+
+/// Where a command reads and writes.
+pub struct Streams<'a> {
+    pub input: &'a mut dyn Read,
+    pub output: &'a mut dyn Write,
+    /// Errors, warnings, traces and reports.
+    pub log: Log,
+}
+
+/// Runs the command with the arguments and standard streams of this process.
+///
+/// A program whose file is called `llc` or `opt`, perhaps with a prefix or a version, is that subcommand.
+pub fn main(targets: &[&TargetInfo]) -> ExitCode {
+    let mut words: Vec<OsString> = std::env::args_os().collect();
+    let program = words.drain(..words.len().min(1)).next().unwrap_or_default();
+    let stem = std::path::Path::new(&program).file_stem().unwrap_or_default().to_string_lossy();
+    words.splice(..0, stem.split('-').find(|part| matches!(*part, "llc" | "opt")).map(OsString::from));
+    let streams = Streams { input: &mut io::stdin(), output: &mut io::stdout(), log: Log::new(io::stderr()) };
+    if run(targets, &words, streams) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Runs the command whose arguments, without the program's name, are `words`. Returns whether it succeeded.
+pub fn run(targets: &[&TargetInfo], words: &[OsString], mut streams: Streams<'_>) -> bool {
+    let outcome = catch_unwind(AssertUnwindSafe(|| {
+        dispatch(targets, words, &mut streams).and_then(|()| Ok(streams.output.flush()?))
+    }));
+    let Err(error) = outcome.unwrap_or_else(|_| Err("internal error; please report it with this input".into())) else {
+        return true;
+    };
+    report(&streams.log, &*error);
+    false
+}
+
+fn report(log: &Log, error: &(dyn std::error::Error + 'static)) {
+    match error.downcast_ref::<Diagnostic>() {
+        Some(diagnostic) if diagnostic.location().is_some() => log.line(format_args!("{diagnostic}")),
+        Some(diagnostic) => log.line(format_args!("tinsmith: {diagnostic}")),
+        None => log.line(format_args!("tinsmith: error: {error}")),
+    }
+}
+
+fn tool_named(name: &str) -> Result<Tools> {
+    Tools::from_name(&name.to_uppercase())
+        .ok_or_else(|| PipelineError::unknown("command", name, ["llc", "opt", "compile", "bisect"]).into())
+}
+
+fn dispatch(targets: &[&TargetInfo], words: &[OsString], streams: &mut Streams<'_>) -> Result<()> {
+    let (command, rest) =
+        words.split_first().ok_or(format!("no command was given\n\n{}", help::OVERVIEW.trim_end()))?;
+    let tool = match &*command.to_string_lossy() {
+        "help" | "--help" | "-help" | "-h" => return Ok(streams.output.write_all(help::OVERVIEW.as_bytes())?),
+        "--version" | "-version" | "-V" => return Ok(streams.output.write_all(help::version(targets).as_bytes())?),
+        "bisect" => return bisect::run(targets, rest, streams),
+        name => tool_named(name)?,
+    };
+    let arguments = Arguments::parse(tool, targets, rest)?;
+    if help::answer(targets, &arguments, streams)? {
+        return Ok(());
+    }
+    Job::new(targets, arguments, streams)?.run(streams, |_| {})
+}

@@ -1,0 +1,171 @@
+//! Every option of `llc`, `opt` and `compile`. Parsing and `--help` both come from this table.
+
+bitflags::bitflags! {
+    /// A set of subcommands.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Tools: u8 {
+        const LLC = 1;
+        const OPT = 2;
+        const COMPILE = 4;
+    }
+}
+
+const EVERY_TOOL: Tools = Tools::all();
+const GENERATORS: Tools = Tools::LLC.union(Tools::COMPILE);
+const OPTIMIZERS: Tools = Tools::OPT.union(Tools::COMPILE);
+
+/// Options under one heading of `--help`.
+pub struct Group {
+    pub title: &'static str,
+    pub tools: Tools,
+    /// Each spelling with its description. `name=VALUE` needs a value, `name[=VALUE]` may have one, and a bare name is
+    /// a switch. A value in lower case lists the choices.
+    pub options: &'static [(&'static str, &'static str)],
+}
+
+pub const GROUPS: &[Group] = &[
+    Group {
+        title: "General",
+        tools: EVERY_TOOL,
+        options: &[
+            ("o=FILE", "Write to FILE; - is standard output"),
+            ("O=LEVEL", "Optimisation level: -O0 to -O3; opt and compile also take -Os and -Oz"),
+            ("threads=N", "Work on N functions at once (default: one per core)"),
+            ("disable-verify", "Trust that the input is valid"),
+            ("help", "Show this list"),
+            ("version", "Show the version and the targets"),
+        ],
+    },
+    Group {
+        title: "Target",
+        tools: EVERY_TOOL,
+        options: &[
+            ("mtriple=TRIPLE", "Replace the module's target triple"),
+            ("march=ARCH", "Replace only the architecture"),
+            ("mcpu=CPU", "The CPU of functions that name none; -mcpu=help lists them"),
+            ("mattr=FEATURES", "Features such as +a,-b; -mattr=help lists them"),
+            ("float-abi=default|soft|hard", "How floating-point values are passed"),
+            ("relocation-model=static|pic|dynamic-no-pic", "Where the code may be loaded"),
+            ("frame-pointer=none|non-leaf|non-leaf-no-reserve|reserved|all", "For functions without the attribute"),
+            ("function-sections", "Give each function its own section"),
+            ("data-sections", "Give each variable its own section"),
+            ("trap-unreachable", "Make 'unreachable' trap"),
+        ],
+    },
+    Group {
+        title: "Code generation",
+        tools: GENERATORS,
+        options: &[
+            ("filetype=asm|obj|null", "What to write (default: asm for llc, obj for compile)"),
+            ("x=ir|mir", "The language of the input (default: by its extension)"),
+            ("start-before=PASS", "Begin with PASS; PASS,N is its instance N, counted from 0"),
+            ("start-after=PASS", "Begin after PASS"),
+            ("stop-before=PASS", "Write machine IR before PASS"),
+            ("stop-after=PASS", "Write machine IR after PASS"),
+            ("run-pass=PASSES", "Run only PASSES on machine IR, and write machine IR"),
+            ("verify-machineinstrs", "Verify after each machine pass, and check the register allocation"),
+            ("compile-twice", "Compile twice with one pipeline, and fail if the outputs differ"),
+            ("debug-pass=Structure|Arguments", "List the machine pipeline"),
+        ],
+    },
+    Group {
+        title: "Optimisation",
+        tools: OPTIMIZERS,
+        options: &[
+            ("passes=PIPELINE", "The IR passes, such as 'sroa,instcombine' or 'default<O2>'; also -p"),
+            ("passes-ep-pipeline-start=PIPELINE", "Module passes to run before the default pipeline"),
+            ("passes-ep-pipeline-early-simplification=PIPELINE", "Module passes to run after its first clean-up"),
+            ("passes-ep-peephole=PIPELINE", "Function passes to run after each of its instcombines"),
+            ("passes-ep-scalar-optimizer-late=PIPELINE", "Function passes to run after its scalar passes"),
+            ("passes-ep-optimizer-last=PIPELINE", "Module passes to run after it"),
+            ("print-pipeline-passes", "Print the pipeline as text that -passes accepts, and stop"),
+        ],
+    },
+    Group {
+        title: "Output",
+        tools: Tools::OPT,
+        options: &[
+            ("S", "Write textual IR, which is also the default"),
+            ("disable-output", "Write nothing"),
+            ("run-twice", "Run the pipeline twice, and fail if the outputs differ"),
+        ],
+    },
+    Group {
+        title: "Choosing passes",
+        tools: EVERY_TOOL,
+        options: &[
+            ("print-passes", "List the names of the passes"),
+            ("opt-bisect-limit=N", "Run only the first N optional passes; -1 runs and lists all"),
+            ("opt-bisect=INTERVALS", "Run only the optional passes numbered, such as 1,3,10-20"),
+            ("opt-bisect-verbose", "List each decision (default: true)"),
+            ("opt-bisect-print-ir-path=FILE", "Write the IR to FILE when the first pass is skipped"),
+            ("opt-disable=PASSES", "Skip these optional passes"),
+            ("opt-disable-enable-verbosity", "List each decision of -opt-disable"),
+        ],
+    },
+    Group {
+        title: "Watching passes",
+        tools: EVERY_TOOL,
+        options: &[
+            ("debug-pass-manager", "Say which passes run and why others do not"),
+            ("print-before=PASSES", "Print the IR before these passes"),
+            ("print-after=PASSES", "Print the IR after these passes"),
+            ("print-before-all", "Print the IR before every pass"),
+            ("print-after-all", "Print the IR after every pass"),
+            ("print-changed[=quiet|diff|diff-quiet]", "Print the IR after each pass that changes it"),
+            ("print-on-crash", "Print the IR as it was before a pass that crashes"),
+            ("filter-print-funcs=FUNCTIONS", "Print only these functions"),
+            ("dump-html=FILE", "Write a page that shows functions after every pass"),
+            ("time-passes", "Report the time in each pass"),
+            ("stats", "Report what the passes did"),
+            ("verify-each", "Verify the IR after each pass"),
+            ("verify-cfg-preserved", "Check each claim that a pass kept the control-flow graph"),
+        ],
+    },
+    Group {
+        title: "Accepted for compatibility, with no effect",
+        tools: EVERY_TOOL,
+        options: &[
+            ("code-model=tiny|small|kernel|medium|large", ""),
+            ("target-abi=aapcs|aapcs-linux", ""),
+            ("meabi=default|4|5|gnu", ""),
+            ("exception-model=default|dwarf|arm", ""),
+            ("fp-contract=on|off|fast", ""),
+            ("asm-verbose", ""),
+            ("addrsig", ""),
+            ("enable-tbaa", ""),
+            ("enable-machine-outliner[=always|never]", ""),
+            ("arm-implicit-it=always|never|arm|thumb", ""),
+            ("arm-default-it", ""),
+            ("tailcallopt", "Warns"),
+            ("stack-size-section", "Warns"),
+            ("emulated-tls", "An error if the module has thread-local variables"),
+        ],
+    },
+];
+
+/// What may follow an option's name.
+#[derive(Clone, Copy, Debug)]
+pub enum Takes {
+    Switch,
+    Value(&'static str),
+    OptionalValue(&'static str),
+}
+
+/// The name in a spelling of the table, and what it takes.
+pub fn decode(spelling: &'static str) -> (&'static str, Takes) {
+    match (spelling.split_once("[="), spelling.split_once('=')) {
+        (Some((name, values)), _) => (name, Takes::OptionalValue(values.trim_end_matches(']'))),
+        (None, Some((name, values))) => (name, Takes::Value(values)),
+        (None, None) => (spelling, Takes::Switch),
+    }
+}
+
+/// The options that any of `tools` has.
+pub fn of(tools: Tools) -> impl Iterator<Item = (&'static str, Takes)> {
+    GROUPS
+        .iter()
+        .filter(move |group| group.tools.intersects(tools))
+        .flat_map(|group| group.options)
+        .map(|(spelling, _)| decode(spelling))
+}

@@ -1,0 +1,89 @@
+//! From options and a module's triple to a target machine.
+
+use tinsmith_codegen::{FloatAbi, FramePointer, Options, RelocationModel, TargetInfo, TargetMachine, Triple};
+use tinsmith_ir::Module;
+use tinsmith_pass::PipelineError;
+use tinsmith_pass::instrument::Log;
+use tinsmith_pass::ir::OptLevel;
+
+use super::Result;
+use super::arguments::Arguments;
+use super::options::Tools;
+
+/// The value of `-O`.
+pub fn level(arguments: &Arguments) -> Result<Option<OptLevel>> {
+    let level = arguments.text("O").map(|level| format!("O{level}").parse()).transpose()?;
+    if arguments.tool == Tools::LLC && matches!(level, Some(OptLevel::Os | OptLevel::Oz)) {
+        return Err("llc takes -O0 to -O3; size is asked for by the optsize and minsize attributes".into());
+    }
+    Ok(level)
+}
+
+/// `-mtriple` or else the module's triple, with the architecture of `-march`.
+pub fn triple(targets: &[&TargetInfo], arguments: &Arguments, module: &Module) -> Result<Triple> {
+    let mut triple = Triple::new(arguments.text("mtriple").unwrap_or(&module.triple));
+    if let Some(name) = arguments.text("march") {
+        let known = || targets.iter().flat_map(|target| target.architectures).map(|&(name, _)| name);
+        if known().all(|known| known != name) {
+            return Err(PipelineError::unknown("architecture", name, known()).into());
+        }
+        // `-march=thumb` leaves the version in `thumbv7m` alone.
+        if !triple.architecture.strip_prefix(name).is_some_and(|version| version.starts_with('v')) {
+            triple.architecture = name.to_owned();
+        }
+    }
+    Ok(triple)
+}
+
+pub fn machine(
+    targets: &[&TargetInfo],
+    triple: Triple,
+    arguments: &Arguments,
+    module: &Module,
+    log: &Log,
+) -> Result<TargetMachine> {
+    if triple.architecture.is_empty() {
+        return Err(
+            "the module has no target triple; give one with -mtriple, such as -mtriple=thumbv7em-none-eabihf".into()
+        );
+    }
+    if arguments.has("emulated-tls") && module.globals().any(|(_, global)| global.thread_local.is_some()) {
+        return Err("-emulated-tls is not supported".into());
+    }
+    for ignored in ["tailcallopt", "stack-size-section"].into_iter().filter(|name| arguments.has(name)) {
+        log.line(format_args!("tinsmith: warning: -{ignored} has no effect"));
+    }
+    let features = arguments.list("mattr").join(",");
+    let target = targets.iter().find(|target| (target.accepts)(&triple.architecture));
+    for feature in target.into_iter().flat_map(|target| (target.unknown_features)(&features)) {
+        log.line(format_args!("'{feature}' is not a recognized feature for this target (ignoring feature)"));
+    }
+    let options = Options {
+        opt_level: match level(arguments)?.unwrap_or_default() {
+            OptLevel::O0 => 0,
+            OptLevel::O1 => 1,
+            OptLevel::O2 | OptLevel::Os | OptLevel::Oz => 2,
+            OptLevel::O3 => 3,
+        },
+        cpu: arguments.text("mcpu").unwrap_or_default().to_owned(),
+        features,
+        float_abi: match arguments.text("float-abi") {
+            Some("soft") => Some(FloatAbi::Soft),
+            Some("hard") => Some(FloatAbi::Hard),
+            _ => None,
+        },
+        relocation_model: if arguments.text("relocation-model") == Some("pic") {
+            RelocationModel::Pic
+        } else {
+            RelocationModel::Static
+        },
+        frame_pointer: arguments.text("frame-pointer").and_then(FramePointer::from_name).unwrap_or_default(),
+        function_sections: arguments.has("function-sections"),
+        data_sections: arguments.has("data-sections"),
+        trap_unreachable: arguments.has("trap-unreachable"),
+        verify_input: !arguments.has("disable-verify"),
+        verify_machine_code: arguments.has("verify-machineinstrs"),
+        target_flags: arguments.target_flags.clone(),
+    };
+    Ok(TargetMachine::new(targets, triple, options)?)
+}

@@ -1,0 +1,126 @@
+//! The optimiser and the code generator, joined.
+
+use std::any::Any;
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tinsmith_codegen::{FileType, Machine, TargetMachine};
+use tinsmith_ir::{Diagnostic, GlobalId, Module, verify};
+use tinsmith_mir::text::MirFile;
+use tinsmith_pass::ir::{ModuleLevel, ModuleUnit, OptLevel, PipelineBuilder, Subtargets};
+use tinsmith_pass::{Context, Pipeline, Run};
+
+/// A target with the pipelines that compile for it. It keeps nothing from one module to the next.
+pub struct Compiler {
+    pub machine: TargetMachine,
+    /// The IR passes; empty unless set.
+    pub optimizer: Pipeline<ModuleLevel>,
+    /// The machine passes, which may be edited.
+    pub code_generator: Pipeline<Machine>,
+}
+
+impl Compiler {
+    /// A compiler that does what `llc` does.
+    pub fn new(machine: TargetMachine) -> Compiler {
+        Compiler { optimizer: Pipeline::new(), code_generator: machine.pipeline(), machine }
+    }
+
+    /// Runs the default IR pipeline for `level` first.
+    pub fn with_optimizer(self, level: OptLevel) -> Compiler {
+        Compiler { optimizer: tinsmith_opt::default_pipeline(&pipeline_builder(Some(&self.machine)), level), ..self }
+    }
+
+    /// Compiles `module`, which is given the target's triple and data layout and is left optimised.
+    pub fn compile(&self, module: &mut Module, file_type: FileType, context: &Context) -> Result<Vec<u8>, Diagnostic> {
+        self.resume(module, &MirFile::default(), file_type, context)
+    }
+
+    /// Like [`compile`](Self::compile), but the functions that `input` has start from their machine IR there.
+    pub fn resume(
+        &self,
+        module: &mut Module,
+        input: &MirFile<'_>,
+        file_type: FileType,
+        context: &Context,
+    ) -> Result<Vec<u8>, Diagnostic> {
+        let run = context.start();
+        retarget(module, &self.machine)?;
+        if self.machine.options().verify_input {
+            verify::verify_globals(module)?;
+            module.check_metadata()?;
+        }
+        if !self.optimizer.is_empty() {
+            run_optimizer(module, &self.optimizer, Some(&self.machine), self.machine.options().verify_input, &run)?;
+        }
+        self.machine.resume(module, input, &self.code_generator, file_type, &run)
+    }
+}
+
+/// A builder that knows Tinsmith's IR passes and, if there is a `machine`, its target's passes and callbacks.
+pub fn pipeline_builder(machine: Option<&TargetMachine>) -> PipelineBuilder {
+    let mut builder = tinsmith_opt::pipeline_builder();
+    if let Some(machine) = machine {
+        machine.target().register_passes(&mut builder);
+    }
+    builder
+}
+
+/// Verifies `module` and runs IR passes on it, as `opt` does. After an error the module is of no further use.
+pub fn optimize(
+    module: &mut Module,
+    pipeline: &Pipeline<ModuleLevel>,
+    machine: Option<&TargetMachine>,
+    context: &Context,
+) -> Result<(), Diagnostic> {
+    verify::verify_globals(module)?;
+    module.check_metadata()?;
+    run_optimizer(module, pipeline, machine, true, &context.start())
+}
+
+pub(crate) fn retarget(module: &mut Module, machine: &TargetMachine) -> Result<(), Diagnostic> {
+    let layout = machine.data_layout().parse().map_err(|error| Diagnostic::new(format!("{error}"), None))?;
+    module.types.set_data_layout(layout);
+    module.triple = machine.triple().to_string();
+    Ok(())
+}
+
+pub(crate) fn run_optimizer(
+    module: &mut Module,
+    pipeline: &Pipeline<ModuleLevel>,
+    machine: Option<&TargetMachine>,
+    verifies: bool,
+    run: &Run,
+) -> Result<(), Diagnostic> {
+    let load = |_: &mut (), id| {
+        let body = module.body(id)?;
+        if verifies {
+            verify::verify_body(module, id, &body)?;
+        }
+        Ok::<_, Diagnostic>(if let Cow::Owned(body) = body { Some((id, body)) } else { None })
+    };
+    for (id, body) in run.map(module.defined_functions().collect(), || (), load)?.into_iter().flatten() {
+        module.set_body(id, body);
+    }
+    let subtargets = machine.map(|machine| SubtargetCache { machine, known: Mutex::default() });
+    pipeline.run(&mut ModuleUnit::new(module, subtargets.as_ref().map(|cache| cache as _)), run).map(drop)
+}
+
+type Subtarget = Option<Arc<dyn Any + Send + Sync>>;
+
+struct SubtargetCache<'a> {
+    machine: &'a TargetMachine,
+    /// By CPU and features.
+    known: Mutex<HashMap<[String; 2], Subtarget>>,
+}
+
+impl Subtargets for SubtargetCache<'_> {
+    fn subtarget(&self, module: &Module, function: GlobalId) -> Subtarget {
+        let key = ["target-cpu", "target-features"]
+            .map(|name| module.function(function).attributes.string(name).unwrap_or_default().to_owned());
+        let create = |[cpu, features]: &[String; 2]| {
+            self.machine.target().subtarget(cpu, features).ok().map(|subtarget| subtarget as _)
+        };
+        self.known.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_insert_with_key(create).clone()
+    }
+}
