@@ -3,7 +3,7 @@
 //! Code comes from each fragment's [`Listing`](crate::Listing); data is printed from its bytes and fixups.
 
 use crate::section::{PlacedFixup, Section};
-use crate::{Binding, Definition, Object, SectionId, Symbol, SymbolKind, Visibility, elf};
+use crate::{Binding, Definition, Object, SectionId, SectionSpec, Symbol, SymbolKind, Visibility, elf};
 use cranelift_entity::SecondaryMap;
 use std::fmt::{self, Display, Formatter, Write};
 
@@ -69,26 +69,11 @@ impl Display for Object {
 
 impl Object {
     fn print_section_directive(&self, f: &mut Formatter<'_>, Section { spec, .. }: &Section) -> fmt::Result {
-        const LETTERS: [(elf::SectionFlags, char); 8] = [
-            (elf::SHF_ALLOC, 'a'),
-            (elf::SHF_EXCLUDE, 'e'),
-            (elf::SHF_EXECINSTR, 'x'),
-            (elf::SHF_WRITE, 'w'),
-            (elf::SHF_MERGE, 'M'),
-            (elf::SHF_STRINGS, 'S'),
-            (elf::SHF_TLS, 'T'),
-            (elf::SHF_GNU_RETAIN, 'R'),
-        ];
-        let letters = LETTERS.iter().filter(|(flag, _)| spec.has_flag(*flag)).map(|&(_, letter)| letter);
+        let letters =
+            SectionSpec::FLAG_LETTERS.iter().filter(|(flag, _)| spec.has_flag(*flag)).map(|&(_, letter)| letter);
         let flags: String = letters.chain(spec.group.map(|_| 'G')).collect();
-        let kind = match spec.kind {
-            elf::SHT_NOBITS => "nobits",
-            elf::SHT_NOTE => "note",
-            elf::SHT_INIT_ARRAY => "init_array",
-            elf::SHT_FINI_ARRAY => "fini_array",
-            elf::SHT_PREINIT_ARRAY => "preinit_array",
-            _ => "progbits",
-        };
+        let kind =
+            SectionSpec::TYPE_NAMES.iter().find(|(kind, _)| *kind == spec.kind).map_or("progbits", |named| named.1);
         write!(f, "\n\t.section\t{},\"{flags}\",{}{kind}", AsmName(&spec.name), self.format.type_prefix)?;
         if spec.has_flag(elf::SHF_MERGE) {
             write!(f, ",{}", spec.entry_size)?;

@@ -90,9 +90,16 @@ impl Object {
         }
         match (symbol.binding, symbol.definition) {
             (Binding::Temporary, Definition::Undefined) => Err(Error::UndefinedTemporary(symbol.name.to_string())),
+            (Binding::Temporary | Binding::Local, Definition::At(section, offset))
+                if kind.is_local_distance && section == home =>
+            {
+                Ok((kind, None, addend + offset as i64 - fixup.offset as i64))
+            }
+            _ if kind.elf_type.0 == 0 && kind.is_local_distance => Err(Error::NotLocal(symbol.name.to_string())),
             // In a mergeable section an offset picks the entry, so it cannot also be a displacement from it.
-            (Binding::Temporary, Definition::At(section, offset))
+            (binding @ (Binding::Temporary | Binding::Local), Definition::At(section, offset))
                 if !kind.needs_symbol
+                    && (binding == Binding::Temporary || kind.locals_by_section)
                     && symbol.address_tag == 0
                     && (addend == 0 || !self.sections[section].spec.has_flag(elf::SHF_MERGE)) =>
             {
@@ -113,7 +120,9 @@ impl Object {
         }
         needed.extend(self.sections.values().filter_map(|section| section.spec.group));
         let is_written = |&(id, symbol): &(SymbolId, &Symbol)| {
-            needed.contains(id) || (symbol.binding != Binding::Temporary && symbol.definition != Definition::Undefined)
+            needed.contains(id)
+                || symbol.is_exported
+                || (symbol.binding != Binding::Temporary && symbol.definition != Definition::Undefined)
         };
         let written = || self.symbols.iter().filter(is_written);
         let ordered = written().filter(|(_, s)| s.is_local()).chain(written().filter(|(_, s)| !s.is_local()));

@@ -1,6 +1,6 @@
 //! Self-contained pieces of code or data.
 
-use crate::{Endianness, SymbolId, elf};
+use crate::{Declaration, Endianness, SectionSpec, SymbolId, elf};
 use std::borrow::Cow;
 
 /// One of a target's relocations.
@@ -14,6 +14,10 @@ pub struct RelocKind {
     pub store_addend: fn(&mut [u8], i64, Endianness) -> bool,
     /// Whether the linker needs the symbol itself, so that its section plus an offset will not do.
     pub needs_symbol: bool,
+    /// Whether a local symbol is always replaced by its section plus an offset, as a temporary one is.
+    pub locals_by_section: bool,
+    /// Whether the value is the distance from the place, so that none is needed for a local symbol of the section.
+    pub is_local_distance: bool,
     /// The relocation that gives the same value relative to the place, for a difference of symbols.
     pub relative: Option<&'static RelocKind>,
     /// What follows the symbol's name in a data directive, such as `(target1)`.
@@ -27,7 +31,16 @@ impl RelocKind {
             crate::store_int(field, addend as u64, endian);
             true
         }
-        RelocKind { elf_type, size, store_addend, needs_symbol: false, relative: None, suffix: "" }
+        RelocKind {
+            elf_type,
+            size,
+            store_addend,
+            needs_symbol: false,
+            locals_by_section: false,
+            is_local_distance: false,
+            relative: None,
+            suffix: "",
+        }
     }
 }
 
@@ -73,6 +86,15 @@ pub struct Listing {
     pub body: String,
 }
 
+/// What a piece of assembly text does outside of its own section.
+#[derive(Clone, Debug)]
+pub struct SideEffects {
+    /// What it appends to other sections, each with the signature of its comdat group.
+    pub sections: Vec<(SectionSpec, Option<String>, Fragment)>,
+    /// What it says about symbols.
+    pub declarations: Vec<Declaration>,
+}
+
 /// A run of bytes whose internal layout is final.
 #[derive(Clone, Debug)]
 pub struct Fragment {
@@ -88,12 +110,22 @@ pub struct Fragment {
     pub labels: Vec<(u32, Label)>,
     /// Present for code when assembly text is wanted.
     pub listing: Option<Box<Listing>>,
+    /// What happens when it is appended.
+    pub side_effects: Vec<SideEffects>,
 }
 
 impl Fragment {
     /// A fragment that holds `bytes`.
     pub fn new(align: u64, bytes: Vec<u8>) -> Self {
-        Fragment { align, bytes, trailing_zeros: 0, fixups: Vec::new(), labels: Vec::new(), listing: None }
+        Fragment {
+            align,
+            bytes,
+            trailing_zeros: 0,
+            fixups: Vec::new(),
+            labels: Vec::new(),
+            listing: None,
+            side_effects: Vec::new(),
+        }
     }
 
     /// The size in bytes.
@@ -110,6 +142,16 @@ impl Fragment {
     pub fn push_address(&mut self, kind: &'static RelocKind, symbol: SymbolRef, addend: i64) {
         self.fix_next(kind, symbol, addend);
         self.bytes.resize(self.bytes.len() + usize::from(kind.size), 0);
+    }
+
+    /// Appends `other` as it is; the caller has seen to its alignment.
+    pub fn splice(&mut self, other: Fragment) {
+        let start = self.bytes.len() as u32;
+        self.align = self.align.max(other.align);
+        self.bytes.extend(other.bytes);
+        self.fixups.extend(other.fixups.into_iter().map(|fixup| Fixup { offset: start + fixup.offset, ..fixup }));
+        self.labels.extend(other.labels.into_iter().map(|(offset, label)| (start + offset, label)));
+        self.side_effects.extend(other.side_effects);
     }
 
     /// Defines a label at the current end.

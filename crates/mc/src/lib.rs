@@ -4,6 +4,7 @@
 //! to an [`Object`] in a fixed order is what makes the output deterministic. This crate knows neither the IR nor any
 //! instruction set: a target describes itself with a [`Format`] and its [`RelocKind`]s.
 
+pub mod asm;
 mod assembly;
 mod elf_writer;
 mod fragment;
@@ -12,11 +13,11 @@ mod section;
 mod symbol;
 
 pub use assembly::{AsmName, AsmString};
-pub use fragment::{Fixup, Fragment, Label, Listing, RelocKind, SymbolRef};
+pub use fragment::{Fixup, Fragment, Label, Listing, RelocKind, SideEffects, SymbolRef};
 pub use object::{Endianness, elf};
 pub use object_file::{Format, Object};
 pub use section::{SectionId, SectionSpec};
-pub use symbol::{Binding, Definition, Symbol, SymbolId, SymbolKind, Visibility};
+pub use symbol::{Binding, Declaration, Definition, Property, Symbol, SymbolId, SymbolKind, Visibility};
 
 /// Why an object could not be written.
 #[derive(Debug, thiserror::Error)]
@@ -27,6 +28,9 @@ pub enum Error {
     /// An assembler-local name was used but never defined.
     #[error("temporary symbol '{0}' is not defined")]
     UndefinedTemporary(String),
+    /// A branch that has no relocation leaves its section.
+    #[error("'{0}' must be a local label in the same section")]
+    NotLocal(String),
     /// An alias leads to no definition in this object.
     #[error("alias '{0}' does not lead to a definition")]
     UnresolvedAlias(String),

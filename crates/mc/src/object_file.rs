@@ -2,7 +2,7 @@
 
 use crate::section::{PlacedFixup, PlacedFragment, Section};
 use crate::{Binding, Definition, Endianness, Error, Fragment, Label, SectionId, SectionSpec, Symbol, SymbolId};
-use crate::{SymbolRef, elf};
+use crate::{Declaration, Property, SideEffects, SymbolKind, SymbolRef, elf};
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
@@ -119,7 +119,7 @@ impl Object {
         if end > u64::from(u32::MAX) {
             return Err(Error::SectionTooLarge(section.spec.name.to_string()));
         }
-        let Fragment { align, bytes, fixups, labels, listing, .. } = fragment;
+        let Fragment { align, bytes, fixups, labels, listing, side_effects, .. } = fragment;
         if section.spec.is_bss() {
             if !fixups.is_empty() || bytes.iter().any(|&byte| byte != 0) {
                 return Err(Error::NonZeroInBss(section.spec.name.to_string()));
@@ -159,7 +159,52 @@ impl Object {
             };
             self.sections[id].fixups.push(placed);
         }
+        side_effects.into_iter().try_for_each(|effects| self.apply(effects))?;
         Ok(start)
+    }
+
+    /// Assembly text shows none of this: it holds the text that had these effects.
+    fn apply(&mut self, effects: SideEffects) -> Result<(), Error> {
+        for (spec, group, fragment) in effects.sections {
+            let group = group.map(|signature| self.intern(signature.into()));
+            let section = self.section(SectionSpec { group, ..spec });
+            self.append(section, Fragment { listing: Some(Box::default()), ..fragment })?;
+        }
+        for Declaration { name, property } in effects.declarations {
+            let id = self.intern(name.into());
+            let symbol = &mut self.symbols[id];
+            let is_definition =
+                matches!(property, Property::DefinedInAssembly | Property::Equal(..) | Property::Common(..));
+            symbol.implied_by_listing |= is_definition;
+            if is_definition
+                && !matches!(property, Property::Common(..))
+                && symbol.binding == Binding::Global
+                && !symbol.is_exported
+            {
+                symbol.binding = Binding::Local;
+            }
+            match property {
+                Property::DefinedInAssembly => {}
+                Property::Equal(None, value) => self.define(id, Definition::Absolute(value))?,
+                Property::Equal(Some(base), offset) => {
+                    let base = self.intern(base.into());
+                    self.symbols[id].kind = self.symbols[base].kind;
+                    self.define(id, Definition::Alias(base, offset))?;
+                }
+                Property::Common(size, align) => {
+                    (symbol.size, symbol.kind) = (size, SymbolKind::Object);
+                    self.define(id, Definition::Common(align))?;
+                }
+                Property::Binding(binding) => {
+                    (symbol.binding, symbol.is_exported) = (binding, binding != Binding::Local)
+                }
+                Property::Visibility(visibility) => symbol.visibility = visibility,
+                Property::Kind(kind) => symbol.kind = kind,
+                Property::Size(size) => symbol.size = size,
+                Property::AddressTag(tag) => symbol.address_tag = tag,
+            }
+        }
+        Ok(())
     }
 
     /// A new temporary symbol for a place in a section. Assembly text does not show it.

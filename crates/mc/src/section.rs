@@ -29,6 +29,47 @@ pub struct SectionSpec {
 }
 
 impl SectionSpec {
+    /// How assembly text spells flags.
+    pub(crate) const FLAG_LETTERS: [(elf::SectionFlags, char); 8] = [
+        (elf::SHF_ALLOC, 'a'),
+        (elf::SHF_EXCLUDE, 'e'),
+        (elf::SHF_EXECINSTR, 'x'),
+        (elf::SHF_WRITE, 'w'),
+        (elf::SHF_MERGE, 'M'),
+        (elf::SHF_STRINGS, 'S'),
+        (elf::SHF_TLS, 'T'),
+        (elf::SHF_GNU_RETAIN, 'R'),
+    ];
+
+    /// How assembly text spells types.
+    pub(crate) const TYPE_NAMES: [(elf::SectionType, &'static str); 6] = [
+        (elf::SHT_PROGBITS, "progbits"),
+        (elf::SHT_NOBITS, "nobits"),
+        (elf::SHT_NOTE, "note"),
+        (elf::SHT_INIT_ARRAY, "init_array"),
+        (elf::SHT_FINI_ARRAY, "fini_array"),
+        (elf::SHT_PREINIT_ARRAY, "preinit_array"),
+    ];
+
+    /// The section `name`, with the type and flags that convention gives to names of its family.
+    pub fn conventional(name: &str) -> Self {
+        let (alloc, write) = (elf::SHF_ALLOC, elf::SHF_ALLOC | elf::SHF_WRITE);
+        let (kind, flags) = match name.strip_prefix('.').and_then(|rest| rest.split('.').next()) {
+            Some("text" | "init" | "fini") => (elf::SHT_PROGBITS, alloc | elf::SHF_EXECINSTR),
+            Some("rodata") => (elf::SHT_PROGBITS, alloc),
+            Some("data") => (elf::SHT_PROGBITS, write),
+            Some("bss" | "sbss") => (elf::SHT_NOBITS, write),
+            Some("tdata") => (elf::SHT_PROGBITS, write | elf::SHF_TLS),
+            Some("tbss") => (elf::SHT_NOBITS, write | elf::SHF_TLS),
+            Some("init_array") => (elf::SHT_INIT_ARRAY, write),
+            Some("fini_array") => (elf::SHT_FINI_ARRAY, write),
+            Some("preinit_array") => (elf::SHT_PREINIT_ARRAY, write),
+            Some("note") => (elf::SHT_NOTE, elf::SectionFlags(0)),
+            _ => (elf::SHT_PROGBITS, elf::SectionFlags(0)),
+        };
+        Self::new(name.to_owned(), kind, flags)
+    }
+
     /// A section outside any group.
     pub fn new(name: impl Into<Cow<'static, str>>, kind: elf::SectionType, flags: elf::SectionFlags) -> Self {
         let name = name.into();

@@ -62,6 +62,36 @@ pub enum Definition {
     Absolute(i64),
 }
 
+/// What assembly text says about a symbol.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Declaration {
+    /// The symbol.
+    pub name: String,
+    /// What is said.
+    pub property: Property,
+}
+
+/// One fact about a symbol.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Property {
+    /// It is a label, and so local unless something says otherwise.
+    DefinedInAssembly,
+    /// It is another symbol, or zero, plus an offset, and local unless something says otherwise.
+    Equal(Option<String>, i64),
+    /// It is common storage of this size and alignment.
+    Common(u64, u64),
+    /// Its [`Symbol::binding`].
+    Binding(Binding),
+    /// Its [`Symbol::visibility`].
+    Visibility(Visibility),
+    /// Its [`Symbol::kind`].
+    Kind(SymbolKind),
+    /// Its [`Symbol::size`].
+    Size(u64),
+    /// Its [`Symbol::address_tag`].
+    AddressTag(u8),
+}
+
 /// A named address.
 #[derive(Clone, Debug)]
 pub struct Symbol {
@@ -81,6 +111,8 @@ pub struct Symbol {
     pub address_tag: u8,
     /// Whether the assembly text gets this symbol from a [`Listing`](crate::Listing) or from the assembler.
     pub(crate) implied_by_listing: bool,
+    /// Whether assembly text has made it global or weak, so that it is written even if nothing defines or uses it.
+    pub(crate) is_exported: bool,
 }
 
 impl Symbol {
@@ -96,6 +128,7 @@ impl Symbol {
             size: 0,
             address_tag: 0,
             implied_by_listing: false,
+            is_exported: false,
         }
     }
 

@@ -72,19 +72,9 @@ impl Contents {
 
     /// The section that the source names. Conventional names decide its type, as they do in an assembler.
     pub fn named_section(self, name: &str) -> SectionSpec {
-        let is = |family: &str| name.strip_prefix(family).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
-        let by_name =
-            [(".bss", Self::Zeros), (".sbss", Self::Zeros), (".tdata", Self::ThreadData), (".tbss", Self::ThreadZeros)];
-        let usual =
-            by_name.into_iter().find(|(family, _)| is(family)).map_or(self, |(_, contents)| contents).section(None);
-        let special = [
-            (".init_array", elf::SHT_INIT_ARRAY),
-            (".fini_array", elf::SHT_FINI_ARRAY),
-            (".preinit_array", elf::SHT_PREINIT_ARRAY),
-            (".note", elf::SHT_NOTE),
-        ];
-        let kind = special.into_iter().find(|(family, _)| is(family)).map_or(usual.kind, |(_, kind)| kind);
-        SectionSpec::new(name.to_owned(), kind, usual.flags)
+        let conventional = SectionSpec::conventional(name);
+        let is_decided = conventional.kind == elf::SHT_NOBITS || conventional.flags.0 & elf::SHF_TLS.0 != 0;
+        if is_decided { conventional } else { SectionSpec { flags: self.section(None).flags, ..conventional } }
     }
 }
 

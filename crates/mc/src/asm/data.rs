@@ -1,0 +1,132 @@
+//! The directives that lay down data and padding.
+
+use super::{Assembler, Dialect, Result, Scanner};
+use crate::store_int;
+
+/// The most bytes that one text may put in a section.
+const LARGEST_SECTION: u64 = 1 << 26;
+
+impl Assembler<'_> {
+    pub(super) fn data_directive(
+        &mut self,
+        dialect: &dyn Dialect,
+        directive: &str,
+        line: &mut Scanner<'_>,
+    ) -> Result<bool> {
+        let syntax = dialect.syntax();
+        match directive {
+            ".byte" => self.each_value(dialect, line, |this, line| this.integer(dialect, 1, line))?,
+            ".short" | ".hword" | ".2byte" => {
+                self.each_value(dialect, line, |this, line| this.integer(dialect, 2, line))?
+            }
+            ".long" | ".int" | ".4byte" => {
+                self.each_value(dialect, line, |this, line| this.integer(dialect, 4, line))?
+            }
+            ".quad" | ".8byte" => self.each_value(dialect, line, |this, line| this.integer(dialect, 8, line))?,
+            ".word" => self.each_value(dialect, line, |this, line| this.integer(dialect, syntax.word_bytes, line))?,
+            ".float" | ".single" | ".double" => self.each_value(dialect, line, |this, line| {
+                let fault = line.fault("expected a floating-point number");
+                let text = line.take_while(|next| next != ',').trim_end();
+                let value = if directive == ".double" {
+                    text.parse().map(|x: f64| (x.to_bits(), 8))
+                } else {
+                    text.parse().map(|x: f32| (x.to_bits().into(), 4))
+                };
+                value.map(|(bits, bytes)| this.push_int(dialect, bits, bytes)).map_err(|_| fault)
+            })?,
+            ".ascii" | ".asciz" | ".string" => self.each_value(dialect, line, |this, line| {
+                this.output().bytes.extend(line.string()?.into_iter().chain((directive != ".ascii").then_some(0)));
+                Ok(())
+            })?,
+            ".space" | ".skip" | ".zero" | ".fill" => self.each_value(dialect, line, |this, line| {
+                let (start, count) = (line.clone(), this.number(line)? as u64);
+                let bytes =
+                    if directive == ".fill" && line.eat(",") { this.number(line)?.clamp(1, 8) as usize } else { 1 };
+                let value = if line.eat(",") { this.number(line)? as u64 } else { 0 };
+                this.check_room(count.saturating_mul(bytes as u64), &start)?;
+                (0..count).for_each(|_| this.push_int(dialect, value, bytes));
+                Ok(())
+            })?,
+            ".align" | ".p2align" | ".balign" => {
+                let (start, amount) = (line.clone(), self.number(line)? as u64);
+                let is_exponent = directive == ".p2align" || (directive == ".align" && syntax.align_is_exponent);
+                let align = if is_exponent { 1 << amount.min(63) } else { amount.max(1) };
+                if !align.is_power_of_two() {
+                    return start.fail("an alignment must be a power of two");
+                }
+                let fill =
+                    if line.eat(",") && !line.rest().starts_with(',') { Some(self.number(line)? as u8) } else { None };
+                let most = if line.eat(",") { self.number(line)? as u64 } else { u64::MAX };
+                self.check_room(align, &start)?;
+                self.align(dialect, align, fill, most);
+            }
+            ".error" => return line.restarted().fail(String::from_utf8_lossy(&line.string()?)),
+            // Notes for tools, and unwinding rules, which the object can do without.
+            ".file" | ".ident" | ".loc" | ".warning" | ".addrsig" | ".addrsig_sym" | ".extern" => _ = line.take_rest(),
+            _ if directive.starts_with(".cfi_") => _ = line.take_rest(),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// Pads to a multiple of `align` with `fill`, or else with zeros or no-ops, unless that takes more than `most` bytes.
+    pub fn align(&mut self, dialect: &dyn Dialect, align: u64, fill: Option<u8>, most: u64) {
+        let nop = if fill.is_none() && self.sections.current().is_code() { dialect.syntax().nop } else { &[] };
+        let fragment = self.output();
+        fragment.align = fragment.align.max(align);
+        let missing = fragment.bytes.len().next_multiple_of(align as usize) - fragment.bytes.len();
+        if missing as u64 <= most {
+            let nops = missing.checked_div(nop.len()).unwrap_or(0);
+            fragment.bytes.extend(std::iter::repeat_n(fill.unwrap_or(0), missing - nops * nop.len()));
+            fragment.bytes.extend(nop.repeat(nops));
+        }
+    }
+
+    pub(super) fn check_room(&mut self, bytes: u64, at: &Scanner<'_>) -> Result<()> {
+        let is_too_large = bytes.saturating_add(self.output().size()) > LARGEST_SECTION;
+        if is_too_large {
+            at.fail(format!("the section grows beyond the limit of {LARGEST_SECTION} bytes"))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn each_value(
+        &mut self,
+        dialect: &dyn Dialect,
+        line: &mut Scanner<'_>,
+        read: impl Fn(&mut Self, &mut Scanner<'_>) -> Result<()>,
+    ) -> Result<()> {
+        if let Some(mapping) = dialect.syntax().data_mapping {
+            self.map_as(mapping);
+        }
+        while !line.rest().is_empty() {
+            read(self, line)?;
+            if !line.eat(",") {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn integer(&mut self, dialect: &dyn Dialect, bytes: usize, line: &mut Scanner<'_>) -> Result<()> {
+        let start = line.clone();
+        let value = self.expression(line)?;
+        match (value.as_number(), dialect.data_relocation(bytes).filter(|_| value.symbol.is_some())) {
+            (Some(number), _) if bytes < 8 && !(-1 << (8 * bytes - 1)..1 << (8 * bytes)).contains(&number) => {
+                self.doubt(start.fault(format!("the value does not fit in {} bits", 8 * bytes)));
+            }
+            (Some(_), _) => {}
+            (None, Some(kind)) => self.fix_next(kind, &value),
+            (None, None) => self.doubt(start.fault("there is no relocation for this value")),
+        }
+        self.push_int(dialect, value.as_number().unwrap_or(0) as u64, bytes);
+        Ok(())
+    }
+
+    fn push_int(&mut self, dialect: &dyn Dialect, value: u64, bytes: usize) {
+        let mut field = [0; 8];
+        store_int(&mut field[..bytes], value, dialect.syntax().endian);
+        self.output().bytes.extend_from_slice(&field[..bytes]);
+    }
+}

@@ -1,0 +1,115 @@
+//! The sections that a text writes to, and the directives that switch between them.
+
+use super::{Assembler, Result, Scanner};
+use crate::{Fragment, SectionSpec, elf};
+
+pub struct Section {
+    /// None for the section that the text starts in.
+    pub spec: Option<SectionSpec>,
+    /// The signature of its comdat group.
+    pub group: Option<String>,
+    pub fragment: Fragment,
+    /// The mapping symbol in force.
+    pub mapping: Option<&'static str>,
+}
+
+impl Section {
+    pub fn is_code(&self) -> bool {
+        self.spec.as_ref().is_none_or(|spec| spec.has_flag(elf::SHF_EXECINSTR))
+    }
+}
+
+pub struct Sections {
+    pub all: Vec<Section>,
+    /// The current section and the one before it.
+    selected: (usize, usize),
+    stack: Vec<(usize, usize)>,
+}
+
+impl Sections {
+    pub fn new() -> Self {
+        let mut sections = Self { all: Vec::new(), selected: (0, 0), stack: Vec::new() };
+        sections.select(None, None);
+        sections
+    }
+
+    pub fn current(&mut self) -> &mut Section {
+        &mut self.all[self.selected.0]
+    }
+
+    /// The current section and the offset in it.
+    pub fn position(&self) -> (usize, u32) {
+        (self.selected.0, self.all[self.selected.0].fragment.bytes.len() as u32)
+    }
+
+    fn select(&mut self, spec: Option<SectionSpec>, group: Option<String>) {
+        let name = spec.as_ref().map(|spec| &spec.name);
+        let known = self
+            .all
+            .iter()
+            .position(|section| section.spec.as_ref().map(|spec| &spec.name) == name && section.group == group);
+        self.selected = (known.unwrap_or(self.all.len()), self.selected.0);
+        if known.is_none() {
+            self.all.push(Section { spec, group, fragment: Fragment::new(1, Vec::new()), mapping: None });
+        }
+    }
+}
+
+impl Assembler<'_> {
+    pub(super) fn section_directive(&mut self, directive: &str, line: &mut Scanner<'_>) -> Result<bool> {
+        match directive {
+            ".text" | ".data" | ".bss" => self.sections.select(Some(SectionSpec::conventional(directive)), None),
+            ".section" | ".pushsection" => {
+                let (spec, group) = self.section_arguments(line)?;
+                self.sections.stack.extend((directive == ".pushsection").then_some(self.sections.selected));
+                self.sections.select(Some(spec), group);
+            }
+            ".popsection" => {
+                self.sections.selected = self.sections.stack.pop().ok_or_else(|| line.fault("no section was pushed"))?
+            }
+            ".previous" => self.sections.selected = (self.sections.selected.1, self.sections.selected.0),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn section_arguments(&mut self, line: &mut Scanner<'_>) -> Result<(SectionSpec, Option<String>)> {
+        let name = if line.rest().starts_with('"') {
+            line.expect_name()?
+        } else {
+            line.take_while(|next| next != ',' && !next.is_whitespace()).into()
+        };
+        if name.is_empty() || name.contains('\0') {
+            return line.fail("expected the name of a section");
+        }
+        let mut spec = SectionSpec::conventional(&name);
+        if !line.eat(",") {
+            return Ok((spec, None));
+        }
+        let at_flags = line.clone();
+        let letters = line.string()?;
+        for &letter in letters.iter().filter(|&&letter| letter != b'G') {
+            let flag = SectionSpec::FLAG_LETTERS.iter().find(|&&(_, known)| known == char::from(letter));
+            spec.flags |=
+                flag.ok_or_else(|| at_flags.fault(format!("unknown section flag '{}'", char::from(letter))))?.0;
+        }
+        if line.eat(",") {
+            let at_type = line.clone();
+            let kind = line.take_while(|next| next != ',').trim_matches(['%', '@', '"', ' ']);
+            spec.kind = SectionSpec::TYPE_NAMES
+                .iter()
+                .find(|(_, known)| *known == kind)
+                .ok_or_else(|| at_type.fault("unknown section type"))?
+                .0;
+        }
+        if letters.contains(&b'M') {
+            line.expect(",")?;
+            spec.entry_size = self.number(line)? as u64;
+        }
+        let group = letters.contains(&b'G').then(|| line.expect(",").and_then(|()| line.expect_name())).transpose()?;
+        if group.is_some() && line.eat(",") {
+            line.expect("comdat")?;
+        }
+        Ok((spec, group.map(String::from)))
+    }
+}
