@@ -4,6 +4,7 @@
 //! and runs it over a module, one [`MachineUnit`] for each function.
 
 mod driver;
+pub mod inline_asm;
 pub mod isel;
 pub mod legalize;
 pub mod lir;
@@ -18,7 +19,9 @@ mod triple;
 mod unit;
 
 pub use driver::{FileType, Symbols};
-pub use lowering::{Arguments, Capabilities, Convention, Location, Locations, Lowering, Param, Unsupported};
+pub use lowering::{
+    Arguments, AsmPlace, Capabilities, Convention, IntrinsicCall, Location, Locations, Lowering, Param, Unsupported,
+};
 pub use machine::TargetMachine;
 pub use options::{FloatAbi, FramePointer, Options, RelocationModel};
 pub use target::{DataField, EmittedFunction, Placement, Target, TargetInfo};

@@ -1,7 +1,7 @@
 //! What a subtarget tells the shared legaliser and selector: its abilities, its calling convention and its runtime.
 
 use smallvec::SmallVec;
-use tinsmith_ir::{Align, CallingConvention, FloatKind, Type, Types};
+use tinsmith_ir::{Align, Body, Call, CallingConvention, FloatKind, Module, Type, Types};
 use tinsmith_mir::{Inst, MachineTarget, Operand, PhysReg, Reg, RegClass, Units};
 
 use crate::lir::{Ty, Value};
@@ -40,12 +40,20 @@ pub struct Capabilities {
     pub offsets: (i16, i16),
     /// Whether a call reaches any symbol. Otherwise its address goes through a register.
     pub direct_calls: bool,
+    /// Whether a call of a small constant address takes it as an immediate.
+    pub numbered_calls: bool,
+    /// Whether there is a C library. Otherwise calls of its block functions are done in line.
+    pub has_library: bool,
+    /// `Special::LoadAcquire` and `Special::StoreRelease`.
+    pub ordered_access: bool,
     /// Whether a narrow load can extend the sign.
     pub signed_loads: bool,
     /// The most words that `Special::CopyWords` copies; 0 if it is not legal.
     pub copy_words: u8,
     /// `Op::Binary` with the two divisions.
     pub divide: bool,
+    /// Whether those include the signed ones.
+    pub signed_divide: bool,
     /// `Op::Binary` with the two remainders.
     pub remainder: bool,
     /// `Op::AddWide`, `Op::SubWide` and `Op::CompareWide`.
@@ -88,9 +96,13 @@ impl Capabilities {
             may_reshape_accesses: true,
             offsets: (0, 0),
             direct_calls: true,
+            numbered_calls: false,
+            has_library: true,
+            ordered_access: false,
             signed_loads: false,
             copy_words: 0,
             divide: false,
+            signed_divide: true,
             remainder: false,
             carry: false,
             wide_multiply: false,
@@ -163,6 +175,8 @@ pub struct Convention {
     pub id: CallingConvention,
     /// Whether the function type ends in `...`.
     pub variadic: bool,
+    /// Whether the function is local to the module, so that only this compiler needs to agree.
+    pub is_internal: bool,
 }
 
 /// Where one part of a value is passed.
@@ -174,6 +188,8 @@ pub enum Location {
     Pair(PhysReg, PhysReg),
     /// In a word-aligned stack slot at this offset.
     Stack(u32),
+    /// The address of a `byval` copy that the caller makes, in this register.
+    Reference(PhysReg),
     /// A `byval` copy: its first words in these registers, and the rest on the stack from this offset.
     Copy(&'static [PhysReg], u32),
 }
@@ -192,6 +208,37 @@ pub struct Arguments {
     pub spare_registers: &'static [PhysReg],
     /// What the call destroys.
     pub clobbers: Units,
+    /// The register that passes the address of the stack arguments, where a callee cannot reach its caller's frame.
+    pub stack_register: Option<PhysReg>,
+}
+
+/// Where an operand of inline assembly is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum AsmPlace {
+    /// In as many registers of this type, within these units, as it needs.
+    Registers(Ty, Units),
+    /// In these registers of this type, the least significant first.
+    Fixed(Ty, SmallVec<[PhysReg; 2]>),
+    /// In the text.
+    Constant,
+    /// In memory, at an address in a register.
+    Memory,
+}
+
+/// A call of one of a target's own intrinsics.
+pub struct IntrinsicCall<'a> {
+    /// The function being built.
+    pub lir: &'a mut crate::lir::Function,
+    /// The module, and the body that holds the call.
+    pub source: (&'a Module, &'a Body),
+    /// The callee's full name.
+    pub name: &'a str,
+    /// The call.
+    pub call: &'a Call<'a>,
+    /// The parts of each argument. The bits of an integer beyond its width are arbitrary.
+    pub args: &'a [SmallVec<[Value; 4]>],
+    /// The type of each part of the result.
+    pub results: &'a [Ty],
 }
 
 /// The part of a subtarget that turns IR into machine instructions.
@@ -218,6 +265,31 @@ pub trait Lowering: MachineTarget {
     /// The library function that does `routine`.
     fn helper(&self, routine: Routine) -> Option<Helper> {
         routine.standard_helper()
+    }
+
+    /// The parts of the result of an intrinsic that the legaliser does not know; `None` if the target does not either.
+    fn intrinsic(&self, _call: IntrinsicCall<'_>) -> Result<Option<SmallVec<[Value; 4]>>, Unsupported> {
+        Ok(None)
+    }
+
+    /// `pointer`, moved between address spaces. Memory is accessed through pointers of space 0.
+    fn cast_pointer(&self, _lir: &mut crate::lir::Function, pointer: Value, _from: u32, _to: u32) -> Value {
+        pointer
+    }
+
+    /// What one `code` of an inline assembly constraint, such as `l` or `{r0}`, offers an operand of `ty` that may be
+    /// a `constant`. The legaliser knows `r`, `m`, `o`, `i`, `n`, `s`, `g` and `X`, and asks about them too.
+    fn asm_place(&self, _code: &str, _ty: Type, _constant: Option<i64>) -> Option<AsmPlace> {
+        None
+    }
+
+    /// The registers that the clobber `name` stands for.
+    fn asm_clobber(&self, name: &str) -> Units {
+        self.isa()
+            .registers
+            .iter()
+            .find(|register| register.name.eq_ignore_ascii_case(name))
+            .map_or(Units::NONE, |register| register.units)
     }
 
     /// The registers that hold values of `ty`.

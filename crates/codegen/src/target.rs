@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tinsmith_ir::{Diagnostic, Module};
 use tinsmith_mc::{self as mc, Fragment, Object, RelocKind, SectionId};
-use tinsmith_mir::MachineTarget;
+use tinsmith_mir::{AsmArgument, MachineTarget, Operand};
 use tinsmith_pass::Pipeline;
 
 use crate::{Machine, MachineUnit, Options, Symbols, Triple};
@@ -81,6 +81,23 @@ pub trait Target: Any + Send + Sync {
 
     /// The relocation for an address in data, if there is one.
     fn data_relocation(&self, field: DataField) -> Option<&'static RelocKind>;
+
+    /// The assembler for inline assembly of a subtarget, or with none for module-level assembly.
+    fn dialect(&self, _subtarget: Option<&dyn MachineTarget>) -> Option<Box<dyn mc::asm::Dialect>> {
+        None
+    }
+
+    /// How inline assembly spells the `operands` of `argument` under `modifier`, which may be empty. A number or an
+    /// address is also given as `constant`.
+    fn spell_operand(
+        &self,
+        _: &AsmArgument,
+        _operands: &[Operand],
+        _constant: Option<String>,
+        _modifier: &str,
+    ) -> Option<String> {
+        None
+    }
 
     /// Adds the tables that describe one function, such as how to unwind it.
     fn describe_function(&self, _: &mut Object, _: Placement, _records: Box<dyn Any + Send>) -> Result<(), mc::Error> {

@@ -32,6 +32,8 @@ pub struct MachineUnit<'a> {
     pub lir: Option<crate::lir::Function>,
     /// Its machine IR, which has no blocks before selection.
     pub function: MachineFunction,
+    /// The macros and constants of the module's own assembly.
+    pub assembly_definitions: Option<&'a tinsmith_mc::asm::Definitions>,
     /// Cached analyses of `function`.
     pub analyses: Analyses,
 }
@@ -58,7 +60,16 @@ impl<'a> MachineUnit<'a> {
             FramePointer::NonLeaf => body.all_insts().any(|inst| matches!(body.op(inst), Op::Call(_) | Op::Invoke(..))),
             FramePointer::All => true,
         };
-        Ok(Self { machine, module, id, body, lir: None, function, analyses: Analyses::default() })
+        Ok(Self {
+            machine,
+            module,
+            id,
+            body,
+            lir: None,
+            function,
+            assembly_definitions: None,
+            analyses: Analyses::default(),
+        })
     }
 
     /// Whether instructions have been selected.

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use tinsmith_ir::GlobalId;
 use tinsmith_ir::graph::Cfg;
 
-use crate::{Block, Frame, Inst, Isa, MachineTarget, Opcode, Operand, Props, RegClass, VReg};
+use crate::{Block, Frame, InlineAsm, Inst, Isa, MachineTarget, Opcode, Operand, Props, RegClass, Units, VReg};
 
 /// An address that the linker resolves. Equal addresses have equal ids within a function.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -89,6 +89,8 @@ pub struct MachineFunction {
     pub tables: PrimaryMap<JumpTable, Vec<Block>>,
     /// Whether the layout is final, so that a block may fall into the next one.
     pub is_laid_out: bool,
+    /// The inline assembly statements.
+    pub assemblies: Vec<InlineAsm>,
     symbols: PrimaryMap<Symbol, SymbolData>,
     symbol_ids: FxHashMap<SymbolData, Symbol>,
 }
@@ -106,6 +108,7 @@ impl MachineFunction {
             frame: Frame::default(),
             tables: PrimaryMap::new(),
             is_laid_out: false,
+            assemblies: Vec::new(),
             symbols: PrimaryMap::new(),
             symbol_ids: FxHashMap::default(),
         }
@@ -153,6 +156,19 @@ impl MachineFunction {
     /// Every symbol interned so far; instructions need not name them all.
     pub fn symbols(&self) -> &PrimaryMap<Symbol, SymbolData> {
         &self.symbols
+    }
+
+    /// The statement, if `inst` is inline assembly.
+    #[inline]
+    pub fn assembly(&self, inst: &Inst) -> Option<&InlineAsm> {
+        let is_statement = matches!(inst.opcode, Opcode::INLINE_ASM | Opcode::INLINE_ASM_BRANCH);
+        self.assemblies.get(inst.operands.first().filter(|_| is_statement)?.imm()? as usize)
+    }
+
+    /// For each operand of `inst`, the units that its register may occupy. Operands past the end are unconstrained.
+    #[inline]
+    pub fn allowed(&self, inst: &Inst) -> &[Units] {
+        self.assembly(inst).map_or(self.isa.desc(inst).allowed, |assembly| &assembly.allowed)
     }
 
     /// The index of the first terminator of `block`.

@@ -23,8 +23,13 @@ impl Opcode {
     pub const UNREACHABLE: Self = Self(3);
     /// An empty inline assembly statement: emits nothing, but its operands are in registers and nothing crosses it.
     pub const BARRIER: Self = Self(4);
+    /// An `Imm` index into [`MachineFunction::assemblies`](crate::MachineFunction::assemblies), the operands that it
+    /// describes, and `Defs` for its clobbers. Its size is there too. No pass may change its registers.
+    pub const INLINE_ASM: Self = Self(5);
+    /// The same for `asm goto`: a terminator that may go to any of its `Block` operands, or fall through.
+    pub const INLINE_ASM_BRANCH: Self = Self(6);
     /// The first opcode of a target; those below are described by [`InstDesc::GENERIC`](crate::InstDesc::GENERIC).
-    pub const FIRST_TARGET: u16 = 5;
+    pub const FIRST_TARGET: u16 = 7;
 }
 
 /// The condition under which an instruction executes. Its values are the target's.

@@ -61,8 +61,12 @@ impl InstDesc {
         Self::new("COPY", Props::MOVE.union(Props::PSEUDO), 0),
         Self::new("UNDEF", Props::META, 0),
         Self::new("UNREACHABLE", Props::META.union(Props::SIDE_EFFECT), 0),
-        Self::new("BARRIER", Props::META.union(Props::SIDE_EFFECT).union(Props::LOAD).union(Props::STORE), 0),
+        Self::new("BARRIER", Props::META.union(Self::OPAQUE), 0),
+        Self::new("INLINE_ASM", Self::OPAQUE, 64),
+        Self::new("INLINE_ASM_BRANCH", Self::OPAQUE.union(Props::BRANCH).union(Props::CONDITIONAL), 64),
     ];
+
+    const OPAQUE: Props = Props::SIDE_EFFECT.union(Props::LOAD).union(Props::STORE);
 
     /// A descriptor with no constraints and no implicit registers.
     pub const fn new(name: &'static str, props: Props, size: u8) -> Self {

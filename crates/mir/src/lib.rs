@@ -3,6 +3,7 @@
 //! A [`MachineFunction`] is in SSA form over virtual registers from selection until allocation, and stays editable
 //! afterwards. What an opcode means is data ([`Isa`]); what cannot be data is a hook of [`MachineTarget`].
 
+mod assembly;
 mod frame;
 mod function;
 mod inst;
@@ -15,6 +16,7 @@ mod target;
 pub mod text;
 mod verify;
 
+pub use assembly::{AsmArgument, InlineAsm};
 pub use frame::{Frame, Slot, SlotData, SlotKind};
 pub use function::{BlockData, JumpTable, MachineFunction, SizeMode, Symbol, SymbolData, SymbolTarget};
 pub use inst::{Cond, Inst, InstFlags, Opcode, Operand, Probability};

@@ -62,7 +62,7 @@ pub fn check(input: &MachineFunction, timeline: &Timeline, trace: &Trace) -> Res
                 Step::Original { at, rewritten } => {
                     let original = timeline.inst_at(input, *at);
                     let verdict =
-                        rewritten.as_ref().map_or(Ok(()), |inst| state.admits(input.isa, original, inst, forbidden));
+                        rewritten.as_ref().map_or(Ok(()), |inst| state.admits(input, original, inst, forbidden));
                     verdict.map_err(|fault| {
                         format!("{fault} in {} {:?}", input.isa.desc(original).name, original.operands)
                     })?;
@@ -112,7 +112,14 @@ impl State {
     }
 
     /// Checks that `rewritten` reads what `original` reads, and that its registers obey the constraints.
-    fn admits(&self, isa: &Isa, original: &Inst, rewritten: &Inst, forbidden: Units) -> Result<(), String> {
+    fn admits(
+        &self,
+        input: &MachineFunction,
+        original: &Inst,
+        rewritten: &Inst,
+        forbidden: Units,
+    ) -> Result<(), String> {
+        let isa = input.isa;
         if !self.intact.contains(isa.effects(original).0) {
             return Err("a physical register was overwritten before it was read".into());
         }
@@ -120,7 +127,7 @@ impl State {
             let Some(register) = before.reg().filter(|register| register.as_virtual().is_some()) else { continue };
             let assigned = after.physical().ok_or("a register is still virtual")?;
             let units = isa.units(assigned);
-            let allowed = isa.desc(original).allowed.get(index).copied().unwrap_or(Units::ALL) - forbidden;
+            let allowed = input.allowed(original).get(index).copied().unwrap_or(Units::ALL) - forbidden;
             let clashes = |(other_index, other): (usize, &Operand)| {
                 let exempt = match (before, *other) {
                     (_, Operand::Tied(_, tied_to)) if usize::from(tied_to) == index => true,

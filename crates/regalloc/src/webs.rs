@@ -127,7 +127,7 @@ impl Webs {
     /// Appends the sites of `inst` to `found`; their hints are indices into `found`.
     fn find_sites(&self, function: &MachineFunction, at: Point, inst: &Inst, found: &mut Vec<(WebId, Site)>) {
         let first = found.len();
-        let allowed = function.isa.desc(inst).allowed;
+        let allowed = function.allowed(inst);
         let form = function.target.compact_form(inst);
         let is_copy = inst.as_copy().is_some();
         let compact = form.map_or(Units::ALL, |form| form.registers);

@@ -28,9 +28,6 @@ pub(super) struct ObjectBuilder<'a> {
 
 impl<'a> ObjectBuilder<'a> {
     pub fn new(machine: &'a TargetMachine, module: &'a Module, mut object: Object) -> Result<Self, Diagnostic> {
-        if !module.assembly.trim().is_empty() {
-            return Err(Diagnostic::new("module-level inline assembly is not supported", None));
-        }
         object.source_file = module.source_filename.as_ref().and_then(|path| path.rsplit('/').next()).map(String::from);
         let table = symbols::declare(module, &mut object)?;
         let used = module.find("llvm.used").map_or(&[][..], |list| list_members(module, list));
@@ -41,6 +38,14 @@ impl<'a> ObjectBuilder<'a> {
 
     pub fn symbols(&self) -> Symbols<'_> {
         Symbols { object: &self.object, table: &self.table }
+    }
+
+    pub fn add_assembly(&mut self, code: Fragment) -> Result<(), Diagnostic> {
+        let text = self.object.section(SectionSpec::conventional(".text"));
+        self.object
+            .append(text, code)
+            .map(drop)
+            .map_err(|error| Diagnostic::new(format!("in module-level assembly: {error}"), None))
     }
 
     pub fn add_function(&mut self, id: GlobalId, function: EmittedFunction) -> Result<(), Diagnostic> {

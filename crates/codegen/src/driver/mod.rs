@@ -20,6 +20,7 @@ use tinsmith_pass::{Pipeline, Run, Unit};
 
 use self::globals::ObjectBuilder;
 pub use self::symbols::Symbols;
+pub(crate) use self::symbols::symbol_name;
 use crate::{Machine, MachineUnit, TargetMachine};
 
 /// What to produce.
@@ -57,8 +58,10 @@ impl TargetMachine {
         run: &Run,
     ) -> Result<Vec<u8>, Diagnostic> {
         let jobs = self.jobs(module)?;
+        let (assembly, definitions) = crate::inline_asm::assemble_module(self, module)?.unzip();
         let transform = |(id, subtarget): Job| {
             let mut unit = MachineUnit::new(self, module, id, subtarget)?;
+            unit.assembly_definitions = definitions.as_ref();
             if input.read(&mut unit.function, module, id)? {
                 unit.verify()?;
             } else if self.options().verify_input {
@@ -73,6 +76,7 @@ impl TargetMachine {
         }
 
         let mut builder = ObjectBuilder::new(self, module, Object::new(self.target().format()))?;
+        assembly.map_or(Ok(()), |code| builder.add_assembly(code))?;
         let symbols = builder.symbols();
         let functions = run.map(
             jobs,

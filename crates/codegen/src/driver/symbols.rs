@@ -39,16 +39,29 @@ fn block_label(function: GlobalId, label: u32) -> String {
     format!(".Laddress{}_{label}", function.as_u32())
 }
 
+/// The name of `target` in the object.
+pub(crate) fn symbol_name(module: &Module, target: SymbolTarget) -> String {
+    match target {
+        SymbolTarget::Global(id) if is_prefixed(&module[id]) => [".L", &module.symbol_name(id)].concat(),
+        SymbolTarget::Global(id) => module.symbol_name(id).into_owned(),
+        SymbolTarget::Runtime(name) => name.to_owned(),
+        SymbolTarget::BlockAddress(function, label) => block_label(function, label),
+    }
+}
+
+fn is_prefixed(global: &ir::Global) -> bool {
+    global.linkage == Linkage::Private && !global.name.starts_with('\u{1}')
+}
+
 /// Declares a symbol for every global.
 pub(super) fn declare(module: &Module, object: &mut Object) -> Result<SymbolTable, Diagnostic> {
     let mut table = SymbolTable::with_capacity(module.global_count());
     for (id, global) in module.globals() {
-        let name = module.symbol_name(id);
+        let name = symbol_name(module, SymbolTarget::Global(id));
         if name.contains('\0') {
             return Err(module.error(global.position, "a symbol's name cannot hold a NUL character"));
         }
-        let is_prefixed = global.linkage == Linkage::Private && !global.name.starts_with('\u{1}');
-        let symbol_id = object.intern(if is_prefixed { [".L", &name].concat() } else { name.into_owned() }.into());
+        let symbol_id = object.intern(name.into());
         table[id] = symbol_id.into();
         let symbol = object.symbol_mut(symbol_id);
         // An assembler name can make a declaration share the symbol of a definition, which then describes it.
@@ -56,7 +69,7 @@ pub(super) fn declare(module: &Module, object: &mut Object) -> Result<SymbolTabl
             continue;
         }
         symbol.binding = match global.linkage {
-            Linkage::Private if is_prefixed => Binding::Temporary,
+            Linkage::Private if is_prefixed(global) => Binding::Temporary,
             linkage if linkage.is_local() => Binding::Local,
             linkage if linkage.is_weak() => Binding::Weak,
             _ => Binding::Global,

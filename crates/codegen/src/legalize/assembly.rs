@@ -1,80 +1,314 @@
-//! Inline assembly with an empty template, which programs use as a barrier to the optimiser.
+//! Inline assembly: matches each operand to one of the places that its constraint allows.
 //!
-//! Such a statement moves no data: an output that shares a place with an input is that input, unknown to every pass.
+//! A statement with an empty template is only a barrier to the optimiser. It moves no data, so its inputs need no
+//! registers, and an output that shares a place with an input is that input, unknown to every pass.
 
-use tinsmith_ir::{self as ir, Access, Call, InlineAsm, Type, TypeAttr};
+use smallvec::SmallVec;
+use tinsmith_ir::{self as ir, Access, Align, Block, Call, InlineAsm, Type, TypeAttr, sign_extend};
+use tinsmith_mir::{SlotKind, Units};
 
-use super::values::Parts;
+use super::values::{Parts, Scalar};
 use super::{Legalizer, Result};
-use crate::Unsupported;
-use crate::lir::{Op, Special, Ty};
+use crate::lir::{AsmOperand, AsmRegister, Assembly, Op, Special, Ty, Value};
+use crate::{AsmPlace, Unsupported};
 
-struct Output<'a> {
-    ty: Type,
-    /// The codes of its constraint, such as `r` or `{r0}`.
+/// One constraint, with the value that it is about.
+struct Constraint<'a> {
+    text: &'a str,
+    /// What follows the prefixes, such as `ri` or `{r0}`.
     codes: &'a str,
-    /// The argument that points to it, unless it is a result of the call.
-    pointer: Option<ir::Value>,
-    input: Option<ir::Value>,
+    ty: Type,
+    /// The input; or if the constraint is indirect, the address of the input or output.
+    argument: Option<ir::Value>,
+    is_indirect: bool,
+}
+
+impl Constraint<'_> {
+    fn is_output(&self) -> bool {
+        self.text.starts_with('=')
+    }
+
+    /// Each code, of every alternative.
+    fn codes(&self) -> impl Iterator<Item = &str> {
+        let mut rest = self.codes;
+        let next = move || {
+            let length = match rest.as_bytes().first()? {
+                b'{' => rest.find('}').map_or(rest.len(), |end| end + 1),
+                b'^' => rest.ceil_char_boundary(3),
+                b'0'..=b'9' => rest.find(|next: char| !next.is_ascii_digit()).unwrap_or(rest.len()),
+                _ => rest.ceil_char_boundary(1),
+            };
+            let code;
+            (code, rest) = rest.split_at(length);
+            Some(code.trim_start_matches('^'))
+        };
+        std::iter::from_fn(next).filter(|code| !matches!(*code, "|" | "*" | "&" | "%" | "?" | "!"))
+    }
+
+    /// The output that this input shares its place with.
+    fn tie(&self) -> Option<usize> {
+        self.codes().find_map(|code| code.parse().ok())
+    }
 }
 
 impl Legalizer<'_> {
-    pub fn inline_assembly(&mut self, inst: ir::Value, assembly: &InlineAsm, call: &Call<'_>) -> Result<Parts> {
-        if !assembly.template.trim().is_empty() {
-            return Unsupported::error("inline assembly");
-        }
+    fn constraints<'c>(&self, inst: ir::Value, assembly: &'c InlineAsm, call: &Call<'_>) -> Vec<Constraint<'c>> {
         let (types, result) = (&self.module.types, self.body.ty(inst));
         let mut results =
             (0..).map_while(|index| if result.is_struct() { types.member(result, index) } else { Some(result) });
         let mut arguments = call.args.iter().copied().enumerate();
-        let mut outputs: Vec<Output<'_>> = Vec::new();
-        for constraint in
-            assembly.constraints.split(',').filter(|constraint| !constraint.is_empty() && !constraint.starts_with('~'))
-        {
-            let codes = constraint.trim_start_matches(['=', '&', '*', '%']);
-            let is_indirect = constraint[..constraint.len() - codes.len()].contains('*');
-            let argument = (is_indirect || !constraint.starts_with('=')).then(|| arguments.next()).flatten();
-            if constraint.starts_with('=') {
-                let ty = argument
-                    .map_or_else(|| results.next(), |(index, _)| call.arg(index).type_of(TypeAttr::ElementType));
-                outputs.push(Output {
-                    ty: ty.unwrap_or(Type::VOID),
-                    codes,
-                    pointer: argument.map(|(_, pointer)| pointer),
-                    input: None,
-                });
-            } else if !is_indirect {
-                let same_register =
-                    || outputs.iter().position(|output| codes.starts_with('{') && output.codes == codes);
-                let tied = codes.split('|').next().and_then(|first| first.parse().ok()).or_else(same_register);
-                if let Some(output) = tied.and_then(|index: usize| outputs.get_mut(index)) {
-                    output.input = argument.map(|(_, value)| value);
-                }
+        let texts = assembly.constraints.split(',').filter(|text| !text.is_empty() && !text.starts_with(['~', '!']));
+        let describe = |text: &'c str| {
+            let codes = text.trim_start_matches(['=', '&', '*', '%']);
+            let is_indirect = text[..text.len() - codes.len()].contains('*');
+            let argument = (is_indirect || !text.starts_with('=')).then(|| arguments.next()).flatten();
+            let ty = match argument {
+                Some((index, _)) if is_indirect => call.arg(index).type_of(TypeAttr::ElementType),
+                Some((_, value)) => Some(self.body.ty(value)),
+                None => results.next(),
+            };
+            Constraint {
+                text,
+                codes,
+                ty: ty.unwrap_or(Type::VOID),
+                argument: argument.map(|(_, value)| value),
+                is_indirect,
             }
-        }
+        };
+        texts.map(describe).collect()
+    }
 
-        self.lir.append(Op::Special(Special::Barrier), Ty::None, &[]);
+    /// A statement; for `asm goto`, with the blocks of its labels and then the one that it falls into.
+    pub fn inline_assembly(
+        &mut self,
+        inst: ir::Value,
+        assembly: &InlineAsm,
+        call: &Call<'_>,
+        targets: &[Block],
+    ) -> Result<Parts> {
+        let constraints = self.constraints(inst, assembly, call);
+        let outputs = if assembly.template.trim().is_empty() && targets.is_empty() {
+            self.barrier(&constraints)?
+        } else {
+            self.statement(assembly, &constraints, targets)?
+        };
         let mut parts = Parts::new();
-        for output in outputs.iter().filter(|output| output.pointer.is_none() || output.input.is_some()) {
-            let inputs = output.input.map(|input| self.parts_of(input)).transpose()?.unwrap_or_default();
-            let mut own = Parts::new();
-            for (index, ty) in self.part_types(output.ty)?.into_iter().enumerate() {
-                let input = inputs
-                    .get(index)
-                    .copied()
-                    .filter(|&input| self.lir.ty(input) == ty)
-                    .unwrap_or_else(|| self.lir.literal(ty, 0));
-                own.push(self.lir.append(Op::Special(Special::Barrier), ty, &[input]));
-            }
-            self.accept_received(output.ty, &mut own, None)?;
-            match output.pointer {
+        for (constraint, mut output) in constraints.iter().zip(outputs).filter(|(_, output)| !output.is_empty()) {
+            self.accept_received(constraint.ty, &mut output, None)?;
+            match constraint.argument {
                 Some(pointer) => {
                     let address = self.single(pointer)?;
-                    self.store(output.ty, &own, address, Access::plain(ir::Align::ONE))?;
+                    self.store(
+                        constraint.ty,
+                        &output,
+                        address,
+                        Access::plain(self.module.types.abi_align(constraint.ty)),
+                    )?;
                 }
-                None => parts.extend(own),
+                None => parts.extend(output),
             }
         }
         Ok(parts)
+    }
+
+    /// Returns the parts of each output.
+    fn barrier(&mut self, constraints: &[Constraint<'_>]) -> Result<Vec<Parts>> {
+        self.lir.append(Op::Special(Special::Barrier), Ty::None, &[]);
+        let mut outputs = Vec::new();
+        for (index, output) in constraints.iter().enumerate().take_while(|(_, output)| output.is_output()) {
+            let shares = |input: &&Constraint<'_>| {
+                input.tie() == Some(index) || (input.codes.starts_with('{') && input.codes == output.codes)
+            };
+            let input = constraints
+                .iter()
+                .filter(|input| !input.is_output() && !input.is_indirect)
+                .find(shares)
+                .and_then(|input| input.argument);
+            let inputs = input.map(|input| self.parts_of(input)).transpose()?.unwrap_or_default();
+            let types =
+                if output.is_indirect && input.is_none() { SmallVec::new() } else { self.part_types(output.ty)? };
+            let hide = |(index, ty): (usize, Ty)| {
+                let input = match inputs.get(index) {
+                    Some(&input) if self.lir.ty(input).is_float() == ty.is_float() => self.reinterpret(input, ty),
+                    _ => self.lir.literal(ty, 0),
+                };
+                self.lir.append(Op::Special(Special::Barrier), ty, &[input])
+            };
+            outputs.push(types.into_iter().enumerate().map(hide).collect());
+        }
+        Ok(outputs)
+    }
+
+    /// Where a value with `constraint` goes: in the text if it can, else in registers, else in memory.
+    fn choose_place(&self, constraint: &Constraint<'_>, constant: Option<i64>, is_symbol: bool) -> Result<AsmPlace> {
+        let word = self.capabilities.word;
+        let width = if constraint.ty.is_scalar() {
+            self.capabilities.width_of(constraint.ty)
+        } else {
+            self.module.types.size_in_bits(constraint.ty) as u32
+        };
+        let core = AsmPlace::Registers(self.capabilities.int_parts(width).0, Units::ALL);
+        let places = constraint.codes().filter_map(|code| match code {
+            _ if let Some(place) = self.target.asm_place(code, constraint.ty, constant) => Some(place),
+            "n" | "i" | "g" | "X" if constant.is_some() => Some(AsmPlace::Constant),
+            "s" | "i" | "g" | "X" if is_symbol => Some(AsmPlace::Constant),
+            "m" | "o" => Some(AsmPlace::Memory),
+            "g" | "X" if constraint.is_indirect => Some(AsmPlace::Memory),
+            "r" | "g" | "X" if width <= 2 * word.bits() => Some(core.clone()),
+            _ => None,
+        });
+        let rank = |place: &AsmPlace| match place {
+            AsmPlace::Constant => 0,
+            AsmPlace::Memory if constraint.is_output() && !constraint.is_indirect => 3,
+            AsmPlace::Memory => 2,
+            _ => 1,
+        };
+        match places.filter(|place| rank(place) < 3).min_by_key(rank) {
+            Some(place) => Ok(place),
+            None => Unsupported::error(format!("operand for the inline assembly constraint '{}'", constraint.text)),
+        }
+    }
+
+    /// The registers that `place` gives a value of `ty`, each with the type that it holds.
+    fn registers_for(&self, place: &AsmPlace, ty: Type, clobbers: Units) -> SmallVec<[(AsmRegister, Ty); 2]> {
+        match *place {
+            AsmPlace::Registers(part, allowed) => {
+                let count = (self.module.types.size_in_bits(ty) as u32).div_ceil(part.bits());
+                (0..count).map(|_| (AsmRegister::Any(allowed - clobbers), part)).collect()
+            }
+            AsmPlace::Fixed(part, ref registers) => {
+                registers.iter().map(|&register| (AsmRegister::Fixed(register), part)).collect()
+            }
+            _ => SmallVec::new(),
+        }
+    }
+
+    /// The bits of a value of `ty`, cut into `count` values of the type `part`.
+    fn recut(&mut self, ty: Type, parts: &[Value], part: Ty, count: usize) -> Result<Parts> {
+        if parts.len() == count && parts.iter().all(|&value| self.lir.ty(value) == part) {
+            return Ok(parts.into());
+        }
+        let whole = self.pack(ty, parts)?;
+        let whole = self.resize(&whole, part.bits() * count as u32, false);
+        Ok(match part {
+            Ty::F64 => self.unpack(self.module.types.vector(Type::DOUBLE, count as u32), &whole),
+            _ => whole.parts.iter().map(|&value| self.reinterpret(value, part)).collect(),
+        })
+    }
+
+    /// The inverse of [`Self::recut`].
+    fn uncut(&mut self, ty: Type, values: &[Value]) -> Result<Parts> {
+        if self.part_types(ty)?.iter().copied().eq(values.iter().map(|&value| self.lir.ty(value))) {
+            return Ok(values.into());
+        }
+        let bits = self.lir.ty(values[0]).bits();
+        let pieces = values.iter().flat_map(|&value| self.float_bits(&Scalar::single(value, bits)).parts).collect();
+        let whole = Scalar { parts: pieces, width: bits * values.len() as u32 };
+        let whole = self.resize(&whole, self.module.types.size_in_bits(ty) as u32, false);
+        Ok(self.unpack(ty, &whole))
+    }
+
+    fn statement(
+        &mut self,
+        source: &InlineAsm,
+        constraints: &[Constraint<'_>],
+        targets: &[Block],
+    ) -> Result<Vec<Parts>> {
+        let names = source.constraints.split(',').filter_map(|text| text.strip_prefix("~{")?.strip_suffix('}'));
+        let clobbers = names.fold(self.lir.machine.isa.flags, |all, name| all | self.target.asm_clobber(name));
+        let mut assembly = Assembly { template: source.template.clone(), operands: Vec::new(), clobbers, next: None };
+        let mut args = Parts::new();
+        for constraint in constraints {
+            if constraint.ty.is_aggregate() && !constraint.is_indirect {
+                return Unsupported::error("aggregate operand of inline assembly");
+            }
+            let operand = self.operand(constraint, &assembly, &mut args)?;
+            assembly.operands.push((operand, self.module.types.size_in_bits(constraint.ty) as u32));
+        }
+        let has_outputs = assembly.operands.iter().any(|(operand, _)| matches!(operand, AsmOperand::Output { .. }));
+        if let Some((&next, labels)) = targets.split_last() {
+            if has_outputs {
+                return Unsupported::error("'asm goto' with outputs in registers");
+            }
+            assembly.next = Some(self.edge_to(next));
+            assembly.operands.extend(labels.iter().map(|&label| (AsmOperand::Label(self.edge_to(label)), 0)));
+        }
+
+        let output_types = |(operand, _): &(AsmOperand, u32)| match operand {
+            AsmOperand::Output { registers, .. } => registers.iter().map(|&(_, ty)| ty).collect(),
+            _ => SmallVec::new(),
+        };
+        let output_types: Vec<SmallVec<[Ty; 2]>> = assembly.operands.iter().map(output_types).collect();
+        let id = self.lir.assemblies.push(assembly);
+        let (whole, mut numbers) = (self.lir.append(Op::Assembly(id), Ty::None, &args), 0..);
+        let values = output_types.into_iter().map(|types| {
+            types
+                .into_iter()
+                .zip(&mut numbers)
+                .map(|(ty, number)| self.lir.append(Op::Part(number), ty, &[whole]))
+                .collect()
+        });
+        let values: Vec<Parts> = values.collect();
+        constraints
+            .iter()
+            .zip(values)
+            .map(|(constraint, values)| if values.is_empty() { Ok(values) } else { self.uncut(constraint.ty, &values) })
+            .collect()
+    }
+
+    /// Describes one operand, and appends the values that it reads to `args`.
+    fn operand(&mut self, constraint: &Constraint<'_>, assembly: &Assembly, args: &mut Parts) -> Result<AsmOperand> {
+        let (ty, mut parts) = (
+            constraint.ty,
+            constraint.argument.map(|argument| self.parts_of(argument)).transpose()?.unwrap_or_default(),
+        );
+        let access = Access::plain(if ty.is_void() { Align::ONE } else { self.module.types.abi_align(ty) });
+        if let Some(output) = constraint.tie() {
+            let Some((AsmOperand::Output { registers, .. }, _)) = assembly.operands.get(output) else {
+                return Unsupported::error("inline assembly input that is tied to something other than a register");
+            };
+            args.extend(self.recut(ty, &parts, registers[0].1, registers.len())?);
+            return Ok(AsmOperand::Tied(output));
+        }
+        let is_value = !constraint.is_indirect && !constraint.is_output();
+        let number = constraint
+            .argument
+            .filter(|_| is_value && ty.is_scalar() && !ty.is_float())
+            .and_then(|_| self.constant_of(&self.lane(ty, &parts, 0)));
+        let number = number
+            .map(|bits| if ty == Type::I1 { bits as i64 } else { sign_extend(bits, self.capabilities.width_of(ty)) });
+        let symbol = parts
+            .first()
+            .and_then(|&part| if let Op::Symbol(symbol) = self.lir.op(part) { Some(symbol) } else { None });
+        Ok(match self.choose_place(constraint, number, is_value && symbol.is_some())? {
+            AsmPlace::Constant => symbol.map_or(AsmOperand::Number(number.unwrap_or(0)), AsmOperand::Symbol),
+            AsmPlace::Memory => {
+                if is_value {
+                    let slot = self.lir.machine.frame.add(
+                        SlotKind::Local,
+                        self.module.types.alloc_size(ty) as u32,
+                        access.align.bytes() as u32,
+                    );
+                    let address = self.lir.floating(Op::Slot(slot, 0), self.capabilities.word);
+                    self.store(ty, &parts, address, access)?;
+                    parts = Parts::from_slice(&[address]);
+                }
+                args.push(parts[0]);
+                AsmOperand::Memory(!assembly.clobbers)
+            }
+            place => {
+                let registers = self.registers_for(&place, ty, assembly.clobbers);
+                let Some(&(_, part)) = registers.first() else {
+                    return Unsupported::error("empty operand of inline assembly");
+                };
+                if constraint.is_output() {
+                    return Ok(AsmOperand::Output { registers, is_early: constraint.text.contains('&') });
+                } else if constraint.is_indirect {
+                    parts = self.load(ty, parts[0], access)?;
+                }
+                args.extend(self.recut(ty, &parts, part, registers.len())?);
+                AsmOperand::Input(registers.into_iter().map(|(register, _)| register).collect())
+            }
+        })
     }
 }

@@ -81,7 +81,7 @@ impl Legalizer<'_> {
     }
 
     /// `value` as the bits of a register of type `ty`.
-    fn reinterpret(&mut self, value: Value, ty: Ty) -> Value {
+    pub fn reinterpret(&mut self, value: Value, ty: Ty) -> Value {
         match self.lir.ty(value) {
             own if own == ty => value,
             _ if self.lir.op(value) == Op::Undef => self.lir.floating(Op::Undef, ty),
@@ -98,7 +98,7 @@ impl Legalizer<'_> {
                 let halves = self.lir.parts::<2>(Op::Unpair, &[value]);
                 halves.into_iter().zip([low, high]).for_each(|(half, register)| outbound.push(half, register));
             }
-            Location::Stack(_) | Location::Copy(..) => {}
+            Location::Stack(_) | Location::Reference(_) | Location::Copy(..) => {}
         }
     }
 
@@ -109,6 +109,7 @@ impl Legalizer<'_> {
             Location::Register(register, ty) => [(register, ty)].into_iter().collect(),
             Location::Pair(low, high) => [(low, word), (high, word)].into_iter().collect(),
             Location::Copy(registers, _) => registers.iter().map(|&register| (register, word)).collect(),
+            Location::Reference(register) => [(register, word)].into_iter().collect(),
             Location::Stack(_) => SmallVec::new(),
         }
     }
@@ -120,14 +121,21 @@ impl Legalizer<'_> {
         if own.len() == 2 { self.lir.pure(Op::Pair, ty, own) } else { self.reinterpret(own[0], ty) }
     }
 
-    pub fn call_instruction(&mut self, inst: ir::Value, call: &Call<'_>) -> Result<Parts> {
+    /// A `call`, or with the `targets` of its labels and then its own successor, a `callbr`.
+    pub fn call_with_targets(&mut self, inst: ir::Value, call: &Call<'_>, targets: &[ir::Block]) -> Result<Parts> {
         if let Some(intrinsic) = call.intrinsic {
             return self.intrinsic(inst, intrinsic, call);
         }
         if let View::Constant(ir::Constant { kind: ConstantKind::InlineAsm(assembly), .. }) =
             self.body.view(call.callee)
         {
-            return self.inline_assembly(inst, assembly, call);
+            return self.inline_assembly(inst, assembly, call, targets);
+        } else if !targets.is_empty() {
+            return Unsupported::error("'callbr' of something other than inline assembly");
+        } else if !self.capabilities.has_library
+            && let Some(result) = self.library_call_in_line(call)?
+        {
+            return Ok(result);
         }
         if let Some(bundle) = call.bundles.iter().find(|bundle| &*bundle.tag != "funclet") {
             return Unsupported::error(format!("operand bundle \"{}\"", bundle.tag));
@@ -142,6 +150,7 @@ impl Legalizer<'_> {
             convention: Convention {
                 id: call.convention,
                 variadic: module.types.signature(call.function_type).variadic,
+                is_internal: call.direct.is_some_and(|callee| module[callee].linkage.is_local()),
             },
             params: SmallVec::new(),
             parts: SmallVec::new(),
@@ -250,7 +259,7 @@ impl Legalizer<'_> {
     pub fn call_helper(&mut self, helper: Helper, arguments: &[(Type, Scalar)], result: Type) -> Result<Parts> {
         let request = Request {
             callee: self.lir.symbol(SymbolTarget::Runtime(helper.name), 0),
-            convention: Convention { id: helper.convention, variadic: false },
+            convention: Convention { id: helper.convention, variadic: false, is_internal: false },
             params: arguments.iter().map(|&(ty, _)| ty.into()).collect(),
             parts: arguments.iter().flat_map(|(_, scalar)| scalar.parts.iter().copied()).collect(),
             result,
@@ -315,6 +324,9 @@ impl Legalizer<'_> {
         });
         let mut outbound = Outbound::default();
         outbound.values.push(request.callee);
+        if let Some((register, area)) = arguments.stack_register.zip(area) {
+            outbound.push(area.address, register);
+        }
         let mut copies = request.params.iter().filter(|param| param.byval.is_some());
         for (&value, &location) in request.parts.iter().zip(&arguments.locations) {
             self.send_in_registers(value, location, &mut outbound);
@@ -325,6 +337,23 @@ impl Legalizer<'_> {
                     address,
                     value,
                 );
+            } else if let Location::Reference(register) = location
+                && let Some(&Param { ty, byval: Some(align), .. }) = copies.next()
+            {
+                let (size, own_align) = (types.alloc_size(ty), align.max(types.abi_align(Type::PTR)));
+                let slot = self.lir.machine.frame.add(
+                    SlotKind::Local,
+                    size.min(u32::MAX.into()) as u32,
+                    own_align.bytes() as u32,
+                );
+                let (address, length) = (self.lir.floating(Op::Slot(slot, 0), word), self.lir.literal(word, size));
+                self.copy_block(
+                    Area { address, align: own_align },
+                    Area { address: value, align },
+                    length,
+                    Manner::default(),
+                )?;
+                outbound.push(address, register);
             } else if let Location::Copy(registers, offset) = location
                 && let Some(&Param { ty, byval: Some(align), .. }) = copies.next()
             {

@@ -33,6 +33,10 @@ impl Legalizer<'_> {
                     let bits = self.float_bits(&x);
                     self.bits_as(target, bits)
                 }
+                CastOp::AddrSpaceCast => {
+                    let [from, to] = [source, target].map(|ty| ty.address_space().unwrap_or(0));
+                    Scalar::single(self.target.cast_pointer(&mut self.lir, x.low(), from, to), width)
+                }
                 _ if width == x.width => x,
                 _ => self.resize(&x, width, op == CastOp::SExt),
             };

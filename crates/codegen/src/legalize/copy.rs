@@ -15,6 +15,9 @@ use crate::runtime::{Form, Routine};
 /// The most accesses that an operation which must be in line becomes.
 const MOST_FORCED_ACCESSES: usize = 1 << 14;
 
+/// The most accesses that are preferred to a loop.
+const MOST_ACCESSES_WITHOUT_LIBRARY: usize = 512;
+
 /// The start of a block of memory.
 #[derive(Clone, Copy)]
 pub struct Area {
@@ -40,7 +43,12 @@ impl Legalizer<'_> {
         limit: usize,
         manner: Manner,
     ) -> Result<Option<SmallVec<[(u64, u32); 8]>>> {
-        let limit = if manner.must_inline { MOST_FORCED_ACCESSES } else { limit };
+        let limit = match self.capabilities.has_library {
+            _ if manner.must_inline => MOST_FORCED_ACCESSES,
+            false if manner.may_overlap => MOST_ACCESSES_WITHOUT_LIBRARY / 16,
+            false => MOST_ACCESSES_WITHOUT_LIBRARY,
+            true => limit,
+        };
         let mut accesses = SmallVec::new();
         let mut offset = 0;
         while offset < length && accesses.len() < limit {
@@ -106,7 +114,7 @@ impl Legalizer<'_> {
             };
             if let Some(accesses) = self.cover(length, align, limit, manner)? {
                 // Two at a time, so that neighbours can pair up; all at once if the blocks may overlap.
-                for batch in accesses.chunks(if manner.may_overlap { limit } else { 2 }) {
+                for batch in accesses.chunks(if manner.may_overlap { accesses.len().max(1) } else { 2 }) {
                     let mut values = SmallVec::<[Value; 8]>::new();
                     for &(offset, size) in batch {
                         let (memory, address) = self.access_at(from, offset, size, manner);
@@ -123,6 +131,9 @@ impl Legalizer<'_> {
                 }
                 return Ok(());
             }
+        }
+        if !self.capabilities.has_library {
+            return self.copy_by_loop(to, from, length, manner);
         }
         let routine = if manner.may_overlap { Routine::Move(align) } else { Routine::Copy(align) };
         let arguments = [to.address, from.address, length].map(|value| (Type::PTR, self.word_scalar(value)));
@@ -143,6 +154,9 @@ impl Legalizer<'_> {
                 self.store_part(memory, address, pattern);
             }
             return Ok(());
+        }
+        if !self.capabilities.has_library {
+            return self.fill_by_loop(to, byte, length, manner);
         }
         let routine = Routine::Fill { align: to.align, with_zero: self.lir.bits_of(byte) == Some(0) };
         let values: &[Value] = match self.target.helper(routine).map(|helper| helper.form) {

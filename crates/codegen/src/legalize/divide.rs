@@ -56,32 +56,42 @@ impl Legalizer<'_> {
         }
         let has_instruction = x.parts.len() == 1 && self.capabilities.divide;
         let by_constant = self.constant_of(y).filter(|&divisor| divisor != 0);
-        let quotient =
-            match by_constant.and_then(|divisor| self.divide_by_constant(x, divisor, signed, exact, has_instruction)) {
-                Some(quotient) => quotient,
-                None if has_instruction => {
-                    let is_direct = remainder && self.capabilities.remainder;
-                    let result = self.lir.binary(
-                        if is_direct {
-                            op
-                        } else if signed {
-                            SDiv
-                        } else {
-                            UDiv
-                        },
-                        x.low(),
-                        y.low(),
-                    );
+        let quotient = match by_constant
+            .and_then(|divisor| self.divide_by_constant(x, divisor, signed, exact, has_instruction))
+        {
+            Some(quotient) => quotient,
+            None if has_instruction && signed && !self.capabilities.signed_divide => {
+                let (dividend, divisor) = (self.absolute(x), self.absolute(y));
+                let magnitude = self.divide_words(&dividend, &divisor, false, remainder, exact)?;
+                return Ok(self.with_sign_of_division(&magnitude, x, y, remainder));
+            }
+            None if has_instruction => {
+                let is_direct = remainder && self.capabilities.remainder;
+                let result = self.lir.binary(
                     if is_direct {
-                        return Ok(Scalar::single(result, x.width));
-                    }
-                    Scalar::single(result, x.width)
+                        op
+                    } else if signed {
+                        SDiv
+                    } else {
+                        UDiv
+                    },
+                    x.low(),
+                    y.low(),
+                );
+                if is_direct {
+                    return Ok(Scalar::single(result, x.width));
                 }
-                None if x.width <= 64 && self.target.helper(Routine::Integer(op, x.width)).is_some() => {
-                    return self.divide_by_call(op, x, y);
-                }
-                None => return Ok(self.divide_by_loop(x, y, signed)[usize::from(remainder)].clone()),
-            };
+                Scalar::single(result, x.width)
+            }
+            None if x.width <= 64 && self.target.helper(Routine::Integer(op, x.width)).is_some() => {
+                return self.divide_by_call(op, x, y);
+            }
+            None => {
+                let [dividend, divisor] = [x, y].map(|each| if signed { self.absolute(each) } else { each.clone() });
+                let magnitude = self.divide_by_loop(&dividend, &divisor)[usize::from(remainder)].clone();
+                return Ok(if signed { self.with_sign_of_division(&magnitude, x, y, remainder) } else { magnitude });
+            }
+        };
         if !remainder {
             return Ok(quotient);
         }
@@ -212,9 +222,8 @@ impl Legalizer<'_> {
     }
 
     /// The quotient and the remainder, one bit at a time.
-    fn divide_by_loop(&mut self, x: &Scalar, y: &Scalar, signed: bool) -> [Scalar; 2] {
-        let width = x.width;
-        let [dividend, divisor] = [x, y].map(|each| if signed { self.absolute(each) } else { each.clone() });
+    fn divide_by_loop(&mut self, dividend: &Scalar, divisor: &Scalar) -> [Scalar; 2] {
+        let width = dividend.width;
         let (zero, count) = (self.int(width, 0), self.lir.literal(self.capabilities.narrow, width.into()));
         let start: Parts = dividend.parts.iter().chain(&zero.parts).copied().chain([count]).collect();
         let end = self.build_loop(&start, |this, state| {
@@ -223,9 +232,9 @@ impl Legalizer<'_> {
             // The dividend's bits leave `bits` at the top as the quotient's enter at the bottom.
             let (next_bit, doubled) = (this.shift_by(LShr, &bits, width - 1), this.shift_by(Shl, &rest, 1));
             let raised = this.arithmetic(Or, &doubled, &next_bit);
-            let (overflowed, reaches) = (this.compare_constant(Slt, &rest, 0), this.compare(Uge, &raised, &divisor));
+            let (overflowed, reaches) = (this.compare_constant(Slt, &rest, 0), this.compare(Uge, &raised, divisor));
             let fits = this.lir.binary(Or, overflowed, reaches);
-            let reduced = this.arithmetic(Sub, &raised, &divisor);
+            let reduced = this.arithmetic(Sub, &raised, divisor);
             let (shifted, digit) = (this.shift_by(Shl, &bits, 1), this.resize(&Scalar::truth(fits), width, false));
             let left = this.lir.binary_constant(Sub, state[0], 1);
             let next = this
@@ -236,15 +245,14 @@ impl Legalizer<'_> {
             (next.chain([left]).collect(), this.lir.compare_constant(Ne, left, 0))
         });
         let mut end = end.as_slice();
-        let mut results = [(); 2].map(|()| self.take_scalar(Type::int(width), &mut end));
-        if signed {
-            let signs = self.arithmetic(Xor, x, y);
-            for (result, sign) in results.iter_mut().zip([&signs, x]) {
-                let (is_negative, negated) = (self.compare_constant(Slt, sign, 0), self.negate(result));
-                *result = self.select(is_negative, &negated, result);
-            }
-        }
-        results
+        [(); 2].map(|()| self.take_scalar(Type::int(width), &mut end))
+    }
+
+    /// The quotient or remainder of `x` and `y`, given that of their magnitudes.
+    fn with_sign_of_division(&mut self, magnitude: &Scalar, x: &Scalar, y: &Scalar, remainder: bool) -> Scalar {
+        let sign = if remainder { x.clone() } else { self.arithmetic(Xor, x, y) };
+        let (is_negative, negated) = (self.compare_constant(Slt, &sign, 0), self.negate(magnitude));
+        self.select(is_negative, &negated, magnitude)
     }
 }
 

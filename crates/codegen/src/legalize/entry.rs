@@ -24,7 +24,11 @@ impl Legalizer<'_> {
     pub fn receive_arguments(&mut self) -> Result<()> {
         let (types, function, word) = (&self.module.types, self.module.function(self.id), self.capabilities.word);
         let signature = types.signature(self.module[self.id].value_type);
-        let convention = Convention { id: function.convention, variadic: signature.variadic };
+        let convention = Convention {
+            id: function.convention,
+            variadic: signature.variadic,
+            is_internal: self.module[self.id].linkage.is_local(),
+        };
         self.part_count(signature.result)?;
         self.entry.result_locations = self.target.assign_result(types, convention, signature.result)?;
         let hidden = usize::from(self.entry.result_locations.is_none());
@@ -38,6 +42,7 @@ impl Legalizer<'_> {
         let spare = if self.survey.has_va_start { arguments.spare_registers } else { &[] };
 
         // Every register is read before anything else happens.
+        let area = arguments.stack_register.map(|register| self.lir.append(Op::Param(register), word, &[]));
         let registers = arguments
             .locations
             .iter()
@@ -53,7 +58,7 @@ impl Legalizer<'_> {
                 if param.byval.is_some() { [word].into_iter().collect() } else { self.part_types(param.ty)? };
             for (ty, location) in part_types.into_iter().zip(&mut locations) {
                 parts.push(match location {
-                    Location::Stack(offset) => self.receive_from_stack(ty, offset),
+                    Location::Stack(offset) => self.receive_from_stack(ty, area, offset),
                     Location::Copy(registers, offset) => {
                         let size = types.alloc_size(param.ty).next_multiple_of(word.bytes().into()) as u32;
                         self.receive_copy(registers, offset, size, param.byval, &mut received)
@@ -87,8 +92,13 @@ impl Legalizer<'_> {
         (self.lir.floating(Op::Slot(slot, 0), self.capabilities.word), align)
     }
 
-    fn receive_from_stack(&mut self, ty: Ty, offset: u32) -> Value {
-        let (address, align) = self.incoming(offset as i32, ty.bytes());
+    fn receive_from_stack(&mut self, ty: Ty, area: Option<Value>, offset: u32) -> Value {
+        let (address, align) = match area {
+            Some(area) => {
+                (self.lir.offset(area, offset.into()), self.capabilities.stack_align.at_offset(offset.into()))
+            }
+            None => self.incoming(offset as i32, ty.bytes()),
+        };
         // A guaranteed tail call overwrites the arguments.
         let memory = Memory { invariant: !self.survey.has_must_tail_call, ..Memory::plain(ty.bytes(), align) };
         self.lir.append(Op::Load(memory), ty, &[address])

@@ -9,9 +9,9 @@ use super::copy::{Area, Manner};
 use super::float::kind_of;
 use super::values::{Parts, Scalar};
 use super::{Legalizer, Result};
-use crate::Unsupported;
 use crate::lir::{Op, Special, Ty, Value};
 use crate::runtime::{Helper, Routine};
+use crate::{IntrinsicCall, Unsupported};
 
 /// The deepest frame that `llvm.frameaddress` and `llvm.returnaddress` walk to.
 const DEEPEST_FRAME: u64 = 256;
@@ -41,7 +41,7 @@ impl Legalizer<'_> {
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => {
                 let area = |this: &mut Self, index: usize| {
                     Ok(Area {
-                        address: this.single(args[index])?,
+                        address: this.address_of(args[index])?,
                         align: call.arg(index).align().unwrap_or(Align::ONE),
                     })
                 };
@@ -121,7 +121,22 @@ impl Legalizer<'_> {
                 let name = call
                     .direct
                     .map_or_else(|| format!("llvm.{}", intrinsic.keyword()), |callee| self.module[callee].name.clone());
-                return Unsupported::error(format!("intrinsic '{name}'"));
+                let values = args
+                    .iter()
+                    .map(|&arg| if body.ty(arg) == Type::METADATA { Ok(Parts::new()) } else { self.parts_of(arg) });
+                let (values, results) = (values.collect::<Result<Vec<_>>>()?, self.part_types(ty)?);
+                let site = IntrinsicCall {
+                    lir: &mut self.lir,
+                    source: (self.module, body),
+                    name: &name,
+                    call,
+                    args: &values,
+                    results: &results,
+                };
+                return self
+                    .target
+                    .intrinsic(site)?
+                    .map_or_else(|| Unsupported::error(format!("intrinsic '{name}'")), Ok);
             }
         })
     }

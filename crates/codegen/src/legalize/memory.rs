@@ -4,12 +4,11 @@ use smallvec::SmallVec;
 use tinsmith_ir::BinaryOp::{Add, LShr, Mul, Or, Shl};
 use tinsmith_ir::known_bits::KnownBits;
 use tinsmith_ir::rules::Graph;
-use tinsmith_ir::{self as ir, Access, Align, AtomicOrdering, GepStep, GlobalId, SyncScope, Type};
+use tinsmith_ir::{self as ir, Access, Align, GepStep, GlobalId, Type};
 use tinsmith_mir::SymbolTarget;
 
 use super::values::{Parts, Scalar};
 use super::{Legalizer, Result};
-use crate::Unsupported;
 use crate::lir::{Memory, Op, Special, Ty, Value};
 use crate::runtime::Routine;
 
@@ -219,20 +218,22 @@ impl Legalizer<'_> {
         Ok(())
     }
 
-    fn check_atomic(&self, ty: Type, access: Access) -> Result<()> {
-        let size = self.module.types.store_size(ty);
-        if access.ordering.is_some() && (size > self.capabilities.word.bytes().into() || access.align.bytes() < size) {
-            return Unsupported::error(format!(
-                "atomic access of {size} bytes with alignment {}",
-                access.align.bytes()
-            ));
-        }
-        Ok(())
+    /// The address at which to access what `pointer` points to.
+    #[inline]
+    pub fn address_of(&mut self, pointer: ir::Value) -> Result<Value> {
+        let address = self.single(pointer)?;
+        let Some(space @ 1..) = self.body.ty(pointer).address_space() else { return Ok(address) };
+        // Neighbouring accesses then share one conversion.
+        let (base, offset) = self.lir.split_offset(address);
+        let converted = self.target.cast_pointer(&mut self.lir, base, space, 0);
+        Ok(self.lir.offset(converted, offset))
     }
 
     pub fn load_instruction(&mut self, inst: ir::Value, address: ir::Value, access: Access) -> Result<Parts> {
-        let (ty, address) = (self.body.ty(inst), self.single(address)?);
-        self.check_atomic(ty, access)?;
+        let (ty, address) = (self.body.ty(inst), self.address_of(address)?);
+        if let Some(ordering) = access.ordering {
+            return self.atomic_load(ty, address, access, ordering);
+        }
         let parts = self.load(ty, address, access)?;
         if ty == Type::I8
             && matches!(self.lir.op(parts[0]), Op::Load(_))
@@ -240,27 +241,15 @@ impl Legalizer<'_> {
         {
             self.lir.assume(parts[0], KnownBits::at_most(self.capabilities.narrow.bits(), high - 1));
         }
-        if access.ordering.is_some_and(AtomicOrdering::acquires) {
-            self.fence(AtomicOrdering::Acquire, access.scope);
-        }
         Ok(parts)
     }
 
     pub fn store_instruction(&mut self, value: ir::Value, address: ir::Value, access: Access) -> Result<()> {
-        let (ty, parts, address) = (self.body.ty(value), self.parts_of(value)?, self.single(address)?);
-        self.check_atomic(ty, access)?;
-        if access.ordering.is_some_and(AtomicOrdering::releases) {
-            self.fence(AtomicOrdering::Release, access.scope);
+        let address = self.address_of(address)?;
+        if let Some(ordering) = access.ordering {
+            return self.atomic_store(value, address, access, ordering);
         }
-        self.store(ty, &parts, address, access)?;
-        if access.ordering == Some(AtomicOrdering::SeqCst) {
-            self.fence(AtomicOrdering::SeqCst, access.scope);
-        }
-        Ok(())
-    }
-
-    pub fn fence(&mut self, ordering: AtomicOrdering, scope: SyncScope) {
-        let special = if scope == SyncScope::SingleThread { Special::Barrier } else { Special::Fence(ordering) };
-        self.lir.append(Op::Special(special), Ty::None, &[]);
+        let parts = self.parts_of(value)?;
+        self.store(self.body.ty(value), &parts, address, access)
     }
 }

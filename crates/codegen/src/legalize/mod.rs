@@ -6,6 +6,7 @@
 //! the exception, and is always 0 or 1.
 
 mod assembly;
+mod atomic;
 mod bits;
 mod call;
 mod control;
@@ -16,6 +17,7 @@ mod entry;
 mod float;
 mod integer;
 mod intrinsic;
+mod loops;
 mod math;
 mod memory;
 mod overflow;
@@ -254,8 +256,15 @@ impl Legalizer<'_> {
                 self.fence(ordering, scope);
                 return Ok(());
             }
+            View::AtomicRmw { op, address, value, access } => self.read_modify_write(op, address, value, access)?,
+            View::CmpXchg { address, expected, new, access, failure, .. } => {
+                self.compare_exchange(address, expected, new, access, failure)?
+            }
+            View::CallBr { call, default, indirect } => {
+                self.call_with_targets(inst, &call, &[indirect, &[default]].concat())?
+            }
             View::VaArg { list } => self.next_variadic_argument(ty, list)?,
-            View::Call(call) => self.call_instruction(inst, &call)?,
+            View::Call(call) => self.call_with_targets(inst, &call, &[])?,
             View::Phi { .. } => return Ok(()),
             View::Ret(value) => return self.return_value(value),
             View::Jump(to) => return self.jump_to(to),

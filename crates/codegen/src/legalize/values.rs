@@ -227,7 +227,8 @@ impl Legalizer<'_> {
         if self.module[global].thread_local.is_some() {
             return self.thread_local_address(global);
         }
-        Ok(self.lir.symbol(SymbolTarget::Global(global), 0))
+        let is_data = self.module[global].as_variable().is_some();
+        Ok(if is_data { self.lir.data_symbol(global) } else { self.lir.symbol(SymbolTarget::Global(global), 0) })
     }
 
     /// Where the parts of the member at `path` lie among those of an aggregate of `ty`.

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use tinsmith_ir::graph::DominatorTree;
 use tinsmith_ir::known_bits::{KnownBits, low_bits};
 use tinsmith_ir::rules::{self, Graph, Shape};
-use tinsmith_ir::{BinaryOp, Block, IntPredicate, sign_extend, truncate};
+use tinsmith_ir::{BinaryOp, Block, GlobalId, IntPredicate, sign_extend, truncate};
 use tinsmith_mir::{Inst, MachineFunction, Probability, SymbolTarget};
 
 use super::{Function, Node, Op, Ty, Unary, Value};
@@ -35,6 +35,8 @@ impl Function {
             capabilities,
             blocks: SecondaryMap::new(),
             handovers: PrimaryMap::new(),
+            assemblies: PrimaryMap::new(),
+            data_symbols: Default::default(),
             nodes: PrimaryMap::with_capacity(expected_values),
             args: Vec::with_capacity(2 * expected_values),
             floating: FxHashMap::with_capacity_and_hasher(expected_values / 4, Default::default()),
@@ -131,6 +133,12 @@ impl Function {
         let word = self.capabilities.word;
         let symbol = self.machine.intern_symbol(target, sign_extend(offset as u64, word.bits()));
         self.floating(Op::Symbol(symbol), word)
+    }
+
+    /// The address of the variable `global`, to which constants may be added at link time.
+    pub fn data_symbol(&mut self, global: GlobalId) -> Value {
+        self.data_symbols.insert(global);
+        self.symbol(SymbolTarget::Global(global), 0)
     }
 
     /// Appends the pure operation `op`, or returns something simpler that equals it.
@@ -244,7 +252,8 @@ impl Function {
             }
             (BinaryOp::Add, Op::Symbol(symbol)) => {
                 let symbol = self.machine.symbols()[symbol];
-                let is_data = matches!(symbol.target, SymbolTarget::Global(_));
+                let is_data =
+                    matches!(symbol.target, SymbolTarget::Global(global) if self.data_symbols.contains(&global));
                 is_data.then(|| self.symbol(symbol.target, symbol.offset.wrapping_add(constant)))
             }
             (BinaryOp::Or, Op::Slot(..)) if constant as u64 & self.known(lhs).max() == 0 => {

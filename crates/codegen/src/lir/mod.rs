@@ -6,6 +6,7 @@
 //!
 //! The layout lists each block after those that define the values it uses. Blocks keep their ids in machine IR.
 
+mod assembly;
 mod build;
 mod clean;
 pub(crate) mod combine;
@@ -18,13 +19,14 @@ pub(crate) mod sink;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use tinsmith_ir::graph::Cfg;
 use tinsmith_ir::known_bits::KnownBits;
-use tinsmith_ir::{Block, sign_extend};
+use tinsmith_ir::{Block, GlobalId, sign_extend};
 use tinsmith_mir::{MachineFunction, PhysReg, Units};
 
+pub use self::assembly::{AsmOperand, AsmRegister, Assembly, AssemblyId};
 pub use self::op::{Memory, Op, Rounding, Special, Ty, Unary};
 use crate::Capabilities;
 
@@ -83,6 +85,10 @@ pub struct Function {
     pub blocks: SecondaryMap<Block, BlockData>,
     /// The registers of each call and return.
     pub handovers: PrimaryMap<HandoverId, Handover>,
+    /// The inline assembly statements.
+    pub assemblies: PrimaryMap<AssemblyId, Assembly>,
+    /// The globals whose address a relocation can add an offset to. That of a function may hold more than an address.
+    data_symbols: FxHashSet<GlobalId>,
     nodes: PrimaryMap<Value, Node>,
     args: Vec<Value>,
     /// The nodes that belong to no block, so that equal ones are the same value.
@@ -176,13 +182,15 @@ impl Function {
 
     /// The blocks that `block` may go to.
     pub fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
-        let (pair, table) = match self.blocks[block].insts.last().map(|&last| self.op(last)) {
+        let last = self.blocks[block].insts.last().map(|&last| self.op(last));
+        let assembly = if let Some(Op::Assembly(id)) = last { Some(self.assemblies[id].successors()) } else { None };
+        let (pair, table) = match last {
             Some(Op::Jump(to)) => ([Some(to), None], &[][..]),
             Some(Op::Branch { if_true, if_false, .. }) => ([Some(if_true), Some(if_false)], &[][..]),
             Some(Op::Table(table) | Op::Indirect(table)) => ([None, None], self.machine.tables[table].as_slice()),
             _ => ([None, None], &[][..]),
         };
-        pair.into_iter().flatten().chain(table.iter().copied())
+        pair.into_iter().flatten().chain(table.iter().copied()).chain(assembly.into_iter().flatten())
     }
 
     /// The control-flow graph as it stands.

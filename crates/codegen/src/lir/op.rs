@@ -1,9 +1,9 @@
 //! The types and operations of the low-level IR.
 
-use tinsmith_ir::{Align, AtomicOrdering, BinaryOp, Block, FloatOp, FloatPredicate, IntPredicate};
+use tinsmith_ir::{Align, AtomicOrdering, BinaryOp, Block, FloatOp, FloatPredicate, IntPredicate, RmwOp};
 use tinsmith_mir::{JumpTable, PhysReg, Probability, Slot, Symbol};
 
-use super::HandoverId;
+use super::{AssemblyId, HandoverId};
 
 /// The type of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -144,6 +144,23 @@ pub enum Special {
     Barrier,
     /// `to, from`: copies this many words between word-aligned blocks.
     CopyWords(u8),
+    /// `address`: loads this many bytes. Here and below, the bits of a result beyond those are arbitrary.
+    LoadAcquire(u8),
+    /// `address, value`: stores this many bytes.
+    StoreRelease(u8),
+    /// `address, operand`, which is extended as `op` needs: the old contents.
+    Modify {
+        op: RmwOp,
+        bytes: u8,
+        ordering: AtomicOrdering,
+    },
+    /// `address, expected, new`, where `expected` is zero-extended: the old contents.
+    CompareSwap {
+        bytes: u8,
+        ordering: AtomicOrdering,
+    },
+    /// An operation of the target's own, by its own number.
+    Target(u32),
 }
 
 /// The operation of a node. Each variant lists its arguments.
@@ -209,6 +226,10 @@ pub enum Op {
     /// `callee, inputs...`: the outputs.
     Call(HandoverId),
     Special(Special),
+    /// The values that the statement reads: those that it writes.
+    Assembly(AssemblyId),
+    /// A pure operation of the target's own, by its own number.
+    Target(u32),
 
     Jump(Block),
     /// `condition`. `taken` is always known once legalisation has finished.
@@ -241,7 +262,7 @@ impl Op {
         use Op::*;
         match self {
             Load(memory) => memory.volatile,
-            Store(_) | Call(_) | Special(_) => true,
+            Store(_) | Call(_) | Special(_) | Assembly(_) => true,
             Jump(_) | Branch { .. } | Table(_) | Indirect(_) | Return(_) | TailCall(_) | Unreachable => true,
             _ => false,
         }

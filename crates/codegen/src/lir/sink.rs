@@ -102,7 +102,8 @@ fn sink_across_blocks(function: &mut Function) {
                 function.nodes[value].block = destination.into();
                 moved.push((destination, value));
             }
-            is_clobbered |= matches!(op, Op::Store(_) | Op::Call(_) | Op::Special(_));
+            is_clobbered |=
+                op.has_effect() && (position + 1 < function.blocks[home].insts.len() || matches!(op, Op::Assembly(_)));
             for &arg in function.args(value) {
                 sinker.record_use(function, arg, destination.unwrap_or(home));
             }

@@ -72,6 +72,7 @@ impl Subtarget {
             locations: placer.locations,
             stack_bytes: placer.stack,
             spare_registers,
+            stack_register: None,
             clobbers: reg::CALL_CLOBBERED,
         })
     }

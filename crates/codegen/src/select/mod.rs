@@ -4,6 +4,8 @@
 //! A target covers several nodes with one instruction simply by not asking for the inner nodes' registers. Whatever
 //! follows from the convention alone (phis, parameters, calls, returns) is done here.
 
+mod assembly;
+
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxHashMap;
@@ -221,6 +223,7 @@ impl Selector<'_> {
                 inst.operands.push(self.pass(handover, args));
                 self.emit(inst);
             }
+            Op::Assembly(id) => self.select_assembly(value, &self.lir.assemblies[id]),
             Op::Jump(to) => self.emit(self.target.jump(to)),
             Op::Unreachable => self.emit(Inst::new(Opcode::UNREACHABLE, &[])),
             Op::Special(Special::Barrier) => {
@@ -254,6 +257,9 @@ impl Selector<'_> {
         let (handover, is_tail) = (&lir.handovers[id], matches!(lir.op(call), Op::TailCall(_)));
         let callee = match lir.op(args[0]) {
             Op::Symbol(symbol) if self.is_directly_callable(symbol) => Operand::Symbol(symbol),
+            Op::Const(number) if lir.capabilities.numbered_calls && number <= i32::MAX as u64 => {
+                Operand::Imm(number as i32)
+            }
             _ => self.read(args[0]),
         };
         let mut inst = self.target.call(callee, is_tail);

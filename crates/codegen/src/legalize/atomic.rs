@@ -1,0 +1,113 @@
+//! Atomic operations on at most one word. A subtarget that lacks one has it expanded before legalisation.
+
+use tinsmith_ir::IntPredicate::Eq;
+use tinsmith_ir::{self as ir, Access, AtomicOrdering, RmwOp, SyncScope, Type};
+
+use super::values::{Parts, Scalar};
+use super::{Legalizer, Result};
+use crate::Unsupported;
+use crate::lir::{Op, Special, Ty, Value};
+
+impl Legalizer<'_> {
+    /// The size of an atomic access to a `ty`.
+    fn atomic_size(&self, ty: Type, access: Access) -> Result<u8> {
+        let size = self.module.types.store_size(ty);
+        if size > self.capabilities.word.bytes().into()
+            || access.align.bytes() < size
+            || !size.is_power_of_two()
+            || !ty.is_scalar()
+        {
+            return Unsupported::error(format!(
+                "atomic access of {size} bytes with alignment {}",
+                access.align.bytes()
+            ));
+        }
+        Ok(size as u8)
+    }
+
+    /// Does `special`, whose result has the bits of a `ty`.
+    fn atomically(&mut self, special: Special, ty: Type, args: &[Value]) -> Scalar {
+        let width = self.capabilities.width_of(ty);
+        Scalar::single(self.lir.append(Op::Special(special), self.capabilities.int_parts(width).0, args), width)
+    }
+
+    fn bits_of_operand(&mut self, value: ir::Value, signed: bool) -> Result<Scalar> {
+        let scalar = self.scalar(value)?;
+        let bits = self.float_bits(&scalar);
+        Ok(self.extended(&bits, signed))
+    }
+
+    pub fn atomic_load(&mut self, ty: Type, address: Value, access: Access, ordering: AtomicOrdering) -> Result<Parts> {
+        let bytes = self.atomic_size(ty, access)?;
+        if ordering.acquires() && self.capabilities.ordered_access {
+            let bits = self.atomically(Special::LoadAcquire(bytes), ty, &[address]);
+            return Ok(self.bits_as(ty, bits).parts);
+        }
+        let parts = self.load(ty, address, access)?;
+        if ordering.acquires() {
+            self.fence(AtomicOrdering::Acquire, access.scope);
+        }
+        Ok(parts)
+    }
+
+    pub fn atomic_store(
+        &mut self,
+        value: ir::Value,
+        address: Value,
+        access: Access,
+        ordering: AtomicOrdering,
+    ) -> Result<()> {
+        let (ty, parts) = (self.body.ty(value), self.parts_of(value)?);
+        let bytes = self.atomic_size(ty, access)?;
+        if ordering.releases() && self.capabilities.ordered_access {
+            let bits = self.float_bits(&self.lane(ty, &parts, 0));
+            self.lir.append(Op::Special(Special::StoreRelease(bytes)), Ty::None, &[address, bits.low()]);
+            return Ok(());
+        } else if ordering.releases() {
+            self.fence(AtomicOrdering::Release, access.scope);
+        }
+        self.store(ty, &parts, address, access)?;
+        if ordering == AtomicOrdering::SeqCst {
+            self.fence(ordering, access.scope);
+        }
+        Ok(())
+    }
+
+    pub fn read_modify_write(
+        &mut self,
+        op: RmwOp,
+        address: ir::Value,
+        value: ir::Value,
+        access: Access,
+    ) -> Result<Parts> {
+        let (ty, address) = (self.body.ty(value), self.address_of(address)?);
+        let (bytes, ordering) = (self.atomic_size(ty, access)?, access.ordering.unwrap_or(AtomicOrdering::SeqCst));
+        let operand = self.bits_of_operand(value, matches!(op, RmwOp::Min | RmwOp::Max))?;
+        let old = self.atomically(Special::Modify { op, bytes, ordering }, ty, &[address, operand.low()]);
+        Ok(self.bits_as(ty, old).parts)
+    }
+
+    pub fn compare_exchange(
+        &mut self,
+        address: ir::Value,
+        expected: ir::Value,
+        new: ir::Value,
+        access: Access,
+        failure: AtomicOrdering,
+    ) -> Result<Parts> {
+        let (ty, address) = (self.body.ty(new), self.address_of(address)?);
+        let bytes = self.atomic_size(ty, access)?;
+        let ordering = match (access.ordering.unwrap_or(AtomicOrdering::SeqCst), failure) {
+            (AtomicOrdering::Release, AtomicOrdering::Acquire) => AtomicOrdering::AcqRel,
+            (success, failure) => success.max(failure),
+        };
+        let (expected, new) = (self.bits_of_operand(expected, false)?, self.scalar(new)?);
+        let old = self.atomically(Special::CompareSwap { bytes, ordering }, ty, &[address, expected.low(), new.low()]);
+        Ok(Parts::from_slice(&[old.low(), self.compare(Eq, &old, &expected)]))
+    }
+
+    pub fn fence(&mut self, ordering: AtomicOrdering, scope: SyncScope) {
+        let special = if scope == SyncScope::SingleThread { Special::Barrier } else { Special::Fence(ordering) };
+        self.lir.append(Op::Special(special), Ty::None, &[]);
+    }
+}

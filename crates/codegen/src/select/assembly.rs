@@ -1,0 +1,68 @@
+//! Turns an inline assembly statement into one machine instruction, with copies for its fixed registers.
+
+use tinsmith_mir::{AsmArgument, InlineAsm, Inst, InstFlags, Opcode, Operand, PhysReg, Units};
+
+use super::Selector;
+use crate::lir::{AsmOperand, AsmRegister, Assembly, Value};
+
+impl Selector<'_> {
+    pub(super) fn select_assembly(&mut self, node: Value, assembly: &Assembly) {
+        let opcode = if assembly.next.is_some() { Opcode::INLINE_ASM_BRANCH } else { Opcode::INLINE_ASM };
+        let mut inst = Inst::new(opcode, &[Operand::Imm(self.machine.assemblies.len() as i32)]).with(InstFlags::UNIQUE);
+        let mut record =
+            InlineAsm { template: assembly.template.clone(), allowed: vec![Units::ALL], ..InlineAsm::default() };
+        let (mut args, mut results) = (self.lir.args(node).iter().copied(), 0..);
+        let (mut copies_in, mut copies_out) = (Vec::new(), Vec::new());
+        let mut read = |this: &mut Self, fixed: Option<PhysReg>| {
+            let value = this.reg(args.next().expect("each register that is read has an argument"));
+            copies_in.extend(fixed.map(|fixed| Inst::copy(fixed, value)));
+            fixed.map_or(value, Into::into)
+        };
+        let split = |register: AsmRegister| match register {
+            AsmRegister::Any(allowed) => (None, allowed),
+            AsmRegister::Fixed(fixed) => (Some(fixed), Units::ALL),
+        };
+        for (operand, bits) in &assembly.operands {
+            let mut operands = Vec::new();
+            match *operand {
+                AsmOperand::Output { ref registers, is_early } => {
+                    for (&(register, ty), result) in registers.iter().zip(&mut results) {
+                        let (to, (fixed, allowed)) = (self.result(node, result, ty), split(register));
+                        copies_out.extend(fixed.map(|fixed| Inst::copy(to, fixed)));
+                        let written = fixed.map_or(to, Into::into);
+                        operands
+                            .push((if is_early { Operand::EarlyDef(written) } else { Operand::Def(written) }, allowed));
+                    }
+                }
+                AsmOperand::Input(ref registers) => {
+                    operands.extend(
+                        registers
+                            .iter()
+                            .map(|&register| split(register))
+                            .map(|(fixed, allowed)| (Operand::Use(read(self, fixed)), allowed)),
+                    );
+                }
+                AsmOperand::Tied(output) => {
+                    let tie = |index: usize| {
+                        (Operand::Tied(read(self, inst.operands[index].physical()), index as u8), record.allowed[index])
+                    };
+                    operands.extend(record.arguments[output].operands.clone().map(tie));
+                }
+                AsmOperand::Memory(allowed) => operands.push((Operand::Use(read(self, None)), allowed)),
+                AsmOperand::Number(value) => {
+                    operands.extend([value, value >> 32].map(|half| (Operand::Imm(half as i32), Units::ALL)))
+                }
+                AsmOperand::Symbol(symbol) => operands.push((Operand::Symbol(symbol), Units::ALL)),
+                AsmOperand::Label(block) => operands.push((Operand::Block(block), Units::ALL)),
+            }
+            let (first, is_memory) = (inst.operands.len(), matches!(operand, AsmOperand::Memory(_)));
+            record.arguments.push(AsmArgument { operands: first..first + operands.len(), bits: *bits, is_memory });
+            inst.operands.extend(operands.iter().map(|&(operand, _)| operand));
+            record.allowed.extend(operands.iter().map(|&(_, allowed)| allowed));
+        }
+        inst.operands.push(Operand::defs(assembly.clobbers));
+        self.machine.assemblies.push(record);
+        let jump = assembly.next.map(|next| self.target.jump(next));
+        copies_in.into_iter().chain([inst]).chain(copies_out).chain(jump).for_each(|inst| self.emit(inst));
+    }
+}
