@@ -1,0 +1,45 @@
+//! Seeded random programs give the interpreter's answers after code generation and after optimisation.
+
+use std::ops::Range;
+
+use tinsmith_tests::differential::check_seed;
+use tinsmith_tests::random::Features;
+
+fn check(seeds: Range<u64>, command: impl Fn(u64) -> String) {
+    let failures: Vec<String> =
+        seeds.filter_map(|seed| check_seed(seed, Features::ALL, &command(seed)).err()).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn optimised_code() {
+    check(0..200, |_| "llc -O2".into());
+}
+
+#[test]
+fn unoptimised_code() {
+    check(200..280, |_| "llc -O0".into());
+}
+
+#[test]
+fn optimiser_and_code_generator() {
+    check(300..400, |seed| format!("compile {}", ["-O1", "-O2", "-O3", "-Os", "-Oz"][seed as usize % 5]));
+}
+
+#[test]
+fn default_pipeline() {
+    check(400..600, |_| "opt -O2".into());
+}
+
+/// No pass may rely on what another leaves behind.
+#[test]
+fn passes_in_any_order() {
+    let builder = tinsmith::pipeline_builder(None);
+    let names = builder.catalogue().into_iter().flat_map(|(_, names)| names);
+    let names: Vec<&str> = names.filter(|name| builder.parse(name).is_ok() && *name != "internalize").collect();
+    check(600..800, |seed| {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let chosen: Vec<&str> = (0..12).map(|_| names[random.usize(..names.len())]).collect();
+        format!("opt -passes=module({})", chosen.join(","))
+    });
+}
