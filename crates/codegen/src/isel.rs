@@ -24,7 +24,10 @@ pub fn pipeline<T: Lowering>(name: &'static str, options: &Options) -> Pipeline<
         pipeline.add(on_lir("sink", lir::sink::sink));
     }
     pipeline.add(FnPass::required(name, |unit: &mut MachineUnit<'_>, _| {
-        let function = unit.lir.take().map_or_else(|| lower::<T>(unit), Ok)?;
+        let mut function = unit.lir.take().map_or_else(|| lower::<T>(unit), Ok)?;
+        if !function.capabilities.select {
+            lir::selects::expand_selects(&mut function);
+        }
         unit.function = select(function, unit.module, subtarget::<T>(unit)?).map_err(|(origin, construct)| {
             let inst = (origin != Inst::NO_ORIGIN).then(|| Value::from_u32(origin));
             unsupported(unit.module, unit.id, &unit.body, inst, &construct)

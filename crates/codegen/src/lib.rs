@@ -18,12 +18,12 @@ mod target;
 mod triple;
 mod unit;
 
-pub use driver::{FileType, Symbols};
+pub use driver::{FileType, Symbols, symbol_name};
 pub use lowering::{
     Arguments, AsmPlace, Capabilities, Convention, IntrinsicCall, Location, Locations, Lowering, Param, Unsupported,
 };
 pub use machine::TargetMachine;
 pub use options::{FloatAbi, FramePointer, Options, RelocationModel};
-pub use target::{DataField, EmittedFunction, Placement, Target, TargetInfo};
+pub use target::{DataField, EmittedFunction, PlacedFunction, Placement, Target, TargetInfo};
 pub use triple::Triple;
 pub use unit::{Machine, MachineUnit};

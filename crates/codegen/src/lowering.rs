@@ -70,6 +70,10 @@ pub struct Capabilities {
     pub reverse_bits: bool,
     /// `Unary::ReverseBytes`.
     pub reverse_bytes: bool,
+    /// `Op::Select`, and comparisons as values. Otherwise selection sees comparisons only as conditions of branches.
+    pub select: bool,
+    /// Whether a register that was never written may be read.
+    pub undefined_registers: bool,
     /// `Op::Table`.
     pub jump_tables: bool,
     /// `Ty::F32`, with arithmetic, square roots, comparisons and conversions.
@@ -111,6 +115,8 @@ impl Capabilities {
             leading_zeros: false,
             reverse_bits: false,
             reverse_bytes: false,
+            select: true,
+            undefined_registers: true,
             jump_tables: false,
             float: false,
             double: false,

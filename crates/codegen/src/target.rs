@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use tinsmith_ir::{Diagnostic, Module};
+use tinsmith_ir::{Diagnostic, GlobalId, Module};
 use tinsmith_mc::{self as mc, Fragment, Object, RelocKind, SectionId};
 use tinsmith_mir::{AsmArgument, MachineTarget, Operand};
 use tinsmith_pass::Pipeline;
@@ -57,6 +57,16 @@ pub struct Placement {
     pub offset: u64,
 }
 
+/// A function in the object.
+pub struct PlacedFunction {
+    /// The function in the module.
+    pub id: GlobalId,
+    /// Where its code is.
+    pub placement: Placement,
+    /// Its [`EmittedFunction::records`].
+    pub records: Box<dyn Any + Send>,
+}
+
 /// A configured target. Methods that take an [`Object`] are called on one thread, in source order.
 pub trait Target: Any + Send + Sync {
     /// The `target datalayout` that modules must have.
@@ -101,6 +111,22 @@ pub trait Target: Any + Send + Sync {
 
     /// Adds the tables that describe one function, such as how to unwind it.
     fn describe_function(&self, _: &mut Object, _: Placement, _records: Box<dyn Any + Send>) -> Result<(), mc::Error> {
+        Ok(())
+    }
+
+    /// Adds the tables that describe all functions, once everything has its place.
+    fn describe_functions(
+        &self,
+        object: &mut Object,
+        _: &Module,
+        functions: Vec<PlacedFunction>,
+    ) -> Result<(), Diagnostic> {
+        let describe = |function: PlacedFunction| self.describe_function(object, function.placement, function.records);
+        functions.into_iter().try_for_each(describe).map_err(|error| Diagnostic::new(error.to_string(), None))
+    }
+
+    /// Lowers what code generation cannot, if an optimiser has not. This runs while the module may still change.
+    fn prepare(&self, _: &mut Module) -> Result<(), Diagnostic> {
         Ok(())
     }
 

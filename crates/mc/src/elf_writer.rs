@@ -95,6 +95,7 @@ impl Object {
             {
                 Ok((kind, None, addend + offset as i64 - fixup.offset as i64))
             }
+            (Binding::Temporary, Definition::Absolute(value)) => Ok((kind, None, addend.wrapping_add(value))),
             _ if kind.elf_type.0 == 0 && kind.is_local_distance => Err(Error::NotLocal(symbol.name.to_string())),
             // In a mergeable section an offset picks the entry, so it cannot also be a displacement from it.
             (binding @ (Binding::Temporary | Binding::Local), Definition::At(section, offset))

@@ -38,6 +38,8 @@ pub struct SlotData {
 pub struct Frame {
     /// The slots. At most one is [`SlotKind::Outgoing`].
     pub slots: PrimaryMap<Slot, SlotData>,
+    /// The slot of each static `alloca`, by its [`Inst::origin`](crate::Inst::origin). It never affects the code.
+    pub objects: Vec<(u32, Slot)>,
     /// Bytes to reserve directly below the stack arguments, where the body stores argument registers so that they are
     /// contiguous with the rest (variadic arguments, or a `byval` aggregate that is partly in registers).
     pub argument_save_bytes: u32,

@@ -62,6 +62,11 @@ pub trait MachineTarget: Any + Send + Sync {
         Ok(())
     }
 
+    /// Whether a constant may be made on paths that do not use it.
+    fn may_hoist_constants(&self) -> bool {
+        true
+    }
+
     /// The shorter encoding that `inst` could have with the right registers. The allocator steers towards it.
     fn compact_form(&self, _inst: &Inst) -> Option<CompactForm> {
         None

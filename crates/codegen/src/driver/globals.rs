@@ -10,7 +10,7 @@ use tinsmith_mir::SymbolTarget;
 use super::constants::{DataWriter, Sum};
 use super::sections::Contents;
 use super::symbols::{self, SymbolTable, Symbols};
-use crate::{DataField, EmittedFunction, Placement, TargetMachine};
+use crate::{DataField, EmittedFunction, PlacedFunction, Placement, TargetMachine};
 
 /// The priority of a constructor that states none.
 const DEFAULT_PRIORITY: u64 = 65535;
@@ -24,6 +24,7 @@ pub(super) struct ObjectBuilder<'a> {
     table: SymbolTable,
     /// The members of `llvm.used`, which the linker must keep.
     retained: EntitySet<GlobalId>,
+    functions: Vec<PlacedFunction>,
 }
 
 impl<'a> ObjectBuilder<'a> {
@@ -33,7 +34,7 @@ impl<'a> ObjectBuilder<'a> {
         let used = module.find("llvm.used").map_or(&[][..], |list| list_members(module, list));
         let mut retained = EntitySet::new();
         retained.extend(used.iter().filter_map(|member| member.as_address(&module.types)?.0));
-        Ok(Self { machine, module, object, table, retained })
+        Ok(Self { machine, module, object, table, retained, functions: Vec::new() })
     }
 
     pub fn symbols(&self) -> Symbols<'_> {
@@ -66,6 +67,7 @@ impl<'a> ObjectBuilder<'a> {
             };
             outcome.map_err(|error| self.error(id, &*error))?;
         }
+        self.machine.target().describe_functions(&mut self.object, self.module, std::mem::take(&mut self.functions))?;
         self.describe_file().map_err(|error| Diagnostic::new(error.to_string(), None))?;
         Ok(self.object)
     }
@@ -87,11 +89,8 @@ impl<'a> ObjectBuilder<'a> {
         let section = self.section_of(id, Contents::Code, self.machine.options().function_sections)?;
         let offset = self.object.append_named(self.symbol(id), section, function.code)?;
         self.object.symbol_mut(self.symbol(id)).address_tag = function.address_tag;
-        Ok(self.machine.target().describe_function(
-            &mut self.object,
-            Placement { section, offset },
-            function.records,
-        )?)
+        self.functions.push(PlacedFunction { id, placement: Placement { section, offset }, records: function.records });
+        Ok(())
     }
 
     fn add_variable(&mut self, id: GlobalId, variable: &Variable) -> Outcome {

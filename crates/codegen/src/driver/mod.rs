@@ -20,7 +20,7 @@ use tinsmith_pass::{Pipeline, Run, Unit};
 
 use self::globals::ObjectBuilder;
 pub use self::symbols::Symbols;
-pub(crate) use self::symbols::symbol_name;
+pub use self::symbols::symbol_name;
 use crate::{Machine, MachineUnit, TargetMachine};
 
 /// What to produce.

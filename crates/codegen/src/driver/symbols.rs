@@ -40,7 +40,7 @@ fn block_label(function: GlobalId, label: u32) -> String {
 }
 
 /// The name of `target` in the object.
-pub(crate) fn symbol_name(module: &Module, target: SymbolTarget) -> String {
+pub fn symbol_name(module: &Module, target: SymbolTarget) -> String {
     match target {
         SymbolTarget::Global(id) if is_prefixed(&module[id]) => [".L", &module.symbol_name(id)].concat(),
         SymbolTarget::Global(id) => module.symbol_name(id).into_owned(),

@@ -81,6 +81,7 @@ impl Legalizer<'_> {
                     slot
                 }
             };
+            frame.objects.push((alloca.as_u32(), slot));
             let address = self.lir.floating(Op::Slot(slot, 0), self.capabilities.word);
             self.define(alloca, &[address]);
         }

@@ -15,6 +15,7 @@ mod frequency;
 pub(crate) mod merge;
 mod op;
 mod print;
+pub(crate) mod selects;
 pub(crate) mod sink;
 
 use cranelift_entity::packed_option::PackedOption;

@@ -180,7 +180,7 @@ impl Selector<'_> {
     fn materialize(&mut self, to: Reg, value: Value) {
         let inst = match self.lir.op(value) {
             Op::Undef if to.as_virtual().is_none() => return,
-            Op::Undef => Inst::new(Opcode::UNDEF, &[Operand::Def(to)]),
+            Op::Undef if self.lir.capabilities.undefined_registers => Inst::new(Opcode::UNDEF, &[Operand::Def(to)]),
             _ => self.target.materialize(self, to, value),
         };
         self.emit(inst);

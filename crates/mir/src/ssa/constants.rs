@@ -94,6 +94,7 @@ fn find_overwritten(function: &MachineFunction) -> SecondaryMap<VReg, bool> {
 fn coldest_place(function: &MachineFunction, dominators: &DominatorTree, loops: &LoopForest, block: Block) -> Block {
     let around = std::iter::successors(loops.innermost(block), |&inner| loops.parent(inner));
     let most = if function.size_mode == SizeMode::Smallest { 1 } else { MOST_LOOPS };
+    let most = if function.target.may_hoist_constants() { most } else { 0 };
     let ahead = around.take(most).filter_map(|each| dominators.immediate_dominator(loops.header(each)));
     ahead.fold(
         block,
