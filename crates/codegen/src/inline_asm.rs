@@ -83,7 +83,7 @@ fn expand(unit: &MachineUnit<'_>, inst: &Inst, unique: &str, comment: &str) -> R
     let record = unit.function.assembly(inst).ok_or("there is no such assembly statement")?;
     let (mut text, mut rest) = (String::with_capacity(record.template.len()), record.template.as_str());
     // Of `$(one$|other$)`, only the first variant counts.
-    let mut is_skipping = false;
+    let (mut has_variants, mut is_skipping) = (false, false);
     while let Some((before, after)) = rest.split_once('$') {
         text.push_str(if is_skipping { "" } else { before });
         let length = match after.as_bytes().first() {
@@ -94,7 +94,8 @@ fn expand(unit: &MachineUnit<'_>, inst: &Inst, unique: &str, comment: &str) -> R
         let reference;
         (reference, rest) = after.split_at(length);
         match reference {
-            "(" | ")" | "|" => is_skipping = reference == "|",
+            "|" | ")" if !has_variants => text.push(if reference == "|" { '|' } else { '}' }),
+            "(" | ")" | "|" => (has_variants, is_skipping) = (reference != ")", reference == "|"),
             _ if is_skipping => {}
             "$" => text.push('$'),
             // It may be part of a numbered label, so it is all digits.

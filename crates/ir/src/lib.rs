@@ -12,6 +12,7 @@ mod body;
 mod builder;
 pub mod collections;
 mod constant;
+pub mod debug;
 mod diagnostic;
 pub mod float;
 mod global;

@@ -12,6 +12,8 @@ pub struct AsmArgument {
     pub operands: Range<usize>,
     /// The width of the value.
     pub bits: u32,
+    /// The width that its constraint gives each of its registers.
+    pub register_bits: u32,
     /// Whether the operand is a register that holds the address of the value.
     pub is_memory: bool,
 }

@@ -53,6 +53,7 @@ impl Compiler {
         if !self.optimizer.is_empty() {
             run_optimizer(module, &self.optimizer, Some(&self.machine), self.machine.options().verify_input, &run)?;
         }
+        self.machine.target().prepare(module)?;
         self.machine.resume(module, input, &self.code_generator, file_type, &run)
     }
 }

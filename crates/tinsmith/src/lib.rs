@@ -22,6 +22,8 @@ mod compiler;
 pub use compiler::{Compiler, optimize, pipeline_builder};
 #[cfg(feature = "arm")]
 pub use tinsmith_arm as arm;
+#[cfg(feature = "bpf")]
+pub use tinsmith_bpf as bpf;
 pub use tinsmith_codegen::{self as codegen, FileType, Options, TargetInfo, TargetMachine, Triple};
 pub use tinsmith_ir::{self as ir, Diagnostic, Module};
 pub use tinsmith_pass::ir::OptLevel;
@@ -32,6 +34,8 @@ pub use {tinsmith_mc as mc, tinsmith_mir as mir, tinsmith_opt as opt, tinsmith_r
 pub const TARGETS: &[&TargetInfo] = &[
     #[cfg(feature = "arm")]
     &arm::TARGET,
+    #[cfg(feature = "bpf")]
+    &bpf::TARGET,
 ];
 
 /// Reads the module in `contents`. Messages call the input `name`.

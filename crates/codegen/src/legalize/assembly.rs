@@ -9,7 +9,7 @@ use tinsmith_mir::{SlotKind, Units};
 
 use super::values::{Parts, Scalar};
 use super::{Legalizer, Result};
-use crate::lir::{AsmOperand, AsmRegister, Assembly, Op, Special, Ty, Value};
+use crate::lir::{AsmOperand, AsmRegister, Assembly, Op, Special, Ty, Unary, Value};
 use crate::{AsmPlace, Unsupported};
 
 /// One constraint, with the value that it is about.
@@ -188,6 +188,11 @@ impl Legalizer<'_> {
         if parts.len() == count && parts.iter().all(|&value| self.lir.ty(value) == part) {
             return Ok(parts.into());
         }
+        // An integer is not extended: a program may rely on the statement seeing the very register that it came in.
+        if let (&[only], 1, false) = (parts, count, part.is_float() || ty.is_float() || ty.is_vector()) {
+            let is_cut = self.lir.op(only) == Op::Unary(Unary::Resize) && self.lir.ty(self.lir.arg(only, 0)) == part;
+            return Ok(Parts::from_slice(&[if is_cut { self.lir.arg(only, 0) } else { self.reinterpret(only, part) }]));
+        }
         let whole = self.pack(ty, parts)?;
         let whole = self.resize(&whole, part.bits() * count as u32, false);
         Ok(match part {
@@ -307,7 +312,7 @@ impl Legalizer<'_> {
                     parts = self.load(ty, parts[0], access)?;
                 }
                 args.extend(self.recut(ty, &parts, part, registers.len())?);
-                AsmOperand::Input(registers.into_iter().map(|(register, _)| register).collect())
+                AsmOperand::Input(registers)
             }
         })
     }

@@ -85,6 +85,7 @@ impl Legalizer<'_> {
         match self.lir.ty(value) {
             own if own == ty => value,
             _ if self.lir.op(value) == Op::Undef => self.lir.floating(Op::Undef, ty),
+            Ty::I32 if ty == Ty::I64 => self.lir.unary(Unary::Widen, ty, value),
             own if own.is_float() == ty.is_float() => self.lir.resize(value, ty),
             _ => self.lir.unary(Unary::Bitcast, ty, value),
         }

@@ -3,8 +3,9 @@
 use smallvec::SmallVec;
 use tinsmith_ir::BinaryOp::Mul;
 use tinsmith_ir::rules::Graph;
-use tinsmith_ir::{Align, Type};
-use tinsmith_mir::SizeMode;
+use tinsmith_ir::{Align, Constant, ConstantKind, Type, Types, Variable};
+use tinsmith_mc::{Endianness, store_int};
+use tinsmith_mir::{SizeMode, SymbolData, SymbolTarget};
 
 use super::values::Scalar;
 use super::{Legalizer, Result};
@@ -17,6 +18,9 @@ const MOST_FORCED_ACCESSES: usize = 1 << 14;
 
 /// The most accesses that are preferred to a loop.
 const MOST_ACCESSES_WITHOUT_LIBRARY: usize = 512;
+
+/// The largest constant that a copy writes out as numbers.
+const LONGEST_FOLDED: u64 = 512;
 
 /// The start of a block of memory.
 #[derive(Clone, Copy)]
@@ -87,10 +91,50 @@ impl Legalizer<'_> {
         Area { align: self.alignment_of(area.address, area.align), ..area }
     }
 
+    /// The `length` bytes at `address`, if they are a short constant without addresses in it.
+    fn constant_bytes(&self, address: Value, length: u64) -> Option<Vec<u8>> {
+        let Op::Symbol(symbol) = self.lir.op(address) else { return None };
+        let SymbolData { target: SymbolTarget::Global(global), offset } = self.lir.machine.symbols()[symbol] else {
+            return None;
+        };
+        let (global, types) = (&self.module[global], &self.module.types);
+        let is_fixed = |variable: &&Variable| {
+            variable.constant && !variable.externally_initialized && !global.linkage.is_interposable()
+        };
+        let value = global
+            .as_variable()
+            .filter(is_fixed)?
+            .initializer
+            .as_ref()
+            .filter(|value| types.alloc_size(value.ty) <= LONGEST_FOLDED)?;
+        let mut bytes = vec![0; types.alloc_size(value.ty) as usize];
+        write_bytes(types, value, &mut bytes)?;
+        Some(bytes.get(usize::try_from(offset).ok()?..)?.get(..usize::try_from(length).ok()?)?.to_vec())
+    }
+
     pub fn copy_block(&mut self, to: Area, from: Area, length: Value, manner: Manner) -> Result<()> {
         let (to, from, word) = (self.sharpen(to), self.sharpen(from), self.capabilities.word);
         let align = to.align.min(from.align);
         if let Some(length) = self.lir.bits_of(length) {
+            if let Some(bytes) = self.constant_bytes(from.address, length).filter(|_| !manner.volatile)
+                && let Some(accesses) =
+                    self.cover(length, to.align, if self.size_mode == SizeMode::Smallest { 1 } else { 4 }, manner)?
+            {
+                for (offset, size) in accesses {
+                    let (piece, append) =
+                        (bytes[offset as usize..][..size as usize].iter(), |bits: u64, &byte: &u8| {
+                            bits << 8 | u64::from(byte)
+                        });
+                    let bits =
+                        if self.capabilities.big_endian { piece.fold(0, append) } else { piece.rev().fold(0, append) };
+                    let ((memory, address), value) = (
+                        self.access_at(to, offset, size, manner),
+                        self.lir.literal(self.capabilities.int_parts(8 * size).0, bits),
+                    );
+                    self.store_part(memory, address, value);
+                }
+                return Ok(());
+            }
             let words = length / u64::from(word.bytes());
             let is_aligned = align.bytes() >= word.bytes().into();
             let most_words = if self.size_mode == SizeMode::Smallest { 6 } else { u64::MAX }
@@ -167,4 +211,23 @@ impl Legalizer<'_> {
         let arguments: SmallVec<[_; 3]> = values.iter().map(|&value| (Type::PTR, self.word_scalar(value))).collect();
         self.call_routine(routine, &arguments, Type::VOID).map(drop)
     }
+}
+
+/// Writes `value` over the zeros that start `bytes`, unless it holds something other than plain numbers.
+fn write_bytes(types: &Types, value: &Constant, bytes: &mut [u8]) -> Option<()> {
+    match &value.kind {
+        ConstantKind::Zero | ConstantKind::Undef | ConstantKind::Poison => {}
+        ConstantKind::Bytes(text) => bytes[..text.len()].copy_from_slice(text),
+        &(ConstantKind::Int(bits) | ConstantKind::Float(bits)) => {
+            let endian = if types.data_layout().is_big_endian() { Endianness::Big } else { Endianness::Little };
+            store_int(&mut bytes[..types.store_size(value.ty) as usize], bits, endian);
+        }
+        ConstantKind::Aggregate(members) if value.ty.is_aggregate() => {
+            for (index, member) in (0..).zip(members) {
+                write_bytes(types, member, &mut bytes[types.member_offset(value.ty, index)?.0 as usize..])?;
+            }
+        }
+        _ => return None,
+    }
+    Some(())
 }

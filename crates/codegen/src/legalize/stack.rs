@@ -51,7 +51,7 @@ impl Legalizer<'_> {
                     return Unsupported::error(format!("stack frame of more than the limit of {LARGEST_FRAME} bytes"));
                 }
                 // Word alignment costs little, and lets a block of bytes be moved by words.
-                let least = if size >= 4 { 4 } else { 1 };
+                let least = 1 << size.min(self.capabilities.word.bytes().into()).ilog2();
                 objects.push(Object { alloca, size: size as u32, align: align.bytes().max(least) as u32 });
             }
         }

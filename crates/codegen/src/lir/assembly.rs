@@ -27,7 +27,7 @@ pub enum AsmOperand {
     /// Registers that are written; if early, perhaps before all inputs have been read.
     Output { registers: SmallVec<[(AsmRegister, Ty); 2]>, is_early: bool },
     /// Registers that are read.
-    Input(SmallVec<[AsmRegister; 2]>),
+    Input(SmallVec<[(AsmRegister, Ty); 2]>),
     /// The registers of the output with this index are also read.
     Tied(usize),
     /// An address in a register within these units.

@@ -288,7 +288,7 @@ impl Function {
         if let Some(bits) = self.bits_of(value) {
             let result = match op {
                 Unary::SignExtend(from) => sign_extend(bits, from.into()) as u64,
-                Unary::Resize | Unary::Bitcast => bits,
+                Unary::Resize | Unary::Widen | Unary::Bitcast => bits,
                 Unary::LeadingZeros => (bits.leading_zeros() + width - 64).into(),
                 Unary::ReverseBits => bits.reverse_bits() >> (64 - width),
                 Unary::ReverseBytes => bits.swap_bytes() >> (64 - width),
@@ -300,6 +300,12 @@ impl Function {
         let inner = self.args(value).first().copied();
         match (op, self.op(value)) {
             (Unary::SignExtend(from), _) if self.known(value).sign_bits() + u32::from(from) > width => Some(value),
+            (Unary::SignExtend(_) | Unary::Resize | Unary::Widen, Op::Select)
+                if self.args(value)[1..].iter().all(|&arm| self.bits_of(arm).is_some()) =>
+            {
+                let [if_true, if_false] = [1, 2].map(|index| self.unary(op, ty, self.arg(value, index)));
+                Some(self.select(inner?, if_true, if_false))
+            }
             (Unary::SignExtend(_), Op::Unary(Unary::SignExtend(_))) => Some(self.unary(op, ty, inner?)),
             (Unary::SignExtend(from), Op::Binary(BinaryOp::And))
                 if self.known(self.arg(value, 1)).one.trailing_ones() >= from.into() =>

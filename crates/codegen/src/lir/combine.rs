@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use tinsmith_ir::BinaryOp::{self, AShr, Add, And, LShr, Mul, Or, Shl, Sub, Xor};
 use tinsmith_ir::graph::DominatorTree;
 use tinsmith_ir::known_bits::{KnownBits, low_bits};
-use tinsmith_ir::rules::Graph;
+use tinsmith_ir::rules::{Graph, evaluate};
 use tinsmith_ir::sign_extend;
 
 use super::build::Numbering;
@@ -225,6 +225,9 @@ fn ignore_undemanded(function: &mut Function, op: BinaryOp, lhs: Value, rhs: Val
 /// Rewrites into the shapes that machines have instructions for.
 fn reshape(function: &mut Function, op: BinaryOp, lhs: Value, rhs: Value) -> Option<Value> {
     let ty = function.ty(lhs);
+    if let Some(chosen) = choose_constants(function, op, lhs, rhs) {
+        return Some(chosen);
+    }
     let dying = |value| function.as_binary_constant(value).filter(|_| function.has_one_use(value));
     let is_variable = |value| !function.op(value).is_floating();
     match (op, dying(lhs), dying(rhs)) {
@@ -234,6 +237,10 @@ fn reshape(function: &mut Function, op: BinaryOp, lhs: Value, rhs: Value) -> Opt
         {
             let amount = function.literal(ty, right);
             Some(function.pure(Op::RotateRight, ty, &[a, amount]))
+        }
+        (Sub, Some((Add, inner, constant)), _) if is_variable(rhs) => {
+            let difference = function.binary(Sub, inner, rhs);
+            Some(function.binary_constant(Add, difference, constant))
         }
         // A constant moves outwards, where it may join another or become the offset of an access.
         (Add, Some((Add, inner, constant)), _) if is_variable(rhs) && function.capabilities.may_reshape_accesses => {
@@ -246,4 +253,29 @@ fn reshape(function: &mut Function, op: BinaryOp, lhs: Value, rhs: Value) -> Opt
         }
         _ => None,
     }
+}
+
+/// `lhs op rhs` as a choice between constants, if one is a constant and the other can have only two values.
+fn choose_constants(function: &mut Function, op: BinaryOp, lhs: Value, rhs: Value) -> Option<Value> {
+    let (constant, mut other) =
+        function.bits_of(lhs).map(|bits| (bits, rhs)).or(function.bits_of(rhs).map(|bits| (bits, lhs)))?;
+    let (ty, is_left) = (function.ty(lhs), other == lhs);
+    if !function.has_one_use(other) {
+        return None;
+    } else if function.op(other) == Op::Unary(Unary::Resize) {
+        other = function.arg(other, 0);
+    }
+    let (condition, arms) = match (function.op(other), function.args(other)) {
+        (Op::Select, &[condition, if_true, if_false]) if function.ty(other) == ty => {
+            (condition, [function.bits_of(if_true)?, function.bits_of(if_false)?])
+        }
+        (test, _) if test.is_comparison() => (other, [1, 0]),
+        _ => return None,
+    };
+    let [if_true, if_false] =
+        arms.map(
+            |arm| if is_left { evaluate(op, ty.bits(), arm, constant) } else { evaluate(op, ty.bits(), constant, arm) },
+        );
+    let [if_true, if_false] = [if_true?, if_false?].map(|bits| function.literal(ty, bits));
+    Some(function.select(condition, if_true, if_false))
 }

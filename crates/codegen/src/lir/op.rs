@@ -89,6 +89,8 @@ pub enum Unary {
     SignExtend(u8),
     /// Truncates or zero-extends between the two integer types.
     Resize,
+    /// From `I32` to `I64`, where the upper half may be anything.
+    Widen,
     /// The width, for zero.
     LeadingZeros,
     ReverseBits,

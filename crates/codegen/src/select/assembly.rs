@@ -24,6 +24,12 @@ impl Selector<'_> {
         };
         for (operand, bits) in &assembly.operands {
             let mut operands = Vec::new();
+            let register_bits = match *operand {
+                AsmOperand::Output { ref registers, .. } => registers[0].1.bits(),
+                AsmOperand::Input(ref registers) => registers[0].1.bits(),
+                AsmOperand::Tied(output) => record.arguments[output].register_bits,
+                _ => self.lir.capabilities.word.bits(),
+            };
             match *operand {
                 AsmOperand::Output { ref registers, is_early } => {
                     for (&(register, ty), result) in registers.iter().zip(&mut results) {
@@ -38,7 +44,7 @@ impl Selector<'_> {
                     operands.extend(
                         registers
                             .iter()
-                            .map(|&register| split(register))
+                            .map(|&(register, _)| split(register))
                             .map(|(fixed, allowed)| (Operand::Use(read(self, fixed)), allowed)),
                     );
                 }
@@ -56,7 +62,12 @@ impl Selector<'_> {
                 AsmOperand::Label(block) => operands.push((Operand::Block(block), Units::ALL)),
             }
             let (first, is_memory) = (inst.operands.len(), matches!(operand, AsmOperand::Memory(_)));
-            record.arguments.push(AsmArgument { operands: first..first + operands.len(), bits: *bits, is_memory });
+            record.arguments.push(AsmArgument {
+                operands: first..first + operands.len(),
+                bits: *bits,
+                register_bits,
+                is_memory,
+            });
             inst.operands.extend(operands.iter().map(|&(operand, _)| operand));
             record.allowed.extend(operands.iter().map(|&(_, allowed)| allowed));
         }

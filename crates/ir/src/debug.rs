@@ -1,0 +1,182 @@
+//! A reader's view of debug metadata: nodes whose fields are asked for by name, and parsed only when reached.
+//!
+//! A field that is missing, or of another kind than is asked for, reads as zero, empty or nothing.
+
+use crate::{Diagnostic, GlobalId, Metadata, MetadataId, MetadataKind, MetadataNode, Module};
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// The longest chain of typedefs and qualifiers; only a cycle is longer.
+const LONGEST_CHAIN: usize = 1000;
+
+/// What a type node describes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tag {
+    Base,
+    /// A pointer or a reference.
+    Pointer,
+    Typedef,
+    Const,
+    Volatile,
+    Restrict,
+    Atomic,
+    /// A field, or a base class.
+    Member,
+    /// A struct or a class.
+    Struct,
+    Union,
+    /// The variants of a data-carrying enum.
+    VariantPart,
+    Array,
+    Enumeration,
+    Subroutine,
+    Other,
+}
+
+impl Tag {
+    /// Whether it is another name for its base type, or a qualifier on it.
+    pub const fn is_alias(self) -> bool {
+        matches!(self, Self::Typedef | Self::Const | Self::Volatile | Self::Restrict | Self::Atomic)
+    }
+
+    /// Whether it is that, or a pointer.
+    pub const fn is_derived(self) -> bool {
+        self.is_alias() || matches!(self, Self::Pointer)
+    }
+}
+
+/// A debug node.
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    /// Its id; for a node that is written in place, that of the node around it.
+    pub id: MetadataId,
+    /// Its fields.
+    pub raw: &'a MetadataNode,
+    module: &'a Module,
+}
+
+impl<'a> Node<'a> {
+    /// The node `id`.
+    pub fn new(module: &'a Module, id: MetadataId) -> Result<Self> {
+        Ok(Self { id, raw: module.metadata(id)?, module })
+    }
+
+    /// The `!dbg` nodes of a global: a function's subprogram, or a variable's expressions.
+    pub fn attached(module: &'a Module, global: GlobalId) -> impl Iterator<Item = Result<Self>> {
+        let attachments = module[global].attachments.iter().filter(|attachment| attachment.kind == MetadataKind::DBG);
+        attachments.map(move |attachment| Self::new(module, attachment.node))
+    }
+
+    /// `DILocation` and the like.
+    pub fn kind(self) -> &'a str {
+        &self.raw.kind
+    }
+
+    /// The string or the words of `field`.
+    pub fn text(self, field: &str) -> &'a str {
+        self.raw.field(field).and_then(Metadata::as_str).unwrap_or("")
+    }
+
+    /// The string of `field`, whatever its encoding.
+    pub fn bytes(self, field: &str) -> Option<&'a [u8]> {
+        if let Some(Metadata::String(bytes)) = self.raw.field(field) { Some(bytes) } else { None }
+    }
+
+    /// The number of `field`; a negative one in two's complement.
+    pub fn number(self, field: &str) -> u64 {
+        self.raw.field(field).and_then(Metadata::as_int).unwrap_or(0)
+    }
+
+    /// Whether `flag`, such as `DIFlagBitField` or `DISPFlagDefinition`, is set.
+    pub fn has_flag(self, flag: &str) -> bool {
+        self.text(if flag.starts_with("DISP") { "spFlags" } else { "flags" }).split('|').any(|each| each.trim() == flag)
+    }
+
+    /// The id of the node that `field` refers to, without reading that.
+    pub fn id_of(self, field: &str) -> Option<MetadataId> {
+        self.raw.field(field)?.as_node()
+    }
+
+    /// The node that `operand`, which is one of this node's, refers to or holds.
+    pub fn follow(self, operand: &'a Metadata) -> Result<Option<Self>> {
+        match operand {
+            &Metadata::Node(id) => Self::new(self.module, id).map(Some),
+            Metadata::Inline(raw) => Ok(Some(Self { raw, ..self })),
+            _ => Ok(None),
+        }
+    }
+
+    /// The node of `field`.
+    pub fn child(self, field: &str) -> Result<Option<Self>> {
+        self.raw.field(field).map_or(Ok(None), |operand| self.follow(operand))
+    }
+
+    /// The members of the list in `field`, with nothing for each `null`.
+    pub fn list_with_gaps(self, field: &str) -> Result<Vec<Option<Self>>> {
+        self.child(field)?
+            .map_or(Ok(Vec::new()), |list| list.raw.operands.iter().map(|operand| list.follow(operand)).collect())
+    }
+
+    /// The nodes of the list in `field`.
+    pub fn list(self, field: &str) -> Result<Vec<Self>> {
+        Ok(self.list_with_gaps(field)?.into_iter().flatten().collect())
+    }
+
+    /// The text of each annotation called `key`.
+    pub fn annotations(self, key: &str) -> Result<Vec<&'a str>> {
+        let text = |annotation: Self| match annotation.raw.operands.as_slice() {
+            [name, value] if name.as_str() == Some(key) => value.as_str(),
+            _ => None,
+        };
+        Ok(self.list("annotations")?.into_iter().filter_map(text).collect())
+    }
+
+    /// What this type node describes.
+    pub fn tag(self) -> Tag {
+        match (self.kind(), self.text("tag").strip_prefix("DW_TAG_").unwrap_or("")) {
+            ("DIBasicType", _) => Tag::Base,
+            ("DISubroutineType", _) => Tag::Subroutine,
+            (_, "member" | "inheritance") => Tag::Member,
+            (_, "pointer_type" | "reference_type" | "rvalue_reference_type") => Tag::Pointer,
+            (_, "typedef") => Tag::Typedef,
+            (_, "const_type") => Tag::Const,
+            (_, "volatile_type") => Tag::Volatile,
+            (_, "restrict_type") => Tag::Restrict,
+            (_, "atomic_type") => Tag::Atomic,
+            (_, "structure_type" | "class_type") => Tag::Struct,
+            (_, "union_type") => Tag::Union,
+            (_, "variant_part") => Tag::VariantPart,
+            (_, "array_type") => Tag::Array,
+            (_, "enumeration_type") => Tag::Enumeration,
+            _ => Tag::Other,
+        }
+    }
+
+    /// The first type, from this one down through base types, that `is_skipped` rejects; nothing for `void`.
+    pub fn skip(mut self, is_skipped: impl Fn(Tag) -> bool) -> Result<Option<Self>> {
+        for _ in 0..LONGEST_CHAIN {
+            if !is_skipped(self.tag()) {
+                return Ok(Some(self));
+            }
+            let Some(base) = self.child("baseType")? else { return Ok(None) };
+            self = base;
+        }
+        Err(Diagnostic::new(
+            format!("a debug type is derived through more than the limit of {LONGEST_CHAIN} others"),
+            None,
+        ))
+    }
+
+    /// Whether this basic type is a signed integer.
+    pub fn is_signed(self) -> bool {
+        matches!(self.text("encoding"), "DW_ATE_signed" | "DW_ATE_signed_char")
+    }
+
+    /// The path of this file.
+    pub fn path(self) -> String {
+        match (self.text("directory"), self.text("filename")) {
+            (directory, name) if directory.is_empty() || name.starts_with('/') => name.to_owned(),
+            (directory, name) => format!("{directory}/{name}"),
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! `.BTF.ext`: for each section of code, its functions, its source lines and its CO-RE relocations.
+
+use rustc_hash::FxHashMap;
+use tinsmith_codegen::{MachineUnit, Placement};
+use tinsmith_ir::debug::Node;
+use tinsmith_ir::{Diagnostic, GlobalId, MetadataId, Module, Value};
+use tinsmith_mc::{Definition, Endianness, Object, SectionId};
+use tinsmith_mir::SymbolTarget;
+
+use super::table::{Table, with_header};
+use super::types::Types;
+use super::{GLOBAL, STATIC, type_id_symbol};
+use crate::co_re::Relocation;
+
+/// The bits of a position that hold the column.
+const COLUMN_BITS: u32 = 10;
+
+struct Line {
+    offset: u32,
+    file: Option<MetadataId>,
+    line: u32,
+    column: u32,
+}
+
+/// What a worker notes about one function. Offsets are in bytes from its start.
+pub struct Records {
+    subprogram: Option<MetadataId>,
+    is_local: bool,
+    last_location: Option<MetadataId>,
+    lines: Vec<Line>,
+    relocations: Vec<(u32, GlobalId)>,
+    pub(super) mentioned: Vec<SymbolTarget>,
+}
+
+impl Records {
+    pub fn new(unit: &MachineUnit<'_>) -> Result<Self, Diagnostic> {
+        let subprogram = Node::attached(unit.module, unit.id).next().transpose()?;
+        // The kernel wants a line for the first instruction.
+        let first =
+            |node: Node<'_>| Line { offset: 0, file: node.id_of("file"), line: node.number("line") as u32, column: 0 };
+        let (lines, is_local) = (subprogram.map(first).into_iter().collect(), unit.module[unit.id].linkage.is_local());
+        Ok(Self {
+            subprogram: subprogram.map(|node| node.id),
+            is_local,
+            last_location: None,
+            lines,
+            relocations: Vec::new(),
+            mentioned: Vec::new(),
+        })
+    }
+
+    /// Notes that the instruction at `offset` comes from `inst`.
+    pub fn locate(&mut self, unit: &MachineUnit<'_>, offset: u32, inst: Value) -> Result<(), Diagnostic> {
+        let Some(id) =
+            unit.body.debug_location(inst).filter(|&id| self.subprogram.is_some() && Some(id) != self.last_location)
+        else {
+            return Ok(());
+        };
+        let location = Node::new(unit.module, id)?;
+        let (line, column) = (location.number("line") as u32, location.number("column") as u32);
+        if line != 0 {
+            self.last_location = Some(id);
+            self.lines.pop_if(|last| last.offset == offset);
+            self.lines.push(Line {
+                offset,
+                file: location.child("scope")?.and_then(|scope| scope.id_of("file")),
+                line,
+                column,
+            });
+        }
+        Ok(())
+    }
+
+    /// Notes that the instruction at `offset` holds the CO-RE relocation `global`.
+    pub fn relocate(&mut self, offset: u32, global: GlobalId) {
+        self.relocations.push((offset, global));
+    }
+
+    /// Notes that the code refers to `target`.
+    pub fn mention(&mut self, target: SymbolTarget) {
+        self.mentioned.push(target);
+    }
+}
+
+/// A source file: its name in the table, and its text with where each line starts.
+struct Source {
+    name: u32,
+    text: Vec<u8>,
+    starts: Vec<usize>,
+    /// The lines that are in the table.
+    cited: FxHashMap<u32, u32>,
+}
+
+impl Source {
+    fn read(module: &Module, file: Option<MetadataId>, table: &mut Table) -> Result<Self, Diagnostic> {
+        let file = file.map(|file| Node::new(module, file)).transpose()?;
+        let path = file.map(|file| file.path()).unwrap_or_default();
+        // The text is only a convenience in the verifier's log, so a file that is not here has empty lines.
+        let is_file = || std::fs::metadata(&path).is_ok_and(|found| found.is_file());
+        let text = file
+            .and_then(|file| file.bytes("source"))
+            .map(Vec::from)
+            .or_else(|| is_file().then(|| std::fs::read(&path).ok())?)
+            .unwrap_or_default();
+        let starts =
+            [0].into_iter().chain(memchr::memchr_iter(b'\n', &text).map(|end| end + 1)).chain([text.len()]).collect();
+        Ok(Self { name: table.string(path.as_bytes()), text, starts, cited: FxHashMap::default() })
+    }
+
+    fn line(&mut self, number: u32, table: &mut Table) -> u32 {
+        let bounds = self.starts.get((number as usize).wrapping_sub(1)).zip(self.starts.get(number as usize));
+        let text = bounds.map_or(&[][..], |(&start, &end)| &self.text[start..end]);
+        let length = text.iter().rposition(|byte| !b"\r\n".contains(byte)).map_or(0, |last| last + 1);
+        *self.cited.entry(number).or_insert_with(|| table.string(&text[..length]))
+    }
+}
+
+/// The words of each kind of record: functions, lines and relocations.
+const RECORD_WORDS: [usize; 3] = [2, 4, 4];
+
+#[derive(Default)]
+pub struct Extension {
+    /// The name of each section, and its records of each kind.
+    sections: Vec<(String, [Vec<u32>; 3])>,
+    numbers: FxHashMap<SectionId, usize>,
+    sources: FxHashMap<Option<MetadataId>, Source>,
+}
+
+impl Extension {
+    pub fn add<'a>(
+        &mut self,
+        object: &mut Object,
+        module: &'a Module,
+        types: &mut Types<'a>,
+        place: Placement,
+        records: Records,
+    ) -> Result<(), Diagnostic> {
+        let number = *self.numbers.entry(place.section).or_insert(self.sections.len());
+        self.sections.extend(
+            (number == self.sections.len())
+                .then(|| (object.section_spec(place.section).name.to_string(), Default::default())),
+        );
+        let ([functions, lines, relocations], start) = (&mut self.sections[number].1, place.offset as u32);
+        if let Some(subprogram) = records.subprogram {
+            let subprogram = Node::new(module, subprogram)?;
+            let is_static = records.is_local || subprogram.has_flag("DISPFlagLocalToUnit");
+            functions.extend([start, types.function(subprogram, if is_static { STATIC } else { GLOBAL })?]);
+        }
+        for Line { offset, file, line, column } in records.lines {
+            let source = match self.sources.entry(file) {
+                std::collections::hash_map::Entry::Occupied(known) => known.into_mut(),
+                std::collections::hash_map::Entry::Vacant(place) => {
+                    place.insert(Source::read(module, file, &mut types.table)?)
+                }
+            };
+            lines.extend([
+                start + offset,
+                source.name,
+                source.line(line, &mut types.table),
+                line << COLUMN_BITS | column.min((1 << COLUMN_BITS) - 1),
+            ]);
+        }
+        for (offset, global) in records.relocations {
+            let Some(relocation) = Relocation::of(module, global) else { continue };
+            let root = types.complete(Some(Node::new(module, relocation.root)?))?;
+            relocations.extend([
+                start + offset,
+                root,
+                types.table.string(relocation.access.as_bytes()),
+                relocation.kind,
+            ]);
+            if relocation.value.is_none() {
+                let symbol = object.intern(type_id_symbol(global).into());
+                object.symbol_mut(symbol).definition = Definition::Absolute(root.into());
+            }
+        }
+        Ok(())
+    }
+
+    /// The bytes of the section, or none if it has no records.
+    pub fn encode(self, table: &mut Table, endian: Endianness) -> Vec<u8> {
+        let (mut fields, mut words) = (Vec::new(), Vec::new());
+        for (kind, size) in RECORD_WORDS.into_iter().enumerate() {
+            let start = words.len();
+            for (name, records) in self
+                .sections
+                .iter()
+                .map(|(name, records)| (name, &records[kind]))
+                .filter(|(_, records)| !records.is_empty())
+            {
+                words.extend((words.len() == start).then_some(4 * size as u32));
+                words.extend([table.string(name.as_bytes()), (records.len() / size) as u32]);
+                words.extend(records);
+            }
+            fields.extend([start, words.len() - start].map(|count| 4 * count as u32));
+        }
+        if words.is_empty() { Vec::new() } else { with_header(endian, &fields, words.into_iter()) }
+    }
+}

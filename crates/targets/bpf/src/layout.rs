@@ -1,0 +1,198 @@
+//! Final layout: ends every block in a way that the verifier accepts, and makes every branch reach its target.
+//!
+//! A branch reaches 32767 slots. Beyond that, version 4 has a long jump. Earlier versions go by a chain of jumps, which
+//! stand at stations between blocks and are shared by all branches to one target.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+use tinsmith_codegen::MachineUnit;
+use tinsmith_ir::{Attr, IntPredicate, MetadataKind};
+use tinsmith_mir::{Block, Inst, MachineFunction, Opcode, Operand, Props, SymbolTarget};
+
+use crate::Subtarget;
+use crate::isa::{self, BRANCHES, Family, ISA, SLOT};
+use crate::select::TRAP;
+
+/// How far a branch is taken to reach, which leaves room for the jumps that the same round adds.
+const REACH: i64 = 28_000;
+/// The longest block of a function that has far branches, and so the greatest distance between stations.
+const STATION_GAP: usize = 4096;
+const MOST_ROUNDS: usize = 256;
+
+/// The slots that `inst` takes.
+pub fn slots(function: &MachineFunction, inst: &Inst) -> usize {
+    function.assembly(inst).map_or(ISA.desc(inst).size.into(), |assembly| assembly.size as usize) / SLOT
+}
+
+/// Gives each block that control is said not to leave an instruction that does leave, so that nothing falls off the end.
+pub fn close_blocks(unit: &mut MachineUnit<'_>) -> usize {
+    let is_naked = unit.module.function(unit.id).attributes.has(Attr::Naked);
+    // A loader finds the trap through its type information, so without that there is only the exit.
+    let has_types = unit.module[unit.id].attachments.iter().any(|attachment| attachment.kind == MetadataKind::DBG);
+    let function = &mut unit.function;
+    let wants_trap = Subtarget::of(function).trap_unreachable && has_types;
+    let mut closed = 0;
+    for index in 0..function.layout.len() {
+        let block = function.layout[index];
+        let Some(end) = function[block].insts.pop_if(|last| last.opcode == Opcode::UNREACHABLE && !is_naked) else {
+            continue;
+        };
+        let last = function[block].insts.iter().rev().find(|inst| !ISA.is(inst, Props::META));
+        // What follows an assembly statement that itself leaves would be rejected as unreachable.
+        if last.and_then(|last| function.assembly(last)).is_some_and(|assembly| leaves(&assembly.template)) {
+            function[block].insts.push(end);
+            continue;
+        } else if wants_trap && !last.is_some_and(|last| ISA.is(last, Props::CALL)) {
+            let callee = Operand::Symbol(function.intern_symbol(SymbolTarget::Runtime(TRAP), 0));
+            function[block]
+                .insts
+                .push(Inst::new(isa::CALL, &[callee, Operand::defs(isa::CALL_CLOBBERED)]).at(end.origin));
+        }
+        function[block].insts.push(Inst::new(isa::EXIT, &[]).at(end.origin));
+        closed += 1;
+    }
+    closed
+}
+
+/// Whether the last statement of `template` is an exit or a jump.
+fn leaves(template: &str) -> bool {
+    let last = template.rsplit([';', '\n']).map(str::trim).find(|statement| !statement.is_empty());
+    last.and_then(|statement| statement.rsplit(':').next()?.split_whitespace().next())
+        .is_some_and(|word| matches!(word, "exit" | "goto" | "gotol"))
+}
+
+pub fn lay_out(function: &mut MachineFunction) -> Result<(), String> {
+    let total: usize =
+        function.layout.iter().flat_map(|&block| &function[block].insts).map(|inst| slots(function, inst) + 1).sum();
+    if total as i64 > REACH {
+        split_long_blocks(function);
+        let mut rounds = 0..MOST_ROUNDS;
+        while relay_far_branches(function) {
+            rounds.next().ok_or("the function is beyond the limit of how far its branches can reach")?;
+        }
+    }
+    let has_less_than = Subtarget::of(function).version >= 2;
+    for index in 0..function.layout.len() {
+        let (block, next) = (function.layout[index], function.layout.get(index + 1).copied());
+        finish_block(&mut function[block].insts, next, has_less_than);
+    }
+    exit_instead_of_jumping(function);
+    function.is_laid_out = true;
+    Ok(())
+}
+
+/// Replaces a jump to an exit by an exit, as long as something else still reaches that one.
+fn exit_instead_of_jumping(function: &mut MachineFunction) {
+    let is_exit = |block: Block| matches!(&function[block].insts[..], [only] if only.opcode == isa::EXIT);
+    let is_fallen_into =
+        |pair: &&[Block]| is_exit(pair[1]) && function[pair[0]].insts.last().is_none_or(|last| ISA.falls_through(last));
+    let Some(exit) = function.layout.windows(2).find(is_fallen_into).map(|pair| pair[1]) else { return };
+    let inst = function[exit].insts[0].clone();
+    let jumps = function.blocks.values_mut().filter_map(|block| block.insts.last_mut());
+    jumps
+        .filter(|last| last.opcode == isa::GOTO && last.operands[0].block() == Some(exit))
+        .for_each(|jump| *jump = inst.clone());
+}
+
+/// `branch` with its relation changed by `change`, if it has one.
+fn with_relation(branch: &Inst, change: impl Fn(IntPredicate) -> IntPredicate) -> Option<Inst> {
+    let (family, wide, immediate) = Family::of(branch.opcode)?;
+    let predicate = IntPredicate::ALL[BRANCHES.iter().position(|&each| each == family)?];
+    Some(Inst { opcode: BRANCHES[change(predicate) as usize].form(wide, immediate), ..branch.clone() })
+}
+
+/// `branch` in a form that the CPU has.
+fn legal_form(branch: &Inst, has_less_than: bool) -> Option<Inst> {
+    let is_less = Family::of(branch.opcode)
+        .is_some_and(|(family, ..)| [isa::JLT, isa::JLE, isa::JSLT, isa::JSLE].contains(&family));
+    if has_less_than || !is_less {
+        return Some(branch.clone());
+    }
+    let mut swapped = with_relation(branch, IntPredicate::swapped).filter(|_| branch.operands[1].reg().is_some())?;
+    swapped.operands.swap(0, 1);
+    Some(swapped)
+}
+
+/// Drops a jump to the `next` block, and turns a conditional branch round if that saves the jump or the CPU needs it.
+fn finish_block(insts: &mut Vec<Inst>, next: Option<Block>, has_less_than: bool) {
+    if let [.., branch, jump] = insts.as_mut_slice()
+        && Family::of(branch.opcode).is_some()
+        && ISA.is(branch, Props::BRANCH)
+    {
+        let straight = legal_form(branch, has_less_than);
+        let opposite =
+            with_relation(branch, IntPredicate::inverse).and_then(|opposite| legal_form(&opposite, has_less_than));
+        let is_better = straight.is_none() || (branch.operands[2].block() == next && jump.opcode == isa::GOTO);
+        if let Some(opposite) = opposite.filter(|_| is_better) {
+            *branch = opposite;
+            std::mem::swap(&mut branch.operands[2], &mut jump.operands[0]);
+        } else if let Some(straight) = straight {
+            *branch = straight;
+        }
+    }
+    insts.pop_if(|last| last.opcode == isa::GOTO && last.operands[0].block() == next);
+}
+
+fn split_long_blocks(function: &mut MachineFunction) {
+    for mut block in std::mem::take(&mut function.layout) {
+        function.layout.push(block);
+        let (terminators, insts) = (function.first_terminator(block), std::mem::take(&mut function[block].insts));
+        for (index, inst) in insts.into_iter().enumerate() {
+            if index > 0 && index % (STATION_GAP / 2) == 0 && index < terminators {
+                let rest = function.new_block(function[block].frequency);
+                function[block].insts.push(Inst::new(isa::GOTO, &[Operand::Block(rest)]));
+                function.layout.push(rest);
+                block = rest;
+            }
+            function[block].insts.push(inst);
+        }
+    }
+}
+
+/// Sends each branch that may not reach to a jump on its way, and says whether there was one.
+fn relay_far_branches(function: &mut MachineFunction) -> bool {
+    let (mut starts, mut bounds) = (SecondaryMap::<Block, i64>::new(), vec![0]);
+    for &block in &function.layout {
+        starts[block] = bounds[bounds.len() - 1];
+        bounds.push(starts[block] + function[block].insts.iter().map(|inst| slots(function, inst) as i64).sum::<i64>());
+    }
+    let has_long_jump = Subtarget::of(function).version >= 4;
+    // Each relay, by the position of the block that it goes before and by its target.
+    let mut relays = FxHashMap::<(usize, Block), Block>::default();
+    let mut inserted = Vec::new();
+    for position in 0..function.layout.len() {
+        let (block, here) = (function.layout[position], bounds[position + 1]);
+        let is_far = |target: Block| (starts[target] - here).abs() > REACH;
+        if function[block].insts.last().is_some_and(|last| last.opcode == isa::GOTOL)
+            || !function.successors(block).any(is_far)
+        {
+            continue;
+        }
+        let mut relay_of = FxHashMap::default();
+        for target in function.successors(block).filter(|&target| is_far(target)).collect::<Vec<_>>() {
+            // Stations lie on a grid, so that branches from all around share them.
+            let grid = STATION_GAP as i64;
+            let wanted = (here + (starts[target] - here).signum() * (REACH - 2 * grid)) / grid * grid;
+            let station = if has_long_jump {
+                position + 1
+            } else {
+                bounds.partition_point(|&bound| bound < wanted).clamp(1, function.layout.len())
+            };
+            let relay = *relays.entry((station, target)).or_insert_with(|| {
+                let relay = function.new_block(0.0);
+                function[relay]
+                    .insts
+                    .push(Inst::new(if has_long_jump { isa::GOTOL } else { isa::GOTO }, &[Operand::Block(target)]));
+                inserted.push((station, relay));
+                relay
+            });
+            relay_of.insert(target, relay);
+        }
+        function.map_successors(block, |target| relay_of.get(&target).copied().unwrap_or(target));
+    }
+    let mut order: Vec<(usize, Block)> =
+        inserted.iter().copied().chain(function.layout.iter().copied().enumerate()).collect();
+    order.sort_by_key(|&(position, _)| position);
+    function.layout = order.into_iter().map(|(_, block)| block).collect();
+    !inserted.is_empty()
+}

@@ -1,0 +1,128 @@
+//! BPF as the module driver sees it.
+
+use std::sync::Arc;
+
+use tinsmith_codegen::{
+    DataField, EmittedFunction, Machine, MachineUnit, Options, PlacedFunction, Symbols, Target, TargetInfo,
+};
+use tinsmith_ir::{Diagnostic, Module};
+use tinsmith_mc::{self as mc, Endianness, Object, RelocKind, elf};
+use tinsmith_mir::{AsmArgument, MachineTarget, Operand};
+use tinsmith_pass::Pipeline;
+use tinsmith_pass::ir::PipelineBuilder;
+
+use crate::subtarget::{CPUS, FEATURES};
+use crate::{Subtarget, assembler, btf, emit, passes, pipeline};
+
+/// The BPF target, for [`TargetMachine::new`](tinsmith_codegen::TargetMachine::new).
+pub static TARGET: TargetInfo = TargetInfo {
+    architectures: &[("bpf", "BPF (host endian)"), ("bpfeb", "BPF (big endian)"), ("bpfel", "BPF (little endian)")],
+    flags: &[
+        ("bpf-stack-size", "The most bytes of stack that a function may use (default 512)"),
+        ("bpf-disable-trap-unreachable", "Do not call __bpf_trap for 'unreachable'"),
+        ("bpf-expand-memcpy-in-order", "Accepted: copies are always expanded in order"),
+        ("bpf-min-jump-table-entries", "Accepted: switches never become jump tables"),
+        ("disable-bpf-peephole", "Do not remove redundant moves after allocation"),
+        ("disable-storeimm", "Store constants through a register, even on v4"),
+    ],
+    accepts: |architecture| endianness(architecture).is_some(),
+    cpus: || CPUS.to_vec(),
+    features: || FEATURES.to_vec(),
+    unknown_features: |list| {
+        list.split(',')
+            .filter(|each| !each.is_empty() && !FEATURES.contains(&each.trim_start_matches(['+', '-'])))
+            .collect()
+    },
+    create: |triple, options| {
+        let endian = endianness(&triple.architecture).ok_or("not a BPF triple")?;
+        Ok(Box::new(Bpf(Arc::new(Subtarget::new(endian, options)?))))
+    },
+};
+
+fn endianness(architecture: &str) -> Option<Endianness> {
+    match architecture {
+        "bpf" => Some(Endianness::default()),
+        "bpfel" | "bpf_le" => Some(Endianness::Little),
+        "bpfeb" | "bpf_be" => Some(Endianness::Big),
+        _ => None,
+    }
+}
+
+struct Bpf(Arc<Subtarget>);
+
+impl Target for Bpf {
+    fn data_layout(&self) -> &str {
+        match self.0.endian {
+            Endianness::Little => "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128",
+            Endianness::Big => "E-m:e-p:64:64-i64:64-i128:128-n32:64-S128",
+        }
+    }
+
+    fn format(&self) -> mc::Format {
+        mc::Format {
+            machine: elf::EM_BPF,
+            flags: elf::FileFlags(0),
+            is_64: true,
+            endian: self.0.endian,
+            type_prefix: '@',
+        }
+    }
+
+    fn subtarget(&self, _cpu: &str, _features: &str) -> Result<Arc<dyn MachineTarget>, String> {
+        Ok(self.0.clone())
+    }
+
+    fn pipeline(&self, options: &Options) -> Pipeline<Machine> {
+        pipeline::build(options)
+    }
+
+    fn register_passes(&self, builder: &mut PipelineBuilder) {
+        passes::register(builder);
+    }
+
+    fn prepare(&self, module: &mut Module) -> Result<(), Diagnostic> {
+        passes::prepare(module)
+    }
+
+    fn emit(
+        &self,
+        unit: &MachineUnit<'_>,
+        symbols: &Symbols<'_>,
+        listing: bool,
+    ) -> Result<EmittedFunction, Diagnostic> {
+        emit::function(unit, symbols, listing)
+    }
+
+    fn data_relocation(&self, field: DataField) -> Option<&'static RelocKind> {
+        assembler::data_relocation(if let DataField::Address(bytes) = field { bytes } else { 8 })
+    }
+
+    fn dialect(&self, _: Option<&dyn MachineTarget>) -> Option<Box<dyn mc::asm::Dialect>> {
+        Some(Box::new(assembler::PseudoC(self.0.endian)))
+    }
+
+    fn spell_operand(
+        &self,
+        argument: &AsmArgument,
+        operands: &[Operand],
+        constant: Option<String>,
+        modifier: &str,
+    ) -> Option<String> {
+        let register = || Some(operands.first()?.physical()?.0);
+        match constant {
+            _ if !modifier.is_empty() => None,
+            Some(constant) => Some(constant),
+            None if argument.is_memory => Some(format!("(r{} + 0)", register()?)),
+            None => Some(format!("{}{}", if argument.register_bits == 32 { 'w' } else { 'r' }, register()?)),
+        }
+    }
+
+    fn describe_functions(
+        &self,
+        object: &mut Object,
+        module: &Module,
+        functions: Vec<PlacedFunction>,
+    ) -> Result<(), Diagnostic> {
+        btf::describe(object, module, functions)
+    }
+}
