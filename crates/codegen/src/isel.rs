@@ -21,6 +21,7 @@ pub fn pipeline<T: Lowering>(name: &'static str, options: &Options) -> Pipeline<
     if optimize {
         pipeline.add(on_lir("merge-accesses", lir::merge::merge_accesses));
         pipeline.add(on_lir("combine", lir::combine::combine));
+        pipeline.add(on_lir("compare-after-phis", lir::phis::compare_after_phis));
         pipeline.add(on_lir("sink", lir::sink::sink));
     }
     pipeline.add(FnPass::required(name, |unit: &mut MachineUnit<'_>, _| {

@@ -14,6 +14,7 @@ mod demanded;
 mod frequency;
 pub(crate) mod merge;
 mod op;
+pub(crate) mod phis;
 mod print;
 pub(crate) mod selects;
 pub(crate) mod sink;

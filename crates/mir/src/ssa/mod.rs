@@ -2,6 +2,8 @@
 
 mod compares;
 mod constants;
+mod two_address;
 
 pub use compares::remove_repeated_compares;
 pub use constants::share_constants;
+pub use two_address::order_two_address;

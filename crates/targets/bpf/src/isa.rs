@@ -146,7 +146,7 @@ const ATOMIC: Props = LOAD.union(STORE).union(Props::SIDE_EFFECT);
 
 macro_rules! table {
     (
-        arithmetic { $($alu:ident $operator:literal $alu_code:literal $alu_offset:literal;)* }
+        arithmetic { $($alu:ident $operator:literal $alu_code:literal $alu_offset:literal $($alu_props:ident)?;)* }
         branches { $($jump:ident $relation:literal $jump_code:literal;)* }
         others { $($name:ident $syntax:literal $operands:literal $code:literal $($modifier:ident $arguments:tt)*;)* }
     ) => {
@@ -163,9 +163,9 @@ macro_rules! table {
         )*
         const FAMILIES: &[[Row; 4]] = &[
             $([
-                Row::new(concat!(stringify!($alu), "_RR"), concat!("r$d ", $operator, " r$s"), "ds", $alu_code | 0x0f).offset($alu_offset),
+                Row::new(concat!(stringify!($alu), "_RR"), concat!("r$d ", $operator, " r$s"), "ds", $alu_code | 0x0f).offset($alu_offset)$(.is(Props::$alu_props))?,
                 Row::new(concat!(stringify!($alu), "_RI"), concat!("r$d ", $operator, " $i"), "di", $alu_code | 0x07).offset($alu_offset),
-                Row::new(concat!(stringify!($alu), "_WW"), concat!("w$d ", $operator, " w$s"), "ds", $alu_code | 0x0c).offset($alu_offset),
+                Row::new(concat!(stringify!($alu), "_WW"), concat!("w$d ", $operator, " w$s"), "ds", $alu_code | 0x0c).offset($alu_offset)$(.is(Props::$alu_props))?,
                 Row::new(concat!(stringify!($alu), "_WI"), concat!("w$d ", $operator, " $i"), "di", $alu_code | 0x04).offset($alu_offset),
             ],)*
             $([
@@ -182,18 +182,18 @@ macro_rules! table {
 table! {
     arithmetic {
         MOV "=" 0xb0 0;
-        ADD "+=" 0x00 0;
+        ADD "+=" 0x00 0 COMMUTATIVE;
         SUB "-=" 0x10 0;
-        MUL "*=" 0x20 0;
+        MUL "*=" 0x20 0 COMMUTATIVE;
         DIV "/=" 0x30 0;
         SDIV "s/=" 0x30 1;
-        OR "|=" 0x40 0;
-        AND "&=" 0x50 0;
+        OR "|=" 0x40 0 COMMUTATIVE;
+        AND "&=" 0x50 0 COMMUTATIVE;
         LSH "<<=" 0x60 0;
         RSH ">>=" 0x70 0;
         MOD "%=" 0x90 0;
         SMOD "s%=" 0x90 1;
-        XOR "^=" 0xa0 0;
+        XOR "^=" 0xa0 0 COMMUTATIVE;
         ARSH "s>>=" 0xc0 0;
     }
     branches {

@@ -2,7 +2,7 @@
 
 use tinsmith_codegen::passes::{self, fallible, optional};
 use tinsmith_codegen::{Machine, MachineUnit, Options, inline_asm, isel};
-use tinsmith_mir::{SizeMode, late};
+use tinsmith_mir::{SizeMode, late, ssa};
 use tinsmith_pass::{FnPass, Pipeline, Preserved};
 
 use crate::{Subtarget, frame, layout};
@@ -17,6 +17,9 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
         Ok(Preserved::CFG)
     }));
     pipeline.extend(isel::pipeline::<Subtarget>("bpf-isel", options));
+    if optimize {
+        pipeline.add(optional("two-address-order", Preserved::CFG, ssa::order_two_address));
+    }
     pipeline.add_point("pre-regalloc");
     pipeline.add(passes::regalloc());
     pipeline.add_point("post-regalloc");
