@@ -1,0 +1,84 @@
+//! What the real command does with files, exit codes and the shell.
+
+use std::fs;
+use std::process::{Command, Output};
+
+use tempfile::TempDir;
+
+const GOOD: &str = "target triple = \"thumbv7m-none-eabi\"\ndefine i32 @f(i32 %x) {\n  %dead = mul i32 %x, 7\n  %same = add i32 %x, 0\n  ret i32 %same\n}\n";
+
+struct Folder(TempDir);
+
+impl Folder {
+    fn with(files: &[(&str, &str)]) -> Folder {
+        let folder = Folder(tempfile::tempdir().unwrap());
+        files.iter().for_each(|(name, contents)| fs::write(folder.0.path().join(name), contents).unwrap());
+        folder
+    }
+
+    fn run(&self, arguments: &[&str]) -> (Option<i32>, String, String) {
+        let Output { status, stdout, stderr } = Command::new(env!("CARGO_BIN_EXE_tinsmith")).args(arguments).current_dir(&self.0).output().unwrap();
+        (status.code(), String::from_utf8_lossy(&stdout).into_owned(), String::from_utf8_lossy(&stderr).into_owned())
+    }
+
+    fn read(&self, name: &str) -> Option<Vec<u8>> {
+        fs::read(self.0.path().join(name)).ok()
+    }
+}
+
+#[test]
+fn the_output_is_named_after_the_input() {
+    let folder = Folder::with(&[("a.b.ll", GOOD), ("my input.txt", GOOD), ("c.ll", GOOD)]);
+    for (arguments, output) in [(&["llc", "a.b.ll"][..], "a.b.s"), (&["llc", "-filetype=obj", "my input.txt"], "my input.txt.o"), (&["compile", "c.ll"], "c.o")] {
+        assert_eq!(folder.run(arguments), (Some(0), String::new(), String::new()));
+        assert_eq!(folder.read(output).unwrap().starts_with(b"\x7fELF"), output.ends_with(".o"));
+    }
+}
+
+#[test]
+fn files_saved_on_windows_read_like_clean_ones() {
+    let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let clean = Folder::with(&[("a.ll", GOOD)]);
+    let other = Folder::with(&[("a.ll", &windows(GOOD)), ("options", &windows("-filetype=obj\n-o \"my object.o\"\n"))]);
+    clean.run(&["llc", "-filetype=obj", "a.ll"]);
+    other.run(&["llc", "@options", "a.ll"]);
+    assert_eq!(other.read("my object.o").unwrap(), clean.read("a.o").unwrap());
+}
+
+#[test]
+fn a_syntax_error_leaves_an_old_output_alone() {
+    let folder = Folder::with(&[("a.ll", &GOOD.replace("mul", "mull")), ("a.s", "old")]);
+    let message = "a.ll:3:11: error: expected instruction opcode\n  %dead = mull i32 %x, 7\n          ^\n";
+    assert_eq!(folder.run(&["llc", "a.ll"]), (Some(1), String::new(), message.to_owned()));
+    assert_eq!(folder.read("a.s").unwrap(), b"old");
+}
+
+#[test]
+fn an_unsupported_construct_removes_an_old_output() {
+    let folder = Folder::with(&[("a.ll", &GOOD.replace("add i32 %x, 0", "call i32 @llvm.x86.rdpid()")), ("a.s", "old")]);
+    let (status, _, message) = folder.run(&["llc", "a.ll"]);
+    assert!(status == Some(1) && message.starts_with("a.ll:4:3: error: in function 'f': ") && message.contains("llvm.x86.rdpid"), "{message}");
+    assert_eq!(folder.read("a.s"), None);
+}
+
+#[test]
+fn unusable_paths_are_named() {
+    let folder = Folder::with(&[("a.ll", GOOD)]);
+    for (arguments, path) in [(&["llc", "missing.ll"][..], "missing.ll"), (&["llc", "a.ll", "-o", "no/folder.s"], "no/folder.s")] {
+        let (status, _, message) = folder.run(arguments);
+        assert!(status == Some(1) && message.starts_with(&format!("tinsmith: error: {path}: ")), "{message}");
+    }
+}
+
+#[test]
+fn bisect_finds_the_pass_that_a_test_dislikes() {
+    let folder = Folder::with(&[("a.ll", GOOD)]);
+    let bisect = |test| folder.run(&["bisect", "--test", test, "--", "opt", "-passes=sroa,dce,early-cse,instcombine,dce", "a.ll", "-o", "b.ll"]);
+    let (status, report, _) = bisect("grep -q %same b.ll");
+    assert!(status == Some(0) && report.starts_with("First bad pass: (4) instcombine on f\n"), "{report}");
+    assert!(report.contains("-  %same = add i32 %x, 0\n") && report.contains("+  ret i32 %x\n"), "{report}");
+    for (test, finding) in [("true", "The test never fails"), ("false", "The test fails at limit 0")] {
+        let (status, report, _) = bisect(test);
+        assert!(status == Some(1) && report.starts_with(finding), "{report}");
+    }
+}

@@ -1,0 +1,122 @@
+//! `cargo xtask`: judges Tinsmith against LLVM 22 on programs written by other people.
+//!
+//! Sources, IR and LLVM's results are kept in `target/xtask`, or in `$TINSMITH_CACHE`, which is safe to delete.
+
+mod benchmark;
+mod board;
+mod judge;
+mod shell;
+mod sources;
+mod toolchain;
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Result;
+use clap::{Args, Parser};
+
+use board::Config;
+use shell::{output, root};
+
+/// The Debian packages that the suites use.
+const PACKAGES: &str = "clang-22 llvm-22 lld-22 gcc libc6-dev gcc-arm-none-eabi picolibc-arm-none-eabi csmith libcsmith-dev \
+                        gcc-12-source xz-utils qemu-system-arm";
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "Judges Tinsmith against LLVM 22 on programs written by other people")]
+enum Task {
+    /// Install the Debian packages that the other tasks need
+    Setup,
+    /// Run GCC's self-checking C tests
+    Torture(Settings),
+    /// Run real libraries, and compare code size and executed instructions
+    Programs(Settings),
+    /// Run random C programs
+    Csmith {
+        /// Use the seeds from 1 to this
+        #[arg(long, default_value_t = 200)]
+        seeds: u32,
+        #[command(flatten)]
+        settings: Settings,
+    },
+    /// Compare processor time and peak memory, on one core
+    CompileTime {
+        /// Take the median of this many runs
+        #[arg(long, default_value_t = 3)]
+        runs: usize,
+        #[command(flatten)]
+        settings: Settings,
+    },
+}
+
+#[derive(Args)]
+struct Settings {
+    /// The boards to compile for
+    #[arg(long, num_args = 1.., default_value = "m4f")]
+    config: Vec<Config>,
+    /// The levels at which clang writes the IR; at O0 every function is optnone
+    #[arg(long, num_args = 1.., default_value = "O2")]
+    ir_opt: Vec<String>,
+    /// Start from unoptimised IR: judge `tinsmith opt` too, against opt-22
+    #[arg(long)]
+    optimize: bool,
+    /// Start from unoptimised IR, and run `tinsmith compile` with a random -opt-bisect-limit
+    #[arg(long, conflicts_with = "optimize")]
+    random_bisect: bool,
+    /// Have clang write debug information
+    #[arg(short = 'g')]
+    debug: bool,
+    /// Link with lld instead of GNU ld
+    #[arg(long)]
+    lld: bool,
+    /// Run only this many cases, evenly spread
+    #[arg(long)]
+    sample: Option<usize>,
+    /// Run only the cases with these names
+    #[arg(long, num_args = 1..)]
+    only: Vec<String>,
+    /// Leave out the cases with these names
+    #[arg(long, num_args = 1..)]
+    skip: Vec<String>,
+    /// The command to judge [default: a fresh release build]
+    #[arg(long)]
+    tinsmith: Option<PathBuf>,
+}
+
+impl Settings {
+    fn tinsmith(&self) -> Result<PathBuf> {
+        if let Some(path) = &self.tinsmith {
+            return Ok(path.canonicalize()?);
+        }
+        eprintln!("Building tinsmith");
+        output(Command::new(env!("CARGO")).args(["build", "--release", "--package", "tinsmith"]).current_dir(root()))?;
+        Ok(std::env::var_os("CARGO_TARGET_DIR").map_or(root().join("target"), PathBuf::from).join("release/tinsmith").canonicalize()?)
+    }
+
+    fn wants(&self, name: &str) -> bool {
+        (self.only.is_empty() || self.only.iter().any(|only| only == name)) && self.skip.iter().all(|skipped| skipped != name)
+    }
+}
+
+fn setup() -> Result<()> {
+    let is_installed = |package: &&str| output(Command::new("dpkg-query").args(["-W", "-f=${db:Status-Status}", package])).is_ok_and(|status| status == "installed");
+    let missing: Vec<&str> = PACKAGES.split_whitespace().filter(|package| !is_installed(package)).collect();
+    if !missing.is_empty() {
+        eprintln!("Installing {}", missing.join(" "));
+        let launcher = if output(Command::new("id").arg("-u"))?.trim() == "0" { "env" } else { "sudo" };
+        let apt = |arguments: &[&str]| output(Command::new(launcher).args(["DEBIAN_FRONTEND=noninteractive", "apt-get"]).args(arguments));
+        apt(&["update"])?;
+        apt(&[&["install", "--yes", "--no-install-recommends"], &*missing].concat())?;
+    }
+    Ok(())
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Setup => setup(),
+        Task::Torture(settings) => judge::run(sources::torture()?, &settings),
+        Task::Programs(settings) => judge::run(sources::programs(|name| settings.wants(name))?, &settings),
+        Task::Csmith { seeds, settings } => judge::run(sources::csmith(seeds)?, &settings),
+        Task::CompileTime { runs, settings } => benchmark::run(runs, &settings),
+    }
+}

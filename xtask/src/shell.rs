@@ -1,0 +1,57 @@
+//! Running other programs, and keeping what they make.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+/// The top of the repository.
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace")
+}
+
+/// A file in `xtask/support`.
+pub fn support(name: &str) -> PathBuf {
+    root().join("xtask/support").join(name)
+}
+
+/// Runs `command`, and returns what it printed. A failure shows the command and the start of its complaint.
+pub fn output(command: &mut Command) -> Result<String> {
+    let program = command.get_program().display().to_string();
+    let finished = command.stdin(Stdio::null()).output().with_context(|| format!("cannot run {program}; try 'cargo xtask setup'"))?;
+    let complaint: String = String::from_utf8_lossy(&[&*finished.stderr, &*finished.stdout].concat()).chars().take(500).collect();
+    ensure!(finished.status.success(), "{}: {}\n    {command:?}", finished.status, complaint.trim_end());
+    Ok(String::from_utf8_lossy(&finished.stdout).into_owned())
+}
+
+fn cache() -> Result<PathBuf> {
+    let folder = std::env::var_os("TINSMITH_CACHE").map_or(root().join("target/xtask"), PathBuf::from);
+    std::fs::create_dir_all(&folder)?;
+    Ok(folder.canonicalize()?)
+}
+
+/// A folder that is deleted when it is dropped.
+pub fn scratch() -> Result<tempfile::TempDir> {
+    Ok(tempfile::tempdir_in(cache()?)?)
+}
+
+/// The cached file or folder for `key`. If there is none, `make` creates it at the path that it is given.
+pub fn cached(name: &str, key: impl Hash, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    let mut hasher = DefaultHasher::new();
+    key.hash(&mut hasher);
+    let path = cache()?.join(format!("{:016x}-{name}", hasher.finish()));
+    if !path.exists() {
+        // Renaming keeps an interrupted run from leaving half an entry.
+        let work = scratch()?;
+        make(&work.path().join(name))?;
+        std::fs::rename(work.path().join(name), &path)?;
+    }
+    Ok(path)
+}
+
+/// A helper that is compiled from C for this machine.
+pub fn host_tool(source: &str, flags: &[&str]) -> Result<PathBuf> {
+    let compile = |out: &Path| output(Command::new("gcc").arg("-O2").args(flags).arg(support(source)).arg("-o").arg(out)).map(drop);
+    cached(source.trim_end_matches(".c"), std::fs::read(support(source))?, compile)
+}
