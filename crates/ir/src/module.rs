@@ -11,7 +11,7 @@ use cranelift_entity::{EntityRef, EntitySet, PrimaryMap};
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Body, Comdat, ComdatId, Definition, Diagnostic, Function, Global, GlobalId, GlobalKind, Intrinsic, Location,
+    Body, Comdat, ComdatId, Constant, ConstantKind, Use, View, Definition, Diagnostic, Function, Global, GlobalId, GlobalKind, Intrinsic, Location,
     Metadata, MetadataId, MetadataKind, MetadataNode, Position, Type, Types, Value,
 };
 
@@ -215,6 +215,38 @@ impl Module {
         self.function_mut(id).definition = Definition::Loaded(Box::new(body));
     }
 
+    /// Calls `visit` for each mention of a global in the definition of `id`. A mention that is an instruction's whole
+    /// operand comes with that instruction and the operand's index.
+    pub fn visit_references(&self, id: GlobalId, mut visit: impl FnMut(GlobalId, Option<(&Body, Use)>)) -> Result<(), Diagnostic> {
+        let mut inside = Vec::new();
+        let mut search = |constant: &Constant| {
+            constant.walk(&mut |inner| {
+                if let ConstantKind::Global(other) | ConstantKind::BlockAddress { function: other, .. } = inner.kind {
+                    inside.push(other);
+                }
+            })
+        };
+        match &self[id].kind {
+            GlobalKind::Variable(variable) => variable.initializer.iter().for_each(search),
+            GlobalKind::Alias(target) | GlobalKind::IFunc(target) => search(target),
+            GlobalKind::Function(function) => {
+                [&function.personality, &function.prefix, &function.prologue].into_iter().flatten().for_each(&mut search);
+                let body = if self[id].is_declaration() { Cow::default() } else { self.body(id)? };
+                for user in body.all_insts() {
+                    for (index, &operand) in body.operands(user).iter().enumerate() {
+                        match body.view(operand) {
+                            View::Global(other) => visit(other, Some((&body, Use { user, index }))),
+                            View::Constant(constant) => search(constant),
+                            _ => {}
+                        }
+                    }
+                }
+            }
+        }
+        inside.into_iter().for_each(|other| visit(other, None));
+        Ok(())
+    }
+
     /// The file, line and column of `position`.
     pub fn locate(&self, position: Position) -> Option<Location> {
         self.source.as_ref()?.locate(position)
@@ -231,9 +263,10 @@ impl Module {
         MetadataId::new(self.source_metadata.len() + self.added_metadata.push(node))
     }
 
-    /// The id that the next added metadata node will get.
-    pub fn metadata_count(&self) -> usize {
-        self.source_metadata.len() + self.added_metadata.count()
+    /// Adds a metadata node that refers to itself: `make` is given its id.
+    pub fn add_cyclic_metadata(&self, make: impl FnOnce(MetadataId) -> MetadataNode) -> MetadataId {
+        let id = |index| MetadataId::new(self.source_metadata.len() + index);
+        id(self.added_metadata.push_with(|index| make(id(index))))
     }
 
     /// The metadata node `id`, which is read on first use.

@@ -4,6 +4,8 @@
 
 mod analysis;
 mod edit;
+mod ipo;
+mod loops;
 mod pipelines;
 mod registry;
 mod scalar;

@@ -2,36 +2,103 @@
 
 use tinsmith_ir::Body;
 use tinsmith_ir::graph::{Cfg, DominatorTree, LoopForest};
-use tinsmith_pass::ir::{FunctionLevel, FunctionUnit, PipelineBuilder};
+use tinsmith_pass::ir::{FunctionLevel, FunctionUnit, LoopUnit, ModuleUnit, PipelineBuilder};
 use tinsmith_pass::{Analysis, FnPass, PassResult, Pipeline, PipelineError, Preserved, Run, Unit};
 
-use crate::scalar::{dce, early_cse, instcombine, lower_expect, sroa};
+use crate::ipo::{arguments, attributes, globals, inline, switch_tables};
+use crate::loops::{deletion, form, idiom, indvars, licm, rotate, unroll, unswitch};
+use crate::scalar::{
+    constant_intrinsics, correlated, dce, dse, early_cse, gvn, instcombine, jump_threading, lower_expect, memcpyopt,
+    reassociate, sccp, sroa, tail_calls,
+};
 use crate::{SimplifyCfg, default_pipeline};
 
+type ModulePass = fn(&mut ModuleUnit<'_>, &Run) -> PassResult;
 type FunctionPass = fn(&mut FunctionUnit<'_>, &Run) -> PassResult;
+type LoopPass = fn(&mut LoopUnit<'_>, &Run) -> PassResult;
+
+const MODULE_PASSES: &[(&str, ModulePass)] = &[
+    ("constmerge", globals::constmerge),
+    ("deadargelim", arguments::deadargelim),
+    ("globaldce", globals::globaldce),
+    ("globalopt", globals::globalopt),
+    ("inferattrs", attributes::inferattrs),
+    ("ipsccp", arguments::ipsccp),
+    ("minsize-attrs", |unit, _| attributes::size_attrs(unit, true)),
+    ("optsize-attrs", |unit, _| attributes::size_attrs(unit, false)),
+    ("switch-to-lookup", switch_tables::run),
+];
+
+const BOTTOM_UP_PASSES: &[(&str, FunctionPass)] = &[("function-attrs", attributes::function_attrs), ("inline", inline::inline)];
 
 const FUNCTION_PASSES: &[(&str, FunctionPass)] = &[
     ("adce", dce::adce),
+    ("correlated-propagation", correlated::run),
     ("dce", dce::dce),
+    ("dse", dse::run),
     ("early-cse", early_cse::run),
+    ("gvn", gvn::run),
     ("instcombine", instcombine::run),
+    ("jump-threading", jump_threading::run),
+    ("lcssa", |unit, _| Ok(form::close(unit))),
+    ("loop-simplify", |unit, _| Ok(form::simplify(unit))),
+    ("lower-constant-intrinsics", constant_intrinsics::run),
     ("lower-expect", lower_expect::run),
     ("mem2reg", sroa::mem2reg),
+    ("memcpyopt", memcpyopt::run),
+    ("reassociate", reassociate::run),
+    ("sccp", sccp::run),
     ("sroa", sroa::sroa),
+    ("tailcallelim", tail_calls::run),
+];
+
+const LOOP_PASSES: &[(&str, LoopPass)] = &[
+    ("indvars", indvars::run),
+    ("licm", licm::run),
+    ("loop-deletion", deletion::run),
+    ("loop-idiom", idiom::run),
+    ("loop-rotate", rotate::run),
+    ("loop-unroll", unroll::partial),
+    ("loop-unroll-full", unroll::full),
 ];
 
 /// A builder that knows all of Tinsmith's IR passes.
 pub fn pipeline_builder() -> PipelineBuilder {
     let mut builder = PipelineBuilder::new();
-    builder.register_module_pass("default", |builder, parameters| {
-        Ok(default_pipeline(builder, parameters.word()?.parse()?))
-    });
+    builder.loop_preparation = Some(form::prepare);
+    for &(name, run) in MODULE_PASSES {
+        builder.register_module_pass(name, move |_, _| Ok(Pipeline::of(FnPass::optional(name, run))));
+    }
+    for &(name, run) in BOTTOM_UP_PASSES {
+        builder.register_bottom_up_pass(name, move |_, _| Ok(Pipeline::of(FnPass::optional(name, run))));
+    }
     for &(name, run) in FUNCTION_PASSES {
         builder.register_function_pass(name, move |_, _| Ok(Pipeline::of(FnPass::optional(name, run))));
     }
-    builder.register_function_pass("simplifycfg", |_, parameters| SimplifyCfg::parse(parameters).map(Pipeline::of));
+    for &(name, run) in LOOP_PASSES {
+        builder.register_loop_pass(name, move |_, _| Ok(Pipeline::of(FnPass::optional(name, run))));
+    }
+    // Inline assembly may only be valid with the constants that inlining brings, so this is required.
+    builder.register_bottom_up_pass("always-inline", |_, _| Ok(Pipeline::of(FnPass::required("always-inline", inline::always_inline))));
+    register_passes_with_parameters(&mut builder);
     register_utilities(&mut builder);
     builder
+}
+
+fn register_passes_with_parameters(builder: &mut PipelineBuilder) {
+    builder.register_module_pass("default", |builder, parameters| Ok(default_pipeline(builder, parameters.word()?.parse()?)));
+    builder.register_function_pass("simplifycfg", |_, parameters| SimplifyCfg::parse(parameters).map(Pipeline::of));
+    builder.register_loop_pass("simple-loop-unswitch", |_, parameters| {
+        let nontrivial = parameters.flag("nontrivial") == Some(true);
+        let pass = FnPass::optional("simple-loop-unswitch", move |unit: &mut LoopUnit<'_>, _| unswitch::run(unit, nontrivial));
+        Ok(Pipeline::of(pass.with_parameters(nontrivial.then_some("nontrivial"))))
+    });
+    builder.register_module_pass("internalize", |_, parameters| {
+        let names = parameters.values("preserve-gv");
+        let text: Vec<String> = names.iter().map(|name| format!("preserve-gv={name}")).collect();
+        let pass = FnPass::optional("internalize", move |unit: &mut ModuleUnit<'_>, _| globals::internalize(unit, &names));
+        Ok(Pipeline::of(pass.with_parameters(text)))
+    });
 }
 
 /// Passes that change nothing, for testing pipelines and analyses.

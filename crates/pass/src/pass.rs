@@ -42,6 +42,7 @@ pub trait Pass<L: Level>: Send + Sync + 'static {
 /// A pass made from a function or closure.
 pub struct FnPass<L: Level> {
     name: Cow<'static, str>,
+    parameters: Vec<String>,
     required: bool,
     #[expect(clippy::type_complexity, reason = "the signature of `Pass::run`")]
     run: Box<dyn Fn(&mut L::Unit<'_>, &Run) -> PassResult + Send + Sync>,
@@ -53,7 +54,7 @@ impl<L: Level> FnPass<L> {
         name: impl Into<Cow<'static, str>>,
         run: impl Fn(&mut L::Unit<'_>, &Run) -> PassResult + Send + Sync + 'static,
     ) -> Self {
-        FnPass { name: name.into(), required: false, run: Box::new(run) }
+        FnPass { name: name.into(), parameters: Vec::new(), required: false, run: Box::new(run) }
     }
 
     /// A pass that correct output depends on.
@@ -61,11 +62,20 @@ impl<L: Level> FnPass<L> {
         name: impl Into<Cow<'static, str>>,
         run: impl Fn(&mut L::Unit<'_>, &Run) -> PassResult + Send + Sync + 'static,
     ) -> Self {
-        FnPass { name: name.into(), required: true, run: Box::new(run) }
+        FnPass { name: name.into(), parameters: Vec::new(), required: true, run: Box::new(run) }
+    }
+
+    /// Shows `parameters` after the name in pipeline text.
+    pub fn with_parameters<S: Into<String>>(self, parameters: impl IntoIterator<Item = S>) -> Self {
+        FnPass { parameters: parameters.into_iter().map(S::into).collect(), ..self }
     }
 }
 
 impl<L: Level> Pass<L> for FnPass<L> {
+    fn text(&self) -> String {
+        if self.parameters.is_empty() { self.name.to_string() } else { format!("{}<{}>", self.name, self.parameters.join(";")) }
+    }
+
     fn name(&self) -> &str {
         &self.name
     }

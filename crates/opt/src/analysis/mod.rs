@@ -5,6 +5,7 @@ pub mod alias;
 pub mod bits;
 pub mod condition;
 pub mod effects;
+pub mod facts;
 pub mod fold;
 pub mod range;
 mod tbaa;

@@ -1,6 +1,7 @@
 //! Edits of the control-flow graph that keep phis and predecessor lists right.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
+use tinsmith_ir::graph::Cfg;
 use smallvec::SmallVec;
 use tinsmith_ir::{Block, Body, Builder, MetadataKind, Module, Op, Value};
 
@@ -15,6 +16,14 @@ pub struct Edges(SecondaryMap<Block, Blocks>);
 /// Whether the edges out of `block` can be sent elsewhere. Those that are reached by address cannot.
 pub fn can_retarget(body: &Body, block: Block) -> bool {
     matches!(body.op(body.terminator(block)), Op::Jump(_) | Op::Branch(_) | Op::Switch(_))
+}
+
+/// The targets of the edges that go backwards in reverse postorder, which every cycle has one of.
+pub fn loop_headers(cfg: &Cfg) -> EntitySet<Block> {
+    let backward = |&from: &Block| cfg.successors(from).iter().copied().filter(move |&to| cfg.rpo_index(to) <= cfg.rpo_index(from));
+    let mut headers = EntitySet::new();
+    headers.extend(cfg.reverse_postorder().iter().flat_map(backward));
+    headers
 }
 
 /// Tells the phis of `to` that one edge from `from` is gone.

@@ -1,8 +1,17 @@
 //! Passes over one function.
 
+pub mod constant_intrinsics;
+pub mod correlated;
 pub mod dce;
+pub mod dse;
 pub mod early_cse;
+pub mod gvn;
 pub mod instcombine;
+pub mod jump_threading;
 pub mod lower_expect;
+pub mod memcpyopt;
+pub mod reassociate;
+pub mod sccp;
 pub mod simplifycfg;
 pub mod sroa;
+pub mod tail_calls;

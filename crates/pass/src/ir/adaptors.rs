@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 
 use cranelift_entity::EntityRef;
-use tinsmith_ir::{AttributeSet, Body, Definition, Diagnostic, GlobalId, Module};
+use tinsmith_ir::{Attr, Body, Definition, Diagnostic, GlobalId, Module};
 
-use super::call_graph::bottom_up_waves;
-use super::{FunctionLevel, FunctionUnit, LoopLevel, LoopUnit, ModuleLevel, ModuleUnit, Subtargets};
-use crate::{Analyses, Pass, PassResult, Pipeline, Preserved, Run};
+use super::call_graph::Schedule;
+use super::units::Progress;
+use super::{FunctionLevel, FunctionUnit, Inferred, LoopLevel, LoopUnit, ModuleLevel, ModuleUnit, Subtargets};
+use crate::{Analyses, Pass, PassResult, Pipeline, Preserved, Run, Unit};
 
 /// Runs a pipeline on every function, in parallel.
 pub struct EachFunction(pub Pipeline<FunctionLevel>);
@@ -16,7 +17,22 @@ pub struct EachFunction(pub Pipeline<FunctionLevel>);
 pub struct BottomUp(pub Pipeline<FunctionLevel>);
 
 /// Runs a pipeline on every loop, inner loops first.
-pub struct EachLoop(pub Pipeline<LoopLevel>);
+pub struct EachLoop(Pipeline<LoopLevel>, Option<LoopPreparation>);
+
+/// Brings all the loops of a function into the form that loop passes expect.
+pub type LoopPreparation = fn(&mut FunctionUnit<'_>) -> Preserved;
+
+impl EachLoop {
+    /// Runs `pipeline` on loops as they are.
+    pub fn new(pipeline: Pipeline<LoopLevel>) -> EachLoop {
+        EachLoop(pipeline, None)
+    }
+
+    /// Calls `prepare` before the first loop, and again when the passes have changed the graph.
+    pub fn prepared_by(self, prepare: Option<LoopPreparation>) -> EachLoop {
+        EachLoop(self.0, prepare)
+    }
+}
 
 macro_rules! describe_adaptor {
     ($name:literal) => {
@@ -46,7 +62,7 @@ impl Pass<ModuleLevel> for EachFunction {
     describe_adaptor!("function");
 
     fn run(&self, unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
-        run_waves(&self.0, vec![unit.module.defined_functions().collect()], unit, run)
+        run_waves(&self.0, Schedule::flat(unit.module), unit, run)
     }
 }
 
@@ -54,7 +70,7 @@ impl Pass<ModuleLevel> for BottomUp {
     describe_adaptor!("cgscc");
 
     fn run(&self, unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
-        run_waves(&self.0, bottom_up_waves(unit.module)?, unit, run)
+        run_waves(&self.0, Schedule::bottom_up(unit.module)?, unit, run)
     }
 }
 
@@ -62,27 +78,27 @@ impl Pass<ModuleLevel> for BottomUp {
 struct Transformed {
     id: GlobalId,
     body: Body,
-    inferred: AttributeSet,
+    inferred: Inferred,
     changed: bool,
 }
 
 /// The functions of one wave see none of each other's results, so they may run in any order.
 fn run_waves(
     pipeline: &Pipeline<FunctionLevel>,
-    waves: Vec<Vec<GlobalId>>,
+    schedule: Schedule,
     unit: &mut ModuleUnit<'_>,
     run: &Run,
 ) -> PassResult {
     let (module, target) = (&mut *unit.module, unit.target);
-    let mut finished = vec![false; module.global_count()];
+    let mut progress = Progress { finished: vec![false; module.global_count()], references: schedule.references };
     let mut changed = false;
-    for wave in waves {
+    for wave in &schedule.waves {
         let mut inferred = Vec::with_capacity(wave.len());
         // An ordered run takes out one body at a time, so that observers can print the whole module.
         for batch in wave.chunks(if run.is_ordered() { 1 } else { wave.len().max(1) }) {
             let bodies =
                 batch.iter().map(|&id| Ok((id, take_if_loaded(module, id)?))).collect::<Result<_, Diagnostic>>()?;
-            let work = |_: &mut (), (id, body)| transform(pipeline, module, target, &finished, id, body, run);
+            let work = |_: &mut (), (id, body)| transform(pipeline, module, target, &progress, id, body, run);
             for result in run.map(bodies, || (), work)? {
                 module.set_body(result.id, result.body);
                 changed |= result.changed;
@@ -90,8 +106,8 @@ fn run_waves(
             }
         }
         for (id, attributes) in inferred {
-            module.function_mut(id).attributes.merge(&attributes);
-            finished[id.index()] = true;
+            attributes.add_to(module.function_mut(id));
+            progress.finished[id.index()] = true;
         }
     }
     Ok(Preserved::NONE.if_changed(changed))
@@ -106,7 +122,7 @@ fn transform(
     pipeline: &Pipeline<FunctionLevel>,
     module: &Module,
     target: Option<&dyn Subtargets>,
-    finished: &[bool],
+    progress: &Progress,
     id: GlobalId,
     body: Option<Body>,
     run: &Run,
@@ -114,15 +130,15 @@ fn transform(
     let mut body = body.map_or_else(|| module.body(id).map(Cow::into_owned), Ok)?;
     body.track_uses();
     let subtarget = target.and_then(|target| target.subtarget(module, id));
-    let mut inferred = AttributeSet::EMPTY;
+    let mut inferred = Inferred::default();
     let mut unit = FunctionUnit {
         module,
         id,
         body: &mut body,
         analyses: &mut Analyses::default(),
-        inferred_attributes: &mut inferred,
+        inferred: &mut inferred,
         subtarget: subtarget.as_deref().map(|subtarget| subtarget as _),
-        finished,
+        progress,
     };
     let changed = !pipeline.run(&mut unit, run)?.is_all();
     Ok(Transformed { id, body, inferred, changed })
@@ -133,21 +149,22 @@ impl Pass<FunctionLevel> for EachLoop {
 
     /// Loops of one depth are disjoint, so the forest is only brought up to date between depths.
     fn run(&self, unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
-        let mut preserved = Preserved::ALL;
         let forest = unit.analyses.loops(unit.body);
-        let mut by_depth = vec![Vec::new(); forest.loops().map(|this| forest.depth(this)).max().unwrap_or(0) as usize];
-        forest.loops().rev().for_each(|this| by_depth[forest.depth(this) as usize - 1].push(forest.header(this)));
-        for headers in by_depth.into_iter().rev() {
-            let forest = unit.analyses.loops(unit.body);
-            for this in headers
-                .into_iter()
-                .filter(|&header| forest.is_header(header))
-                .filter_map(|header| forest.innermost(header))
-            {
+        let deepest = forest.loops().map(|this| forest.depth(this)).max().unwrap_or(0);
+        let (mut preserved, mut is_prepared) = (Preserved::ALL, unit.subject().has(Attr::OptNone));
+        for depth in (1..=deepest).rev() {
+            if let Some(prepare) = self.1.filter(|_| !std::mem::replace(&mut is_prepared, true)) {
+                preserved.intersect(prepare(unit));
+            }
+            let (cfg, forest) = (unit.analyses.cfg(unit.body), unit.analyses.loops(unit.body));
+            for this in forest.loops().rev().filter(|&this| forest.depth(this) == depth) {
                 let blocks = forest.blocks(this).to_vec();
                 let is_innermost = blocks.iter().all(|&block| forest.innermost(block) == Some(this));
-                preserved
-                    .intersect(self.0.run(&mut LoopUnit { function: unit.reborrow(), blocks, is_innermost }, run)?);
+                let mut entries = cfg.predecessors(blocks[0]).iter().copied().filter(|&from| !forest.contains(this, from));
+                let preheader = entries.next().filter(|&from| entries.next().is_none() && cfg.successors(from).len() == 1);
+                let result = self.0.run(&mut LoopUnit { function: unit.reborrow(), blocks, preheader, is_innermost }, run)?;
+                is_prepared &= result.keeps_cfg();
+                preserved.intersect(result);
             }
         }
         Ok(preserved)

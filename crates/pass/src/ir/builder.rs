@@ -5,7 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::text::{self, Item};
-use super::{BottomUp, EachFunction, EachLoop, FunctionLevel, LoopLevel, ModuleLevel};
+use super::{BottomUp, EachFunction, EachLoop, FunctionLevel, LoopLevel, LoopPreparation, ModuleLevel};
 use crate::{Level, Pipeline, PipelineError, Predicate};
 
 type Result<T> = std::result::Result<T, PipelineError>;
@@ -73,6 +73,12 @@ impl<'a> Parameters<'a> {
         found.map(|(parameter, value)| value.parse().map_err(|_| self.invalid(parameter))).transpose()
     }
 
+    /// The value of every `name=value`.
+    pub fn values(&mut self, name: &str) -> Vec<String> {
+        let value = |parameter: &str| parameter.strip_prefix(name)?.strip_prefix('=').map(str::to_owned);
+        self.remaining.extract_if(.., |parameter| value(parameter).is_some()).filter_map(value).collect()
+    }
+
     /// The first parameter, whatever it is.
     pub fn word(&mut self) -> Result<&'a str> {
         match self.remaining.is_empty() {
@@ -125,6 +131,8 @@ pub struct PipelineBuilder {
     pub scalar_optimizer_late: Extensions<FunctionLevel>,
     /// After everything else, also at `O0`.
     pub optimizer_last: Extensions<ModuleLevel>,
+    /// What `loop(...)` does before its passes.
+    pub loop_preparation: Option<LoopPreparation>,
     modules: BTreeMap<String, Constructor<ModuleLevel>>,
     bottom_up: BTreeMap<String, Constructor<FunctionLevel>>,
     functions: BTreeMap<String, Constructor<FunctionLevel>>,
@@ -225,9 +233,9 @@ impl PipelineBuilder {
         }
     }
 
-    /// Builds a function pipeline from `text`.
-    pub fn parse_function_passes(&self, text: &str) -> Result<Pipeline<FunctionLevel>> {
-        self.function_pipeline(&text::parse(text)?, Scope::Function)
+    /// Builds what may stand inside `cgscc(...)` from `text`: bottom-up, function and loop passes.
+    pub fn parse_bottom_up_passes(&self, text: &str) -> Result<Pipeline<FunctionLevel>> {
+        self.function_pipeline(&text::parse(text)?, Scope::BottomUp)
     }
 
     fn unknown(&self, what: &'static str, name: &str) -> PipelineError {
@@ -257,7 +265,7 @@ impl PipelineBuilder {
     fn wrapped(&self, items: &[Item<'_>], scope: Scope) -> Result<Pipeline<ModuleLevel>> {
         Ok(match scope {
             Scope::BottomUp => Pipeline::of(BottomUp(self.function_pipeline(items, scope)?)),
-            Scope::Loop => Pipeline::of(EachFunction(Pipeline::of(EachLoop(self.loop_pipeline(items)?)))),
+            Scope::Loop => Pipeline::of(EachFunction(self.each_loop(items)?)),
             Scope::Module | Scope::Function => {
                 Pipeline::of(EachFunction(self.function_pipeline(items, Scope::Function)?))
             }
@@ -313,16 +321,20 @@ impl PipelineBuilder {
             match (item.name, &item.nested, bottom_up.or(self.functions.get(item.name))) {
                 ("cgscc", Some(nested), _) if scope == Scope::BottomUp => self.function_pipeline(nested, scope),
                 ("function", Some(nested), _) => self.function_pipeline(nested, Scope::Function),
-                ("loop" | "loop-mssa", Some(nested), _) => Ok(Pipeline::of(EachLoop(self.loop_pipeline(nested)?))),
+                ("loop" | "loop-mssa", Some(nested), _) => self.each_loop(nested),
                 (_, _, Some(constructor)) => self.construct(constructor, item),
                 (name, ..) if self.loops.contains_key(name) => {
-                    Ok(Pipeline::of(EachLoop(self.loop_pipeline(std::slice::from_ref(item))?)))
+                    self.each_loop(std::slice::from_ref(item))
                 }
                 (name, ..) => {
                     Err(self.unknown(if scope == Scope::BottomUp { "cgscc pass" } else { "function pass" }, name))
                 }
             }
         })
+    }
+
+    fn each_loop(&self, items: &[Item<'_>]) -> Result<Pipeline<FunctionLevel>> {
+        Ok(Pipeline::of(EachLoop::new(self.loop_pipeline(items)?).prepared_by(self.loop_preparation)))
     }
 
     fn loop_pipeline(&self, items: &[Item<'_>]) -> Result<Pipeline<LoopLevel>> {

@@ -1,27 +1,41 @@
-//! The order in which [`BottomUp`](super::BottomUp) visits functions.
+//! The order in which adaptors visit functions.
 
 use cranelift_entity::SecondaryMap;
 use tinsmith_ir::{Diagnostic, GlobalId, Module};
 
+pub struct Schedule {
+    pub waves: Vec<Vec<GlobalId>>,
+    /// How often each global is referred to; empty if that was not counted.
+    pub references: Vec<u32>,
+}
+
+impl Schedule {
+    pub fn flat(module: &Module) -> Schedule {
+        Schedule { waves: vec![module.defined_functions().collect()], references: Vec::new() }
+    }
+
+    pub fn bottom_up(module: &Module) -> Result<Schedule, Diagnostic> {
+        let mut references = vec![0; module.global_count()];
+        let mut callees = SecondaryMap::<GlobalId, Vec<GlobalId>>::new();
+        for (id, _) in module.globals() {
+            module.visit_references(id, |other, _| {
+                references[other.as_u32() as usize] += 1;
+                callees[id].extend((module[other].as_function().is_some() && !module[other].is_declaration()).then_some(other));
+            })?;
+        }
+        Ok(Schedule { waves: waves(module, &callees), references })
+    }
+}
+
 /// Groups the defined functions into waves, so that a function is in a later wave than each function that it refers
 /// to, except along the edges that close a cycle. A depth-first search in source order picks those edges.
-pub fn bottom_up_waves(module: &Module) -> Result<Vec<Vec<GlobalId>>, Diagnostic> {
+fn waves(module: &Module, callees: &SecondaryMap<GlobalId, Vec<GlobalId>>) -> Vec<Vec<GlobalId>> {
     #[derive(Clone, Copy, Default)]
     enum State {
         #[default]
         New,
         Open,
         Placed(usize),
-    }
-
-    let mut callees = SecondaryMap::<GlobalId, Vec<GlobalId>>::new();
-    for id in module.defined_functions() {
-        let body = module.body(id)?;
-        let mentioned =
-            body.all_insts().flat_map(|inst| body.operands(inst)).filter_map(|&operand| body.as_global(operand));
-        callees[id] = mentioned
-            .filter(|&other| module[other].as_function().is_some() && !module[other].is_declaration())
-            .collect();
     }
 
     let mut states = SecondaryMap::<GlobalId, State>::new();
@@ -43,5 +57,5 @@ pub fn bottom_up_waves(module: &Module) -> Result<Vec<Vec<GlobalId>>, Diagnostic
             }
         }
     }
-    Ok(waves)
+    waves
 }

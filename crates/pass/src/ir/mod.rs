@@ -6,6 +6,6 @@ mod call_graph;
 mod text;
 mod units;
 
-pub use adaptors::{BottomUp, EachFunction, EachLoop};
+pub use adaptors::{BottomUp, EachFunction, EachLoop, LoopPreparation};
 pub use builder::{Extensions, OptLevel, Parameters, PipelineBuilder};
-pub use units::{FunctionLevel, FunctionUnit, LoopLevel, LoopUnit, ModuleLevel, ModuleUnit, Subtargets};
+pub use units::{FunctionLevel, FunctionUnit, Inferred, LoopLevel, LoopUnit, ModuleLevel, ModuleUnit, Subtargets};

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use tinsmith_ir::graph::Cfg;
-use tinsmith_ir::{AttributeSet, Block, Body, Diagnostic, Function, GlobalId, Module, print, verify};
+use tinsmith_ir::{Attr, AttributeSet, Block, Body, Diagnostic, Function, GlobalId, Module, print, verify};
 
 use crate::{Analyses, Level, Preserved, Subject, Unit, UnitKind};
 
@@ -87,10 +87,34 @@ pub struct FunctionUnit<'a> {
     pub body: &'a mut Body,
     pub analyses: &'a mut Analyses,
     /// Attributes to add to the function when the pipeline has finished with it.
-    pub inferred_attributes: &'a mut AttributeSet,
+    pub inferred: &'a mut Inferred,
     pub(super) subtarget: Option<&'a dyn Any>,
-    /// By global: whether the adaptor has finished with it.
-    pub(super) finished: &'a [bool],
+    pub(super) progress: &'a Progress,
+}
+
+/// What an adaptor knows about each global.
+pub(super) struct Progress {
+    pub finished: Vec<bool>,
+    pub references: Vec<u32>,
+}
+
+/// Attributes that a function pass has found to hold.
+#[derive(Clone, Debug, Default)]
+pub struct Inferred {
+    pub function: AttributeSet,
+    /// Each with the index of its parameter.
+    pub params: Vec<(usize, Attr)>,
+}
+
+impl Inferred {
+    /// Adds the attributes to `function`.
+    pub fn add_to(&self, function: &mut Function) {
+        function.attributes.merge(&self.function);
+        for &(index, attr) in &self.params {
+            function.param_attributes.resize(function.param_attributes.len().max(index + 1), AttributeSet::EMPTY);
+            function.param_attributes[index].insert(attr);
+        }
+    }
 }
 
 impl<'a> FunctionUnit<'a> {
@@ -103,16 +127,21 @@ impl<'a> FunctionUnit<'a> {
     /// that this function called at the start, except through recursion.
     pub fn finished_body(&self, function: GlobalId) -> Option<&'a Body> {
         match &self.module[function].as_function()?.definition {
-            tinsmith_ir::Definition::Loaded(body) if self.finished[function.as_u32() as usize] => Some(body),
+            tinsmith_ir::Definition::Loaded(body) if self.progress.finished[function.as_u32() as usize] => Some(body),
             _ => None,
         }
+    }
+
+    /// How often the module referred to `function` when [`BottomUp`](super::BottomUp) started.
+    pub fn reference_count(&self, function: GlobalId) -> Option<u32> {
+        self.progress.references.get(function.as_u32() as usize).copied()
     }
 
     pub(super) fn reborrow(&mut self) -> FunctionUnit<'_> {
         FunctionUnit {
             body: self.body,
             analyses: self.analyses,
-            inferred_attributes: self.inferred_attributes,
+            inferred: self.inferred,
             ..*self
         }
     }
@@ -165,6 +194,8 @@ pub struct LoopUnit<'a> {
     /// The blocks, those of nested loops included. The header is first, and a block comes after its dominators.
     /// Empty once the loop no longer exists.
     pub blocks: Vec<Block>,
+    /// The one block outside the loop that leads to the header, if it leads nowhere else.
+    pub preheader: Option<Block>,
     /// Whether no other loop is nested in this one.
     pub is_innermost: bool,
 }

@@ -13,7 +13,7 @@ use tinsmith_ir::{Block, Body, Module};
 use tinsmith_pass::ir::{FunctionLevel, FunctionUnit, Parameters};
 use tinsmith_pass::{Pass, PassResult, PipelineError, Preserved, Run};
 
-use crate::edit::edges::{Edges, remove_unreachable};
+use crate::edit::edges::{Edges, loop_headers, remove_unreachable};
 
 /// Nested diamonds flatten one level per round at worst, and deep nests are not worth flattening.
 const ROUND_LIMIT: usize = 8;
@@ -29,6 +29,8 @@ pub struct SimplifyCfg {
     pub sink_common_insts: bool,
     /// Whether short conditional blocks become `select`s.
     pub speculate_blocks: bool,
+    /// Whether to keep empty blocks that give a loop one way in or one way back.
+    pub keep_loops: bool,
 }
 
 impl Default for SimplifyCfg {
@@ -37,7 +39,7 @@ impl Default for SimplifyCfg {
             bonus_inst_threshold: 1,
             hoist_common_insts: false,
             sink_common_insts: false,
-            speculate_blocks: true,
+            speculate_blocks: true, keep_loops: true,
         }
     }
 }
@@ -50,6 +52,7 @@ impl SimplifyCfg {
             hoist_common_insts: parameters.flag("hoist-common-insts").unwrap_or(default.hoist_common_insts),
             sink_common_insts: parameters.flag("sink-common-insts").unwrap_or(default.sink_common_insts),
             speculate_blocks: parameters.flag("speculate-blocks").unwrap_or(default.speculate_blocks),
+keep_loops: parameters.flag("keep-loops").unwrap_or(default.keep_loops),
         })
     }
 }
@@ -80,6 +83,7 @@ impl Pass<FunctionLevel> for SimplifyCfg {
             (self.hoist_common_insts, "hoist-common-insts".to_owned()),
             (self.sink_common_insts, "sink-common-insts".to_owned()),
             (!self.speculate_blocks, "no-speculate-blocks".to_owned()),
+(!self.keep_loops, "no-keep-loops".to_owned()),
         ];
         let chosen: Vec<String> =
             parameters.into_iter().filter_map(|(differs, text)| differs.then_some(text)).collect();
@@ -103,13 +107,7 @@ impl Pass<FunctionLevel> for SimplifyCfg {
 impl SimplifyCfg {
     fn round(self, module: &Module, body: &mut Body) -> usize {
         let cfg = body.cfg();
-        let (mut loop_headers, mut labelled) = (EntitySet::new(), EntitySet::new());
-        for &block in cfg.reverse_postorder() {
-            cfg.successors(block)
-                .iter()
-                .filter(|&&to| cfg.rpo_index(to) <= cfg.rpo_index(block))
-                .for_each(|&to| _ = loop_headers.insert(to));
-        }
+let (loop_headers, mut labelled) = (loop_headers(&cfg), EntitySet::new());
         body.labels().iter().for_each(|&block| _ = labelled.insert(block));
         let mut simplifier =
             Simplifier { module, edges: Edges::new(body), body, options: self, loop_headers, labelled };

@@ -1,0 +1,144 @@
+//! `globaldce`, `globalopt`, `constmerge` and `internalize`.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use rustc_hash::FxHashMap;
+use tinsmith_ir::{
+    Attr, Body, ComdatId, ConstantKind, Diagnostic, GlobalId, GlobalKind, Linkage, Module, Op, UnnamedAddr, Use, Value, View, Visibility,
+};
+use tinsmith_pass::ir::ModuleUnit;
+use tinsmith_pass::{PassResult, Preserved, Run};
+
+use super::{References, edit_body, load_bodies};
+use crate::analysis::alias::pointer_uses;
+use crate::analysis::fold::fixed_contents;
+use crate::edit::erase;
+
+/// Removes the globals that nothing can reach.
+pub fn globaldce(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
+    let module = &mut *unit.module;
+    let mut groups = SecondaryMap::<ComdatId, Vec<GlobalId>>::new();
+    module.globals().filter_map(|(id, global)| Some((id, global.comdat?))).for_each(|(id, comdat)| groups[comdat].push(id));
+    let mut pending: Vec<GlobalId> = module.globals().filter(|(_, global)| !global.is_declaration() && !global.linkage.is_discardable()).map(|(id, _)| id).collect();
+    let mut live = EntitySet::new();
+    while let Some(id) = pending.pop() {
+        if live.insert(id) {
+            pending.extend(module[id].comdat.map(|comdat| std::mem::take(&mut groups[comdat])).unwrap_or_default());
+            module.visit_references(id, |other, _| pending.push(other))?;
+        }
+    }
+    let dead: Vec<GlobalId> = module.globals().map(|(id, _)| id).filter(|&id| !live.contains(id)).collect();
+    dead.iter().for_each(|&id| module.remove_global(id));
+    run.count("globaldce", "globals removed", dead.len());
+    Ok(Preserved::NONE.if_changed(!dead.is_empty()))
+}
+
+/// What the module does with a variable.
+#[derive(Clone, Default)]
+struct Usage {
+    /// Whether it may be changed or have its address kept.
+    is_written: bool,
+    /// Whether anything but the `stores` uses it.
+    is_read: bool,
+    stores: Vec<(GlobalId, Value)>,
+}
+
+fn usages(module: &Module) -> Result<SecondaryMap<GlobalId, Usage>, Diagnostic> {
+    let mut usages = SecondaryMap::<GlobalId, Usage>::new();
+    let give_up = |usages: &mut SecondaryMap<GlobalId, Usage>, id| (usages[id].is_written, usages[id].is_read) = (true, true);
+    for (id, global) in module.globals() {
+        if global.as_function().is_none() || global.is_declaration() {
+            module.visit_references(id, |other, _| give_up(&mut usages, other))?;
+            continue;
+        }
+        let (body, is_frozen) = (module.body(id)?, module.function(id).attributes.has(Attr::OptNone));
+        for value in (0..body.value_count() as u32).map(Value::from_u32).filter(|&value| matches!(body.op(value), Op::Global(_) | Op::Constant(_)) && !body.is_unused(value)) {
+            let constant = body.to_constant(value).expect("a constant");
+            match constant.as_address(&module.types).and_then(|(global, _)| global).filter(|_| constant.ty.is_pointer()) {
+                Some(variable) if module[variable].as_variable().is_none() => {}
+                Some(variable) => note_uses(module, &body, id, value, is_frozen, &mut usages[variable]),
+                None => constant.walk(&mut |inner| {
+                    if let ConstantKind::Global(other) = inner.kind {
+                        give_up(&mut usages, other);
+                    }
+                }),
+            }
+        }
+    }
+    Ok(usages)
+}
+
+fn note_uses(module: &Module, body: &Body, function: GlobalId, pointer: Value, is_frozen: bool, usage: &mut Usage) {
+    usage.is_written |= pointer_uses(module, body, pointer).is_written;
+    for Use { user, index } in body.uses(pointer) {
+        match body.view(user) {
+            View::Store { access, .. } if index == 1 && access.is_plain() && !is_frozen => usage.stores.push((function, user)),
+            _ => usage.is_read = true,
+        }
+    }
+}
+
+/// Makes private variables that are never written constant, and drops the stores to those that are never read.
+pub fn globalopt(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
+    let module = &mut *unit.module;
+    load_bodies(module)?;
+    let (mut frozen, mut dropped) = (0, 0);
+    for (id, usage) in usages(module)?.iter() {
+        let global = &mut module[id];
+        let GlobalKind::Variable(variable) = &mut global.kind else { continue };
+        // Something outside the program may read or write a variable that is placed by name.
+        if !global.linkage.is_local() || global.section.is_some() || variable.externally_initialized || variable.constant {
+            continue;
+        }
+        if !usage.is_read {
+            usage.stores.iter().try_for_each(|&(function, store)| edit_body(module, function, |module, body| erase(module, body, store)))?;
+            dropped += usage.stores.len();
+        } else if !usage.is_written {
+            variable.constant = true;
+            frozen += 1;
+        }
+    }
+    run.count("globalopt", "variables made constant", frozen);
+    run.count("globalopt", "stores removed", dropped);
+    Ok(Preserved::NONE.if_changed(frozen + dropped > 0))
+}
+
+/// Makes code use one of several equal private constants whose addresses do not matter.
+pub fn constmerge(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
+    let module = &mut *unit.module;
+    load_bodies(module)?;
+    let references = References::new(module)?;
+    let (mut first, mut merges) = (FxHashMap::default(), Vec::new());
+    for (id, global) in module.globals() {
+        let is_plain = global.linkage.is_local() && global.unnamed_addr == Some(UnnamedAddr::Global) && global.section.is_none() && global.comdat.is_none() && global.thread_local.is_none();
+        if let Some(contents) = fixed_contents(module, id).filter(|_| is_plain) {
+            let kept = *first.entry((contents, global.align, global.address_space)).or_insert(id);
+            merges.extend((kept != id && !references.is_in_constant[id]).then_some((id, kept)));
+        }
+    }
+    for &(id, kept) in &merges {
+        for &(function, Use { user, index }) in &references.operands[id] {
+            edit_body(module, function, |module, body| {
+                let address = body.global(kept, module[kept].pointer_type());
+                body.set_operand(user, index, address);
+            })?;
+        }
+        module.remove_global(id);
+    }
+    run.count("constmerge", "constants merged", merges.len());
+    Ok(Preserved::NONE.if_changed(!merges.is_empty()))
+}
+
+/// Makes every definition internal except those named `preserved` and those in `llvm.used`.
+pub fn internalize(unit: &mut ModuleUnit<'_>, preserved: &[String]) -> PassResult {
+    let module = &mut *unit.module;
+    let mut used = EntitySet::new();
+    module.find("llvm.used").into_iter().try_for_each(|list| module.visit_references(list, |id, _| _ = used.insert(id)))?;
+    let is_candidate = |&(id, global): &(GlobalId, &tinsmith_ir::Global)| {
+        global.is_emitted() && !global.linkage.is_local() && !global.name.starts_with("llvm.") && !used.contains(id) && !preserved.contains(&global.name)
+    };
+    let chosen: Vec<GlobalId> = module.globals().filter(is_candidate).map(|(id, _)| id).collect();
+    for &id in &chosen {
+        (module[id].linkage, module[id].visibility, module[id].comdat) = (Linkage::Internal, Visibility::Default, None);
+    }
+    Ok(Preserved::CFG.if_changed(!chosen.is_empty()))
+}

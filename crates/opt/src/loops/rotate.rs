@@ -1,0 +1,62 @@
+//! `loop-rotate`: turns `while (c) body` into `if (c) do body while (c)`, which saves a jump in each iteration and
+//! makes the body certain to run once the loop is entered.
+
+use tinsmith_ir::{Attr, MetadataKind, Op, Use, View};
+use tinsmith_pass::ir::LoopUnit;
+use tinsmith_pass::{PassResult, Preserved, Run};
+
+use super::Shape;
+use crate::analysis::effects;
+use crate::edit::clone::Cloner;
+use crate::edit::edges::{Blocks, can_retarget, drop_incoming, split_predecessors};
+use crate::edit::promote::block_of_use;
+use crate::edit::{Values, new_phi};
+
+/// The most that a header may cost, since it is copied.
+const HEADER_BUDGET: u32 = 16;
+
+pub fn run(unit: &mut LoopUnit<'_>, _: &Run) -> PassResult {
+    Ok(Preserved::NONE.if_changed(rotate(unit).is_some()))
+}
+
+fn rotate(unit: &mut LoopUnit<'_>) -> Option<()> {
+    let shape = Shape::of(unit)?;
+    let (module, function, body) = (unit.function.module, unit.function.function(), &mut *unit.function.body);
+    let Shape { preheader, header, latch, .. } = shape;
+    let View::Branch { if_true, if_false, .. } = body.view(body.terminator(header)) else { return None };
+    let (first, exit) = if shape.contains(if_true) { (if_true, if_false) } else { (if_false, if_true) };
+    let is_forced = shape.property(module, body, "llvm.loop.unroll.enable").is_some();
+    let leaving: Blocks = shape.exits.iter().filter(|&&(_, to)| to == exit).map(|&(from, _)| from).collect();
+    let is_cheap = body.insts(header).map(|inst| effects::cost(module, body, inst)).sum::<u32>() <= HEADER_BUDGET && (is_forced || !function.attributes.has(Attr::MinSize));
+    let is_copyable = body.insts(header).all(|inst| effects::is_duplicable(module, body, inst) && body.uses(inst).all(|site| shape.contains(block_of_use(body, site))));
+    if shape.contains(exit) || !matches!(body.op(body.terminator(latch)), Op::Jump(_)) || !is_cheap || !is_copyable || !leaving.iter().all(|&from| can_retarget(body, from)) || body.labels().contains(&header) {
+        return None;
+    }
+
+    // The new header must have no other way in than the old one.
+    let new_header = split_predecessors(module, body, first, &[header], false);
+    let mut cloner = Cloner::default();
+    cloner.values.extend(body.phis(header).filter_map(|phi| Some((phi, body.incoming(phi, preheader)?))));
+    let guard = cloner.copy_blocks(body, &[header], preheader)[0];
+    cloner.feed_outside_phis(body, &[header]);
+    body.targets_mut(body.terminator(preheader))[0] = guard;
+    drop_incoming(body, preheader, header);
+    for inst in body.insts(header).collect::<Values>() {
+        let elsewhere: Vec<Use> = body.uses(inst).filter(|&site| block_of_use(body, site) != header).collect();
+        if !elsewhere.is_empty() {
+            let (phi, initial) = (new_phi(body, new_header, body.ty(inst)), cloner.value(body, inst));
+            elsewhere.into_iter().for_each(|site| body.set_operand(site.user, site.index, phi));
+            body.add_incoming(phi, initial, guard);
+            body.add_incoming(phi, inst, header);
+        }
+    }
+    body.phis(header).collect::<Values>().into_iter().for_each(|phi| body.replace(phi, body.operands(phi)[0]));
+    let properties = body.attachments(body.terminator(latch)).find(|attachment| attachment.kind == MetadataKind::LOOP);
+    properties.into_iter().for_each(|attachment| body.attach(body.terminator(header), attachment));
+    body.retain_attachments(body.terminator(latch), |attachment| attachment.kind != MetadataKind::LOOP);
+
+    split_predecessors(module, body, exit, &leaving, true);
+    unit.preheader = Some(split_predecessors(module, body, new_header, &[guard], false));
+    unit.blocks = [&[new_header], &shape.blocks[1..], &[header]].concat();
+    Some(())
+}
