@@ -110,8 +110,12 @@ fn optimisation(name: &str, case: &Case) -> Vec<Trial> {
         interpret_main(&case.text).map_err(|error| format!("before: {error}"))?;
         interpret_main(&optimised).map_err(|error| format!("after: {error}"))?;
         // The expectation leaves out the heading, which is the same everywhere, and `main`, which only checks.
-        let shown = optimised.split("\n\n").skip(1).collect::<Vec<_>>().join("\n\n");
-        case.matches("out", shown.split("define i32 @main(").next().unwrap_or_default())
+        let (before, main) = optimised.split_once("define i32 @main(").ok_or("the case needs a main")?;
+        let shown = [
+            before.split_once("\n\n").unwrap_or_default().1,
+            main.split_once("\n}\n").unwrap_or_default().1.trim_start(),
+        ];
+        case.matches("out", &format!("{}\n", shown.concat().trim_end()))
     })]
 }
 

@@ -9,7 +9,8 @@ use tinsmith::ir::{Body, Builder};
 use tinsmith::pass::instrument::{CfgCheck, DumpOnCrash, Log, Trace, VerifyEach};
 use tinsmith::pass::ir::{EachFunction, EachLoop, FunctionLevel, FunctionUnit, ModuleLevel};
 use tinsmith::pass::{
-    Analyses, Analysis, BisectGate, FnPass, Level, Observer, PassGate, Pipeline, PipelineError, Predicate, Preserved, SkipReason, Unit,
+    Analyses, Analysis, BisectGate, FnPass, Level, Observer, PassGate, Pipeline, PipelineError, Predicate, Preserved,
+    SkipReason, Unit,
 };
 use tinsmith::{Compiler, Context, Diagnostic, FileType, OptLevel, Options, TargetMachine, Triple};
 use tinsmith_tests::random::{Features as ProgramFeatures, program};
@@ -58,7 +59,12 @@ fn nothing<L: Level>(name: &'static str) -> FnPass<L> {
 }
 
 fn machine(opt_level: u8) -> TargetMachine {
-    TargetMachine::new(tinsmith::TARGETS, Triple::new("thumbv7em-none-eabi"), Options { opt_level, ..Options::default() }).unwrap()
+    TargetMachine::new(
+        tinsmith::TARGETS,
+        Triple::new("thumbv7em-none-eabi"),
+        Options { opt_level, ..Options::default() },
+    )
+    .unwrap()
 }
 
 fn observed(observer: impl Observer + 'static) -> Context {
@@ -93,7 +99,10 @@ fn the_predicate_comes_first_then_optnone_then_the_gate() {
     passes.add_if(has_dsp(), nothing("maybe")).add_if(has_dsp(), FnPass::required("must", |_, _| Ok(Preserved::ALL)));
     on_functions(MODULE, passes, &context).unwrap();
     let skipped = ["maybe small: Predicate(\"has-dsp\")", "must small: Predicate(\"has-dsp\")"];
-    assert_eq!(events.take(), [&skipped[..], &["maybe dsp: Gate", "must dsp", "maybe lazy: OptNone", "must lazy"]].concat());
+    assert_eq!(
+        events.take(),
+        [&skipped[..], &["maybe dsp: Gate", "must dsp", "maybe lazy: OptNone", "must lazy"]].concat()
+    );
     assert_eq!(gate.count(), 1);
 }
 
@@ -102,7 +111,9 @@ fn one_machine_pass_can_appear_under_two_predicates() {
     let (log, text) = captured();
     let mut compiler = Compiler::new(machine(2));
     let mut passes = Pipeline::<Machine>::new();
-    passes.add_if(has_dsp(), nothing("twice")).add_if(Predicate::new("is-small", |subject| subject.name() == "small"), nothing("twice"));
+    passes
+        .add_if(has_dsp(), nothing("twice"))
+        .add_if(Predicate::new("is-small", |subject| subject.name() == "small"), nothing("twice"));
     compiler.code_generator.insert_at("pre-emit", passes).unwrap();
     compiler.compile(&mut tinsmith::read("test.ll", MODULE).unwrap(), FileType::Object, &observed(Trace(log))).unwrap();
     for line in [
@@ -122,9 +133,14 @@ fn nothing_is_skipped_for_optnone_at_o0() {
     let mut builder = tinsmith::pipeline_builder(None);
     builder.scalar_optimizer_late.register(|passes, _| _ = passes.add(nothing("late")));
     let compiler = Compiler { optimizer: builder.parse("default<O0>").unwrap(), ..Compiler::new(machine(0)) };
-    compiler.compile(&mut tinsmith::read("test.ll", MODULE).unwrap(), FileType::Object, &observed(events.clone())).unwrap();
+    compiler
+        .compile(&mut tinsmith::read("test.ll", MODULE).unwrap(), FileType::Object, &observed(events.clone()))
+        .unwrap();
     let events = events.take();
-    assert!(events.contains(&"late lazy".to_owned()) && events.iter().all(|event| !event.ends_with("OptNone")), "{events:?}");
+    assert!(
+        events.contains(&"late lazy".to_owned()) && events.iter().all(|event| !event.ends_with("OptNone")),
+        "{events:?}"
+    );
 }
 
 #[test]
@@ -148,7 +164,8 @@ fn analyses_last_as_long_as_passes_preserve_them() {
         }
     }
     let (events, mut passes) = (Events::default(), Pipeline::new());
-    for preserved in [Preserved::ALL, Preserved::NONE.and::<Serial>(), Preserved::CFG, Preserved::NONE, Preserved::ALL] {
+    for preserved in [Preserved::ALL, Preserved::NONE.and::<Serial>(), Preserved::CFG, Preserved::NONE, Preserved::ALL]
+    {
         let events = events.clone();
         passes.add(FnPass::optional("ask", move |unit: &mut FunctionUnit<'_>, _| {
             let had_graph = unit.analyses.cached::<tinsmith::ir::graph::Cfg>().is_some();
@@ -165,9 +182,16 @@ fn analyses_last_as_long_as_passes_preserve_them() {
 fn one_compiler_serves_many_modules_on_many_threads() {
     let compiler = Compiler::new(machine(2)).with_optimizer(OptLevel::O2);
     let compile = |compiler: &Compiler, seed| {
-        compiler.compile(&mut tinsmith::read("test.ll", program(seed, ProgramFeatures::ALL)).unwrap(), FileType::Object, &Context::new()).unwrap()
+        compiler
+            .compile(
+                &mut tinsmith::read("test.ll", program(seed, ProgramFeatures::ALL)).unwrap(),
+                FileType::Object,
+                &Context::new(),
+            )
+            .unwrap()
     };
-    let expected: Vec<_> = (0..4).map(|seed| compile(&Compiler::new(machine(2)).with_optimizer(OptLevel::O2), seed)).collect();
+    let expected: Vec<_> =
+        (0..4).map(|seed| compile(&Compiler::new(machine(2)).with_optimizer(OptLevel::O2), seed)).collect();
     std::thread::scope(|scope| {
         for _ in 0..3 {
             scope.spawn(|| assert!((0..4).map(|seed| compile(&compiler, seed)).eq(expected.iter().cloned())));
@@ -181,11 +205,19 @@ fn two_contexts_bisect_independently() {
     let bisect = |limit| {
         let ((log, lines), mut context) = (captured(), Context::new());
         context.set_gate(Arc::new(BisectGate::with_limit(Some(limit)).logging_to(log)));
-        (compiler.compile(&mut tinsmith::read("test.ll", &*text).unwrap(), FileType::Object, &context).unwrap(), lines())
+        (
+            compiler.compile(&mut tinsmith::read("test.ll", &*text).unwrap(), FileType::Object, &context).unwrap(),
+            lines(),
+        )
     };
     let alone = [3, 40].map(bisect);
     assert_ne!(alone[0], alone[1]);
-    assert_eq!(std::thread::scope(|scope| [3, 40].map(|limit| scope.spawn(move || bisect(limit))).map(|thread| thread.join().unwrap())), alone);
+    assert_eq!(
+        std::thread::scope(|scope| [3, 40]
+            .map(|limit| scope.spawn(move || bisect(limit)))
+            .map(|thread| thread.join().unwrap())),
+        alone
+    );
 }
 
 #[test]
@@ -222,7 +254,10 @@ fn callbacks_reach_every_extension_point_with_the_level() {
         let names = builder.parse(&format!("default<{level}>")).unwrap().names();
         assert_eq!(events.take(), [level.to_string()]);
         assert!(names.array_windows().all(|[a, b]| (a == "instcombine") == (b == "@peephole")), "{names:?}");
-        assert_eq!(names.iter().filter(|name| name.starts_with('@') && *name != "@peephole").collect::<Vec<_>>(), ["@start", "@early", "@late", "@last"]);
+        assert_eq!(
+            names.iter().filter(|name| name.starts_with('@') && *name != "@peephole").collect::<Vec<_>>(),
+            ["@start", "@early", "@late", "@last"]
+        );
         assert_eq!((&*names[0], &*names[names.len() - 1]), ("@start", "@last"));
     }
 }
@@ -236,7 +271,10 @@ fn pipeline_text_keeps_predicates() {
     let (pipeline, events) = (builder.parse(text).unwrap(), Events::default());
     assert_eq!(pipeline.to_string(), text);
     optimize(MODULE, &pipeline, &observed(events.clone())).unwrap();
-    assert_eq!(events.take(), ["mine small: Predicate(\"has-dsp\")", "mine small", "mine dsp", "mine dsp", "mine lazy: OptNone", "mine lazy"]);
+    assert_eq!(
+        events.take(),
+        ["mine small: Predicate(\"has-dsp\")", "mine small", "mine dsp", "mine dsp", "mine lazy: OptNone", "mine lazy"]
+    );
 }
 
 #[test]
@@ -251,11 +289,24 @@ fn the_machine_pipeline_can_be_edited_by_name() {
     pipeline.replace("second", Pipeline::of(nothing("other"))).unwrap();
     pipeline.disable("third").unwrap();
     pipeline.disable("if-converter").unwrap();
-    let watched = ["pre-isel", "pre-regalloc", "second", "other", "third", "regalloc", "post-regalloc", "if-converter", "pre-emit"];
+    let watched = [
+        "pre-isel",
+        "pre-regalloc",
+        "second",
+        "other",
+        "third",
+        "regalloc",
+        "post-regalloc",
+        "if-converter",
+        "pre-emit",
+    ];
     let names: Vec<String> = pipeline.names().into_iter().filter(|name| watched.contains(&&**name)).collect();
     assert_eq!(names, ["pre-isel", "pre-regalloc", "other", "regalloc", "post-regalloc", "pre-emit"]);
     assert_eq!(pipeline.disable("regalloc"), Err(PipelineError::Required("regalloc".into())));
-    assert_eq!(pipeline.disable("regaloc").unwrap_err().to_string(), "unknown pass name 'regaloc'; did you mean 'regalloc'?");
+    assert_eq!(
+        pipeline.disable("regaloc").unwrap_err().to_string(),
+        "unknown pass name 'regaloc'; did you mean 'regalloc'?"
+    );
 }
 
 #[test]
@@ -276,7 +327,8 @@ fn verifying_after_each_pass_names_the_culprit() {
         unit.body.remove(unit.body.terminator(unit.body.entry()));
         Ok(Preserved::NONE)
     });
-    let error = on_functions(LOOPS, Pipeline::of(vandal), &observed(VerifyEach { ir: true, machine: false })).unwrap_err();
+    let error =
+        on_functions(LOOPS, Pipeline::of(vandal), &observed(VerifyEach { ir: true, machine: false })).unwrap_err();
     assert!(error.message().starts_with("pass 'vandal' broke 'f': "), "{error}");
 }
 
@@ -286,5 +338,9 @@ fn a_crash_names_the_pass_and_shows_its_input() {
     let crash = FnPass::optional("fragile", |_, _| panic!("no such luck"));
     let error = on_functions(LOOPS, Pipeline::of(crash), &observed(DumpOnCrash::new(log))).unwrap_err();
     assert_eq!(error.message(), "internal error in pass 'fragile' on function 'f': no such luck");
-    assert!(text().starts_with("; *** Dump of IR Before Last Pass fragile Started on f ***\ndefine void @f("), "{}", text());
+    assert!(
+        text().starts_with("; *** Dump of IR Before Last Pass fragile Started on f ***\ndefine void @f("),
+        "{}",
+        text()
+    );
 }

@@ -38,7 +38,11 @@ struct Trial<'a> {
 
 fn code_bytes(object: &PathBuf) -> Result<u64> {
     let bytes = fs::read(object)?;
-    Ok(object::File::parse(&*bytes)?.sections().filter(|section| section.kind() == SectionKind::Text).map(|section| section.size()).sum())
+    Ok(object::File::parse(&*bytes)?
+        .sections()
+        .filter(|section| section.kind() == SectionKind::Text)
+        .map(|section| section.size())
+        .sum())
 }
 
 impl Trial<'_> {
@@ -51,7 +55,9 @@ impl Trial<'_> {
     }
 
     fn with_llvm(&self, case: &Case, modules: &[PathBuf]) -> Result<Build> {
-        let compile = |ir: &PathBuf| cached("llvm.o", (ir, self.settings.optimize), |out| Toolchain::Llvm.compile(ir, out, self.settings));
+        let compile = |ir: &PathBuf| {
+            cached("llvm.o", (ir, self.settings.optimize), |out| Toolchain::Llvm.compile(ir, out, self.settings))
+        };
         self.run(case, modules.par_iter().map(compile).collect::<Result<_>>()?, case.seconds)
     }
 
@@ -62,17 +68,25 @@ impl Trial<'_> {
             Toolchain::Tinsmith(self.tinsmith).compile(ir, &out, self.settings).context("compiling").map(|()| out)
         };
         let objects = modules.par_iter().enumerate().map(compile).collect::<Result<_>>()?;
-        let build = self.run(case, objects, case.seconds * PATIENCE).with_context(|| modules[0].display().to_string())?;
-        ensure!(!case.compares_output || build.printed == expected.printed, "it printed\n{}instead of\n{}", build.printed, expected.printed);
+        let build =
+            self.run(case, objects, case.seconds * PATIENCE).with_context(|| modules[0].display().to_string())?;
+        ensure!(
+            !case.compares_output || build.printed == expected.printed,
+            "it printed\n{}instead of\n{}",
+            build.printed,
+            expected.printed
+        );
         Ok(build)
     }
 
     fn judge(&self, case: &Case) -> Verdict {
-        let modules: Result<Vec<PathBuf>> = case.units.par_iter().map(|unit| emit_ir(unit, self.config, self.level, self.settings)).collect();
+        let modules: Result<Vec<PathBuf>> =
+            case.units.par_iter().map(|unit| emit_ir(unit, self.config, self.level, self.settings)).collect();
         let Ok((expected, modules)) = modules.and_then(|modules| Ok((self.with_llvm(case, &modules)?, modules))) else {
             return Verdict::Excluded;
         };
-        self.with_tinsmith(case, &modules, &expected).map_or_else(Verdict::Failed, |build| Verdict::Passed(build, expected))
+        self.with_tinsmith(case, &modules, &expected)
+            .map_or_else(Verdict::Failed, |build| Verdict::Passed(build, expected))
     }
 
     /// Prints the results, and returns whether they are good.
@@ -82,8 +96,14 @@ impl Trial<'_> {
         for (case, verdict) in cases.iter().zip(cases.par_iter().map(|case| self.judge(case)).collect::<Vec<_>>()) {
             match verdict {
                 Verdict::Passed(ours, theirs) if !case.drivers.is_empty() => {
-                    let (code, speed) = (ours.code_bytes as f64 / theirs.code_bytes as f64, ours.instructions as f64 / theirs.instructions as f64);
-                    println!("{heading} {:9} {:8} bytes ({code:.3})  {:10} instructions ({speed:.3})", case.name, ours.code_bytes, ours.instructions);
+                    let (code, speed) = (
+                        ours.code_bytes as f64 / theirs.code_bytes as f64,
+                        ours.instructions as f64 / theirs.instructions as f64,
+                    );
+                    println!(
+                        "{heading} {:9} {:8} bytes ({code:.3})  {:10} instructions ({speed:.3})",
+                        case.name, ours.code_bytes, ours.instructions
+                    );
                     ratios.push([code, speed]);
                     passed += 1;
                 }
@@ -95,9 +115,13 @@ impl Trial<'_> {
                 Verdict::Excluded => {}
             }
         }
-        println!("{heading}: {passed} passed, {failed} failed, {} left out because LLVM fails them", cases.len() - passed - failed);
+        println!(
+            "{heading}: {passed} passed, {failed} failed, {} left out because LLVM fails them",
+            cases.len() - passed - failed
+        );
         if !ratios.is_empty() {
-            let mean = |index: usize| (ratios.iter().map(|ratio| ratio[index].ln()).sum::<f64>() / ratios.len() as f64).exp();
+            let mean =
+                |index: usize| (ratios.iter().map(|ratio| ratio[index].ln()).sum::<f64>() / ratios.len() as f64).exp();
             println!("{heading}: Tinsmith / LLVM by geometric mean: code {:.3}, instructions {:.3}", mean(0), mean(1));
         }
         passed > 0 && failed == 0

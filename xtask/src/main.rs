@@ -90,21 +90,30 @@ impl Settings {
         }
         eprintln!("Building tinsmith");
         output(Command::new(env!("CARGO")).args(["build", "--release", "--package", "tinsmith"]).current_dir(root()))?;
-        Ok(std::env::var_os("CARGO_TARGET_DIR").map_or(root().join("target"), PathBuf::from).join("release/tinsmith").canonicalize()?)
+        Ok(std::env::var_os("CARGO_TARGET_DIR")
+            .map_or(root().join("target"), PathBuf::from)
+            .join("release/tinsmith")
+            .canonicalize()?)
     }
 
     fn wants(&self, name: &str) -> bool {
-        (self.only.is_empty() || self.only.iter().any(|only| only == name)) && self.skip.iter().all(|skipped| skipped != name)
+        (self.only.is_empty() || self.only.iter().any(|only| only == name))
+            && self.skip.iter().all(|skipped| skipped != name)
     }
 }
 
 fn setup() -> Result<()> {
-    let is_installed = |package: &&str| output(Command::new("dpkg-query").args(["-W", "-f=${db:Status-Status}", package])).is_ok_and(|status| status == "installed");
+    let is_installed = |package: &&str| {
+        output(Command::new("dpkg-query").args(["-W", "-f=${db:Status-Status}", package]))
+            .is_ok_and(|status| status == "installed")
+    };
     let missing: Vec<&str> = PACKAGES.split_whitespace().filter(|package| !is_installed(package)).collect();
     if !missing.is_empty() {
         eprintln!("Installing {}", missing.join(" "));
         let launcher = if output(Command::new("id").arg("-u"))?.trim() == "0" { "env" } else { "sudo" };
-        let apt = |arguments: &[&str]| output(Command::new(launcher).args(["DEBIAN_FRONTEND=noninteractive", "apt-get"]).args(arguments));
+        let apt = |arguments: &[&str]| {
+            output(Command::new(launcher).args(["DEBIAN_FRONTEND=noninteractive", "apt-get"]).args(arguments))
+        };
         apt(&["update"])?;
         apt(&[&["install", "--yes", "--no-install-recommends"], &*missing].concat())?;
     }

@@ -19,8 +19,12 @@ pub fn support(name: &str) -> PathBuf {
 /// Runs `command`, and returns what it printed. A failure shows the command and the start of its complaint.
 pub fn output(command: &mut Command) -> Result<String> {
     let program = command.get_program().display().to_string();
-    let finished = command.stdin(Stdio::null()).output().with_context(|| format!("cannot run {program}; try 'cargo xtask setup'"))?;
-    let complaint: String = String::from_utf8_lossy(&[&*finished.stderr, &*finished.stdout].concat()).chars().take(500).collect();
+    let finished = command
+        .stdin(Stdio::null())
+        .output()
+        .with_context(|| format!("cannot run {program}; try 'cargo xtask setup'"))?;
+    let complaint: String =
+        String::from_utf8_lossy(&[&*finished.stderr, &*finished.stdout].concat()).chars().take(500).collect();
     ensure!(finished.status.success(), "{}: {}\n    {command:?}", finished.status, complaint.trim_end());
     Ok(String::from_utf8_lossy(&finished.stdout).into_owned())
 }
@@ -52,6 +56,8 @@ pub fn cached(name: &str, key: impl Hash, make: impl FnOnce(&Path) -> Result<()>
 
 /// A helper that is compiled from C for this machine.
 pub fn host_tool(source: &str, flags: &[&str]) -> Result<PathBuf> {
-    let compile = |out: &Path| output(Command::new("gcc").arg("-O2").args(flags).arg(support(source)).arg("-o").arg(out)).map(drop);
+    let compile = |out: &Path| {
+        output(Command::new("gcc").arg("-O2").args(flags).arg(support(source)).arg("-o").arg(out)).map(drop)
+    };
     cached(source.trim_end_matches(".c"), std::fs::read(support(source))?, compile)
 }

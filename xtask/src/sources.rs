@@ -32,16 +32,31 @@ pub struct Case {
 
 /// The options in a test's `dg-options` that change what the C means.
 fn language_options(source: &str) -> Vec<String> {
-    const KNOWN: [&str; 9] = ["-std=", "-fwrapv", "-fno-strict-", "-fgnu89-inline", "-fno-builtin", "-fno-inline", "-fcommon", "-fno-common", "-fsigned-char"];
-    let unconditional = source.lines().filter(|line| line.contains("dg-") && line.contains("options") && !line.contains("target"));
+    const KNOWN: [&str; 9] = [
+        "-std=",
+        "-fwrapv",
+        "-fno-strict-",
+        "-fgnu89-inline",
+        "-fno-builtin",
+        "-fno-inline",
+        "-fcommon",
+        "-fno-common",
+        "-fsigned-char",
+    ];
+    let unconditional =
+        source.lines().filter(|line| line.contains("dg-") && line.contains("options") && !line.contains("target"));
     let asked = unconditional.filter_map(|line| line.split('"').nth(1)).flat_map(str::split_whitespace);
     asked.filter(|option| KNOWN.iter().any(|known| option.starts_with(known))).map(str::to_owned).collect()
 }
 
 pub fn torture() -> Result<Vec<Case>> {
     let folder = cached("torture", (), |out| {
-        let mut files = fs::read_dir("/usr/src/gcc-12").context("gcc-12-source is not installed; try 'cargo xtask setup'")?.flatten();
-        let archive = files.find(|file| file.file_name().to_string_lossy().starts_with("gcc-12")).context("gcc-12-source has no archive")?;
+        let mut files = fs::read_dir("/usr/src/gcc-12")
+            .context("gcc-12-source is not installed; try 'cargo xtask setup'")?
+            .flatten();
+        let archive = files
+            .find(|file| file.file_name().to_string_lossy().starts_with("gcc-12"))
+            .context("gcc-12-source has no archive")?;
         fs::create_dir(out)?;
         let members = ["--strip-components=5", "--wildcards", "*/gcc/testsuite/gcc.c-torture/execute/*"];
         output(Command::new("tar").arg("-xJf").arg(archive.path()).arg("-C").arg(out).args(members)).map(drop)
@@ -50,9 +65,16 @@ pub fn torture() -> Result<Vec<Case>> {
     for entry in fs::read_dir(&folder)?.chain(fs::read_dir(folder.join("ieee"))?) {
         let path = entry?.path();
         if path.extension().is_some_and(|extension| extension == "c") {
-            let (file, flags) = (path.strip_prefix(&folder)?.to_owned(), language_options(&String::from_utf8_lossy(&fs::read(&path)?)));
+            let (file, flags) =
+                (path.strip_prefix(&folder)?.to_owned(), language_options(&String::from_utf8_lossy(&fs::read(&path)?)));
             let name = file.with_extension("").display().to_string();
-            cases.push(Case { name, units: vec![Unit { folder: folder.clone(), file, flags }], drivers: Vec::new(), compares_output: false, seconds: 10 });
+            cases.push(Case {
+                name,
+                units: vec![Unit { folder: folder.clone(), file, flags }],
+                drivers: Vec::new(),
+                compares_output: false,
+                seconds: 10,
+            });
         }
     }
     cases.sort_by(|a, b| a.name.cmp(&b.name));
@@ -69,7 +91,8 @@ pub fn csmith(seeds: u32) -> Result<Vec<Case>> {
             Ok(fs::write(out, output(Command::new("csmith").args(options).current_dir(folder))?)?)
         })?;
         let (folder, file) = source.parent().zip(source.file_name()).context("a cache entry is in a folder")?;
-        let unit = Unit { folder: folder.to_owned(), file: file.into(), flags: vec!["-I/usr/include/csmith".to_owned()] };
+        let unit =
+            Unit { folder: folder.to_owned(), file: file.into(), flags: vec!["-I/usr/include/csmith".to_owned()] };
         Ok(Case { name: seed.to_string(), units: vec![unit], drivers: Vec::new(), compares_output: true, seconds: 1 })
     };
     (1..=seeds).into_par_iter().map(case).collect()
@@ -122,7 +145,12 @@ impl Library {
     fn unpack(&self, out: &Path) -> Result<()> {
         let (work, Library { package, version, .. }) = (out.parent().context("a cache entry is in a folder")?, self);
         let dependency = format!("{package} = {{ version = \"={version}\", default-features = false }}");
-        fs::write(work.join("Cargo.toml"), format!("[package]\nname = \"sources\"\n[lib]\npath = \"lib.rs\"\n[workspace]\n[dependencies]\n{dependency}\n"))?;
+        fs::write(
+            work.join("Cargo.toml"),
+            format!(
+                "[package]\nname = \"sources\"\n[lib]\npath = \"lib.rs\"\n[workspace]\n[dependencies]\n{dependency}\n"
+            ),
+        )?;
         fs::write(work.join("lib.rs"), "")?;
         output(Command::new(env!("CARGO")).args(["vendor", "--respect-source-config", "vendor"]).current_dir(work))?;
         Ok(fs::rename(work.join("vendor").join(package), out)?)

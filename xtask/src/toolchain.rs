@@ -17,7 +17,9 @@ fn compile_c(mut compiler: Command, unit: &Unit, extension: &str) -> Result<Path
     compiler.args(&unit.flags).arg(&unit.file).current_dir(&unit.folder);
     let name = unit.file.with_extension(extension);
     let key = (format!("{compiler:?}"), fs::read(unit.folder.join(&unit.file))?);
-    cached(&name.file_name().unwrap_or_default().to_string_lossy(), key, |out| output(compiler.arg("-o").arg(out)).map(drop))
+    cached(&name.file_name().unwrap_or_default().to_string_lossy(), key, |out| {
+        output(compiler.arg("-o").arg(out)).map(drop)
+    })
 }
 
 pub fn emit_ir(unit: &Unit, config: Config, level: &str, settings: &Settings) -> Result<PathBuf> {
@@ -74,6 +76,10 @@ impl Toolchain<'_> {
         let log = self.generator("compile", ir, out).arg("-opt-bisect-limit=-1").output()?.stderr;
         let passes = String::from_utf8_lossy(&log).lines().filter(|line| line.starts_with("BISECT")).count();
         let limit = fastrand::Rng::with_seed(fs::metadata(ir)?.len()).usize(..=passes);
-        output(self.generator("compile", ir, out).args([&format!("-opt-bisect-limit={limit}"), "-opt-bisect-verbose=false"])).map(drop)
+        output(
+            self.generator("compile", ir, out)
+                .args([&format!("-opt-bisect-limit={limit}"), "-opt-bisect-verbose=false"]),
+        )
+        .map(drop)
     }
 }

@@ -11,8 +11,8 @@ use cranelift_entity::{EntityRef, EntitySet, PrimaryMap};
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Body, Comdat, ComdatId, Constant, ConstantKind, Use, View, Definition, Diagnostic, Function, Global, GlobalId, GlobalKind, Intrinsic, Location,
-    Metadata, MetadataId, MetadataKind, MetadataNode, Position, Type, Types, Value,
+    Body, Comdat, ComdatId, Constant, ConstantKind, Definition, Diagnostic, Function, Global, GlobalId, GlobalKind,
+    Intrinsic, Location, Metadata, MetadataId, MetadataKind, MetadataNode, Position, Type, Types, Use, Value, View,
 };
 
 /// The input that a module's deferred parts are still in.
@@ -217,7 +217,11 @@ impl Module {
 
     /// Calls `visit` for each mention of a global in the definition of `id`. A mention that is an instruction's whole
     /// operand comes with that instruction and the operand's index.
-    pub fn visit_references(&self, id: GlobalId, mut visit: impl FnMut(GlobalId, Option<(&Body, Use)>)) -> Result<(), Diagnostic> {
+    pub fn visit_references(
+        &self,
+        id: GlobalId,
+        mut visit: impl FnMut(GlobalId, Option<(&Body, Use)>),
+    ) -> Result<(), Diagnostic> {
         let mut inside = Vec::new();
         let mut search = |constant: &Constant| {
             constant.walk(&mut |inner| {
@@ -230,7 +234,10 @@ impl Module {
             GlobalKind::Variable(variable) => variable.initializer.iter().for_each(search),
             GlobalKind::Alias(target) | GlobalKind::IFunc(target) => search(target),
             GlobalKind::Function(function) => {
-                [&function.personality, &function.prefix, &function.prologue].into_iter().flatten().for_each(&mut search);
+                [&function.personality, &function.prefix, &function.prologue]
+                    .into_iter()
+                    .flatten()
+                    .for_each(&mut search);
                 let body = if self[id].is_declaration() { Cow::default() } else { self.body(id)? };
                 for user in body.all_insts() {
                     for (index, &operand) in body.operands(user).iter().enumerate() {

@@ -67,7 +67,8 @@ impl Stages<'_> {
         self.builder.early_simplification.apply(pipeline, self.level);
         pipeline.extend(self.modules(MODULE_FACTS)).add(EachFunction(self.functions(&[BEFORE_INLINING])));
 
-        let mut simplification = self.functions(&["always-inline,inline", AFTER_INLINING, CONTROL_FLOW, LOOP_SHAPING, LOOP_REMOVAL]);
+        let mut simplification =
+            self.functions(&["always-inline,inline", AFTER_INLINING, CONTROL_FLOW, LOOP_SHAPING, LOOP_REMOVAL]);
         if self.level != OptLevel::O1 {
             simplification.extend(self.functions(&[REDUNDANCY]));
         }
@@ -83,7 +84,8 @@ impl Stages<'_> {
 
     /// The passes of `stages`, with the peephole callbacks after each `instcombine`.
     fn functions(&self, stages: &[&str]) -> Pipeline<FunctionLevel> {
-        let unswitch = if self.level == OptLevel::O3 { "simple-loop-unswitch<nontrivial>" } else { "simple-loop-unswitch" };
+        let unswitch =
+            if self.level == OptLevel::O3 { "simple-loop-unswitch<nontrivial>" } else { "simple-loop-unswitch" };
         let mut pipeline = Pipeline::new();
         for run in stages.join(",").replace("UNSWITCH", unswitch).split_inclusive("instcombine") {
             pipeline.extend(self.builder.parse_bottom_up_passes(run.trim_start_matches(',')).expect("built-in passes"));

@@ -29,7 +29,8 @@ const MODULE_PASSES: &[(&str, ModulePass)] = &[
     ("switch-to-lookup", switch_tables::run),
 ];
 
-const BOTTOM_UP_PASSES: &[(&str, FunctionPass)] = &[("function-attrs", attributes::function_attrs), ("inline", inline::inline)];
+const BOTTOM_UP_PASSES: &[(&str, FunctionPass)] =
+    &[("function-attrs", attributes::function_attrs), ("inline", inline::inline)];
 
 const FUNCTION_PASSES: &[(&str, FunctionPass)] = &[
     ("adce", dce::adce),
@@ -79,24 +80,30 @@ pub fn pipeline_builder() -> PipelineBuilder {
         builder.register_loop_pass(name, move |_, _| Ok(Pipeline::of(FnPass::optional(name, run))));
     }
     // Inline assembly may only be valid with the constants that inlining brings, so this is required.
-    builder.register_bottom_up_pass("always-inline", |_, _| Ok(Pipeline::of(FnPass::required("always-inline", inline::always_inline))));
+    builder.register_bottom_up_pass("always-inline", |_, _| {
+        Ok(Pipeline::of(FnPass::required("always-inline", inline::always_inline)))
+    });
     register_passes_with_parameters(&mut builder);
     register_utilities(&mut builder);
     builder
 }
 
 fn register_passes_with_parameters(builder: &mut PipelineBuilder) {
-    builder.register_module_pass("default", |builder, parameters| Ok(default_pipeline(builder, parameters.word()?.parse()?)));
+    builder.register_module_pass("default", |builder, parameters| {
+        Ok(default_pipeline(builder, parameters.word()?.parse()?))
+    });
     builder.register_function_pass("simplifycfg", |_, parameters| SimplifyCfg::parse(parameters).map(Pipeline::of));
     builder.register_loop_pass("simple-loop-unswitch", |_, parameters| {
         let nontrivial = parameters.flag("nontrivial") == Some(true);
-        let pass = FnPass::optional("simple-loop-unswitch", move |unit: &mut LoopUnit<'_>, _| unswitch::run(unit, nontrivial));
+        let pass =
+            FnPass::optional("simple-loop-unswitch", move |unit: &mut LoopUnit<'_>, _| unswitch::run(unit, nontrivial));
         Ok(Pipeline::of(pass.with_parameters(nontrivial.then_some("nontrivial"))))
     });
     builder.register_module_pass("internalize", |_, parameters| {
         let names = parameters.values("preserve-gv");
         let text: Vec<String> = names.iter().map(|name| format!("preserve-gv={name}")).collect();
-        let pass = FnPass::optional("internalize", move |unit: &mut ModuleUnit<'_>, _| globals::internalize(unit, &names));
+        let pass =
+            FnPass::optional("internalize", move |unit: &mut ModuleUnit<'_>, _| globals::internalize(unit, &names));
         Ok(Pipeline::of(pass.with_parameters(text)))
     });
 }

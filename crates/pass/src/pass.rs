@@ -73,7 +73,11 @@ impl<L: Level> FnPass<L> {
 
 impl<L: Level> Pass<L> for FnPass<L> {
     fn text(&self) -> String {
-        if self.parameters.is_empty() { self.name.to_string() } else { format!("{}<{}>", self.name, self.parameters.join(";")) }
+        if self.parameters.is_empty() {
+            self.name.to_string()
+        } else {
+            format!("{}<{}>", self.name, self.parameters.join(";"))
+        }
     }
 
     fn name(&self) -> &str {

@@ -26,7 +26,8 @@ fn printing_what_was_read_changes_nothing() {
 #[test]
 fn layout_and_comments_do_not_matter() {
     let one_line = SYNTAX.lines().skip(1).collect::<Vec<_>>().join(" ");
-    let commented = SYNTAX.replace('\n', " ; } \" blockaddress(@flow, %none) /*\n").replace("  ret ", " /* } ; \" */ ret ");
+    let commented =
+        SYNTAX.replace('\n', " ; } \" blockaddress(@flow, %none) /*\n").replace("  ret ", " /* } ; \" */ ret ");
     for text in [format!("\u{feff}{}", SYNTAX.replace('\n', "\r\n")), one_line, commented] {
         assert_eq!(reprint(text).unwrap(), SYNTAX);
     }
@@ -46,7 +47,12 @@ fn older_producers_are_understood() {
                declare void @llvm.dbg.value(metadata, metadata, metadata)
                !0 = !{}";
     let new = reprint(old).unwrap();
-    for expected in ["ptr @f(ptr captures(none) %p)", "#dbg_value(ptr %p, !0, !DIExpression(), !0)", "ret ptr @f", "memory(none, argmem: read)"] {
+    for expected in [
+        "ptr @f(ptr captures(none) %p)",
+        "#dbg_value(ptr %p, !0, !DIExpression(), !0)",
+        "ret ptr @f",
+        "memory(none, argmem: read)",
+    ] {
         assert!(new.contains(expected), "{expected} in {new}");
     }
 }
@@ -54,7 +60,10 @@ fn older_producers_are_understood() {
 #[test]
 fn errors_show_the_line_and_a_caret() {
     let error = reprint("define void @f() {\n\t%é = ad i32 1, 2\n}".replace("%é", "%\"é\"")).unwrap_err();
-    assert_eq!(error.to_string(), "syntax.ll:2:9: error: expected instruction opcode\n\t%\"é\" = ad i32 1, 2\n\t       ^");
+    assert_eq!(
+        error.to_string(),
+        "syntax.ll:2:9: error: expected instruction opcode\n\t%\"é\" = ad i32 1, 2\n\t       ^"
+    );
 }
 
 #[test]
@@ -106,7 +115,8 @@ fn faults_in_bodies_are_found() {
 
 #[test]
 fn deep_nesting_is_an_error_not_a_crash() {
-    let deep = |open: &str, inside: &str, close: &str| format!("{}{inside}{}", open.repeat(100_000), close.repeat(100_000));
+    let deep =
+        |open: &str, inside: &str, close: &str| format!("{}{inside}{}", open.repeat(100_000), close.repeat(100_000));
     let chain: String = (0..100_000).map(|index| format!("%t{index} = type {{ %t{} }}\n", index + 1)).collect();
     for text in [
         format!("@a = global {} undef", deep("[1 x ", "i8", "]")),

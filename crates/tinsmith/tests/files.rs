@@ -17,7 +17,8 @@ impl Folder {
     }
 
     fn run(&self, arguments: &[&str]) -> (Option<i32>, String, String) {
-        let Output { status, stdout, stderr } = Command::new(env!("CARGO_BIN_EXE_tinsmith")).args(arguments).current_dir(&self.0).output().unwrap();
+        let Output { status, stdout, stderr } =
+            Command::new(env!("CARGO_BIN_EXE_tinsmith")).args(arguments).current_dir(&self.0).output().unwrap();
         (status.code(), String::from_utf8_lossy(&stdout).into_owned(), String::from_utf8_lossy(&stderr).into_owned())
     }
 
@@ -29,7 +30,11 @@ impl Folder {
 #[test]
 fn the_output_is_named_after_the_input() {
     let folder = Folder::with(&[("a.b.ll", GOOD), ("my input.txt", GOOD), ("c.ll", GOOD)]);
-    for (arguments, output) in [(&["llc", "a.b.ll"][..], "a.b.s"), (&["llc", "-filetype=obj", "my input.txt"], "my input.txt.o"), (&["compile", "c.ll"], "c.o")] {
+    for (arguments, output) in [
+        (&["llc", "a.b.ll"][..], "a.b.s"),
+        (&["llc", "-filetype=obj", "my input.txt"], "my input.txt.o"),
+        (&["compile", "c.ll"], "c.o"),
+    ] {
         assert_eq!(folder.run(arguments), (Some(0), String::new(), String::new()));
         assert_eq!(folder.read(output).unwrap().starts_with(b"\x7fELF"), output.ends_with(".o"));
     }
@@ -55,16 +60,24 @@ fn a_syntax_error_leaves_an_old_output_alone() {
 
 #[test]
 fn an_unsupported_construct_removes_an_old_output() {
-    let folder = Folder::with(&[("a.ll", &GOOD.replace("add i32 %x, 0", "call i32 @llvm.x86.rdpid()")), ("a.s", "old")]);
+    let folder =
+        Folder::with(&[("a.ll", &GOOD.replace("add i32 %x, 0", "call i32 @llvm.x86.rdpid()")), ("a.s", "old")]);
     let (status, _, message) = folder.run(&["llc", "a.ll"]);
-    assert!(status == Some(1) && message.starts_with("a.ll:4:3: error: in function 'f': ") && message.contains("llvm.x86.rdpid"), "{message}");
+    assert!(
+        status == Some(1)
+            && message.starts_with("a.ll:4:3: error: in function 'f': ")
+            && message.contains("llvm.x86.rdpid"),
+        "{message}"
+    );
     assert_eq!(folder.read("a.s"), None);
 }
 
 #[test]
 fn unusable_paths_are_named() {
     let folder = Folder::with(&[("a.ll", GOOD)]);
-    for (arguments, path) in [(&["llc", "missing.ll"][..], "missing.ll"), (&["llc", "a.ll", "-o", "no/folder.s"], "no/folder.s")] {
+    for (arguments, path) in
+        [(&["llc", "missing.ll"][..], "missing.ll"), (&["llc", "a.ll", "-o", "no/folder.s"], "no/folder.s")]
+    {
         let (status, _, message) = folder.run(arguments);
         assert!(status == Some(1) && message.starts_with(&format!("tinsmith: error: {path}: ")), "{message}");
     }
@@ -73,7 +86,19 @@ fn unusable_paths_are_named() {
 #[test]
 fn bisect_finds_the_pass_that_a_test_dislikes() {
     let folder = Folder::with(&[("a.ll", GOOD)]);
-    let bisect = |test| folder.run(&["bisect", "--test", test, "--", "opt", "-passes=sroa,dce,early-cse,instcombine,dce", "a.ll", "-o", "b.ll"]);
+    let bisect = |test| {
+        folder.run(&[
+            "bisect",
+            "--test",
+            test,
+            "--",
+            "opt",
+            "-passes=sroa,dce,early-cse,instcombine,dce",
+            "a.ll",
+            "-o",
+            "b.ll",
+        ])
+    };
     let (status, report, _) = bisect("grep -q %same b.ll");
     assert!(status == Some(0) && report.starts_with("First bad pass: (4) instcombine on f\n"), "{report}");
     assert!(report.contains("-  %same = add i32 %x, 0\n") && report.contains("+  ret i32 %x\n"), "{report}");

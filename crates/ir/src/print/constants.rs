@@ -36,8 +36,8 @@ impl Printer<'_> {
             ConstantKind::Undef => self.text("undef"),
             ConstantKind::Poison => self.text("poison"),
             // Only debug records and metadata still mention a global that was removed.
-ConstantKind::Global(global) if self.module.is_removed(*global) => self.text("poison"),
-ConstantKind::Global(global) => self.global_name(*global),
+            ConstantKind::Global(global) if self.module.is_removed(*global) => self.text("poison"),
+            ConstantKind::Global(global) => self.global_name(*global),
             ConstantKind::Bytes(bytes) => {
                 self.text("c");
                 self.string(bytes);

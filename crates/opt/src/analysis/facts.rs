@@ -17,7 +17,9 @@ const ANY_OUTCOME: Outcomes = 0b11111;
 fn outcomes(predicate: IntPredicate) -> Outcomes {
     use std::cmp::Ordering::*;
     let orders = [(Equal, Equal), (Less, Less), (Less, Greater), (Greater, Less), (Greater, Greater)];
-    orders.iter().rev().fold(0, |set, &(unsigned, signed)| set << 1 | u8::from(predicate.holds_for(if predicate.is_signed() { signed } else { unsigned })))
+    orders.iter().rev().fold(0, |set, &(unsigned, signed)| {
+        set << 1 | u8::from(predicate.holds_for(if predicate.is_signed() { signed } else { unsigned }))
+    })
 }
 
 fn ordered(predicate: IntPredicate, a: Value, b: Value) -> ((Value, Value), Outcomes) {
@@ -59,7 +61,9 @@ impl Facts {
         let width = width(body, value)?;
         Some(match body.as_int(value) {
             Some(constant) => Range::new(width, constant, constant),
-            None => self.assumed.get(&value).or_else(|| self.defined.get(&value)).copied().unwrap_or(Range::full(width)),
+            None => {
+                self.assumed.get(&value).or_else(|| self.defined.get(&value)).copied().unwrap_or(Range::full(width))
+            }
         })
     }
 
@@ -87,11 +91,17 @@ impl Facts {
 
     fn restrict(&mut self, body: &Body, value: Value, range: Range, depth: u32) {
         // A contradiction means that the place is never reached, where anything may be believed.
-        let Some((range, _)) = self.range(body, value).filter(|_| !body.op(value).is_constant()).and_then(|old| old.intersection(range)) else { return };
+        let Some((range, _)) =
+            self.range(body, value).filter(|_| !body.op(value).is_constant()).and_then(|old| old.intersection(range))
+        else {
+            return;
+        };
         self.undo.push(Undo::Range(value, self.assumed.insert(value, range)));
         match body.view(value) {
             _ if depth == 0 => {}
-            View::Binary { op: BinaryOp::Add, lhs, rhs } if let Some(addend) = body.as_int(rhs) => self.restrict(body, lhs, range.shifted(addend.wrapping_neg()), depth - 1),
+            View::Binary { op: BinaryOp::Add, lhs, rhs } if let Some(addend) = body.as_int(rhs) => {
+                self.restrict(body, lhs, range.shifted(addend.wrapping_neg()), depth - 1)
+            }
             View::Cast { op: CastOp::ZExt, value: source } if let Some(bits) = width(body, source) => {
                 let (least, greatest) = range.unsigned_bounds();
                 let limit = tinsmith_ir::known_bits::low_bits(bits);
@@ -115,13 +125,16 @@ impl Facts {
                 let possible = self.relations.entry(pair).or_insert(ANY_OUTCOME);
                 self.undo.push(Undo::Relation(pair, std::mem::replace(possible, *possible & accepted)));
                 for (predicate, value, other) in [(predicate, lhs, rhs), (predicate.swapped(), rhs, lhs)] {
-                    if let Some(allowed) = self.range(body, other).and_then(|other| Range::satisfying(predicate, other)) {
+                    if let Some(allowed) = self.range(body, other).and_then(|other| Range::satisfying(predicate, other))
+                    {
                         self.restrict(body, value, allowed, 2);
                     }
                 }
             }
             _ if depth == 0 => {}
-            (_, Some(logic), _) if logic.is_and == truth => [logic.first, logic.second].into_iter().for_each(|part| self.assume_within(body, part, truth, depth - 1)),
+            (_, Some(logic), _) if logic.is_and == truth => [logic.first, logic.second]
+                .into_iter()
+                .for_each(|part| self.assume_within(body, part, truth, depth - 1)),
             (_, _, Some(inner)) => self.assume_within(body, inner, !truth, depth - 1),
             _ => {}
         }
@@ -132,7 +145,9 @@ impl Facts {
         /// Larger switches are not searched for each of their successors.
         const CASE_LIMIT: usize = 64;
         match body.view(body.terminator(from)) {
-            View::Branch { condition, if_true, if_false } if if_true != if_false => self.assume(body, condition, to == if_true),
+            View::Branch { condition, if_true, if_false } if if_true != if_false => {
+                self.assume(body, condition, to == if_true)
+            }
             View::Switch { value, default, cases, targets } if to != default && cases.len() <= CASE_LIMIT => {
                 let taken = cases.iter().zip(targets).filter(|(_, target)| **target == to);
                 if let Some(range) = taken.filter_map(|(&case, _)| self.range(body, case)).reduce(Range::union) {

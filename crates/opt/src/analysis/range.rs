@@ -58,7 +58,8 @@ impl Range {
         self.span == low_bits(self.width)
     }
 
-    pub fn contains(self, value: u64) -> bool {
+    #[cfg(test)]
+    fn contains(self, value: u64) -> bool {
         value.wrapping_sub(self.first) & low_bits(self.width) <= self.span
     }
 

@@ -51,7 +51,13 @@ impl<'a> Cloner<'a> {
         let copies = originals.iter().map(|&original| {
             anchor = body.add_block_after(anchor);
             self.blocks.insert(original, anchor);
-            for inst in self.from.unwrap_or(body).insts(original).filter(|inst| !self.values.contains_key(inst)).collect::<Vec<_>>() {
+            for inst in self
+                .from
+                .unwrap_or(body)
+                .insts(original)
+                .filter(|inst| !self.values.contains_key(inst))
+                .collect::<Vec<_>>()
+            {
                 let (op, ty) = (body.copy_op(self.from, inst), self.from.unwrap_or(body).ty(inst));
                 let copy = body.create(op, ty, &[]);
                 body.append(anchor, copy);
@@ -70,9 +76,11 @@ impl<'a> Cloner<'a> {
 
     fn connect(&self, body: &mut Body, inst: Value, copy: Value) {
         let source = self.from.unwrap_or(body);
-        let (mut operands, mut targets) = (Values::from_slice(source.operands(inst)), SmallVec::<[Block; 4]>::from_slice(source.targets(inst)));
+        let (mut operands, mut targets) =
+            (Values::from_slice(source.operands(inst)), SmallVec::<[Block; 4]>::from_slice(source.targets(inst)));
         if matches!(source.op(inst), Op::Phi(_)) {
-            (operands, targets) = operands.into_iter().zip(targets).filter(|(_, from)| self.blocks.contains_key(from)).unzip();
+            (operands, targets) =
+                operands.into_iter().zip(targets).filter(|(_, from)| self.blocks.contains_key(from)).unzip();
         }
         operands.iter_mut().for_each(|operand| *operand = self.value(body, *operand));
         targets.iter_mut().for_each(|target| *target = self.blocks.get(target).copied().unwrap_or(*target));
@@ -85,7 +93,8 @@ impl<'a> Cloner<'a> {
     fn annotate(&self, body: &mut Body, inst: Value, copy: Value) {
         let source = self.from.unwrap_or(body);
         let (flags, position, location) = (source.flags(inst), source.position(inst), source.debug_location(inst));
-        let attachments: SmallVec<[Attachment; 4]> = source.attachments(inst).filter(|attachment| KEPT.contains(&attachment.kind)).collect();
+        let attachments: SmallVec<[Attachment; 4]> =
+            source.attachments(inst).filter(|attachment| KEPT.contains(&attachment.kind)).collect();
         let records: Vec<DebugRecord> = source.debug_records(inst).cloned().collect();
         body.set_flags(copy, flags);
         body.set_position(copy, position);
@@ -103,7 +112,13 @@ impl<'a> Cloner<'a> {
     /// Tells the phis of blocks that were not copied about the edges from the copies of `originals`.
     pub fn feed_outside_phis(&self, body: &mut Body, originals: &[Block]) {
         for &original in originals {
-            for to in body.successors(original).iter().copied().filter(|to| !self.blocks.contains_key(to)).collect::<SmallVec<[Block; 4]>>() {
+            for to in body
+                .successors(original)
+                .iter()
+                .copied()
+                .filter(|to| !self.blocks.contains_key(to))
+                .collect::<SmallVec<[Block; 4]>>()
+            {
                 for phi in body.phis(to).collect::<Values>() {
                     let input = self.value(body, body.incoming(phi, original).expect("an edge has a value"));
                     body.add_incoming(phi, input, self.blocks[&original]);

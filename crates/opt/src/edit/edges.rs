@@ -1,8 +1,8 @@
 //! Edits of the control-flow graph that keep phis and predecessor lists right.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use tinsmith_ir::graph::Cfg;
 use smallvec::SmallVec;
+use tinsmith_ir::graph::Cfg;
 use tinsmith_ir::{Block, Body, Builder, MetadataKind, Module, Op, Value};
 
 use super::{Values, erase, new_phi, remove_if_dead};
@@ -20,7 +20,9 @@ pub fn can_retarget(body: &Body, block: Block) -> bool {
 
 /// The targets of the edges that go backwards in reverse postorder, which every cycle has one of.
 pub fn loop_headers(cfg: &Cfg) -> EntitySet<Block> {
-    let backward = |&from: &Block| cfg.successors(from).iter().copied().filter(move |&to| cfg.rpo_index(to) <= cfg.rpo_index(from));
+    let backward = |&from: &Block| {
+        cfg.successors(from).iter().copied().filter(move |&to| cfg.rpo_index(to) <= cfg.rpo_index(from))
+    };
     let mut headers = EntitySet::new();
     headers.extend(cfg.reverse_postorder().iter().flat_map(backward));
     headers

@@ -1,7 +1,9 @@
 //! `ipsccp` and `deadargelim`: what is known about a function when all its calls are in view.
 
 use smallvec::SmallVec;
-use tinsmith_ir::{Attr, AttributeSet, Body, CallInfo, Constant, Diagnostic, GlobalId, Module, Op, TailKind, Type, Value};
+use tinsmith_ir::{
+    Attr, AttributeSet, Body, CallInfo, Constant, Diagnostic, GlobalId, Module, Op, TailKind, Type, Value,
+};
 use tinsmith_pass::ir::ModuleUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
@@ -40,11 +42,17 @@ pub fn ipsccp(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
 fn propagate_arguments(module: &mut Module, id: GlobalId, calls: &[(GlobalId, Value)]) -> Result<usize, Diagnostic> {
     let bodies = calls.iter().map(|&(caller, _)| module.body(caller)).collect::<Result<Vec<_>, _>>()?;
     let passed = |index: usize| {
-        let arguments = calls.iter().zip(&bodies).map(|(&(caller, call), body)| (caller, body, body.operands(call)[index + 1]));
+        let arguments =
+            calls.iter().zip(&bodies).map(|(&(caller, call), body)| (caller, body, body.operands(call)[index + 1]));
         let is_own = |caller, body: &Body, value| caller == id && body.op(value) == Op::Argument(index as u32);
-        common(arguments.filter(|&(caller, body, value)| !is_own(caller, body, value)).map(|(_, body, value)| body.to_constant(value)))
+        common(
+            arguments
+                .filter(|&(caller, body, value)| !is_own(caller, body, value))
+                .map(|(_, body, value)| body.to_constant(value)),
+        )
     };
-    let indices = (0..module.types.signature(module[id].value_type).params.len()).filter(|&index| module.function(id).param(index).byval().is_none());
+    let indices = (0..module.types.signature(module[id].value_type).params.len())
+        .filter(|&index| module.function(id).param(index).byval().is_none());
     let constants: Vec<(usize, Constant)> = indices.filter_map(|index| Some((index, passed(index)?))).collect();
     edit_body(module, id, |module, body| {
         let used: Vec<_> = constants.into_iter().filter(|&(index, _)| !body.is_unused(body.argument(index))).collect();
@@ -62,7 +70,10 @@ fn returns(body: &Body) -> Values {
 
 fn propagate_result(module: &mut Module, id: GlobalId, calls: &[(GlobalId, Value)]) -> Result<usize, Diagnostic> {
     let body = module.body(id)?;
-    let Some(result) = common(returns(&body).into_iter().map(|ret| body.to_constant(*body.operands(ret).first()?))) else { return Ok(0) };
+    let Some(result) = common(returns(&body).into_iter().map(|ret| body.to_constant(*body.operands(ret).first()?)))
+    else {
+        return Ok(0);
+    };
     let replace = |&(caller, call): &(GlobalId, Value)| {
         edit_body(module, caller, |_, body| {
             let (is_used, constant) = (!body.is_unused(call), body.constant(result.clone()));
@@ -73,34 +84,57 @@ fn propagate_result(module: &mut Module, id: GlobalId, calls: &[(GlobalId, Value
     calls.iter().map(replace).sum()
 }
 
+/// A function's new type, the parameters that it keeps, and its calls.
+struct Narrowing {
+    id: GlobalId,
+    ty: Type,
+    live: Vec<bool>,
+    calls: Vec<(GlobalId, Value)>,
+}
+
 /// Removes parameters and results that nothing uses.
 pub fn deadargelim(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
-    let (module, mut removed) = (&mut *unit.module, 0);
+    let (module, mut narrowed) = (&mut *unit.module, 0);
     load_bodies(module)?;
-    let references = References::new(module)?;
-    for id in module.defined_functions().collect::<Vec<_>>() {
-        let Some(calls) = references.all_calls(module, id) else { continue };
-        let (body, signature) = (module.body(id)?, module.types.signature(module[id].value_type).clone());
-        if body.all_insts().any(|inst| body.as_call(inst).is_some_and(|call| call.tail == Some(TailKind::MustTail))) {
-            continue;
+    for _ in 0..ROUND_LIMIT {
+        let references = References::new(module)?;
+        let plans: Vec<Narrowing> =
+            module.defined_functions().filter_map(|id| plan(module, id, references.all_calls(module, id)?)).collect();
+        // Calls come first, since narrowing a function renumbers its values.
+        for Narrowing { ty, live, calls, .. } in &plans {
+            calls.iter().try_for_each(|&(caller, call)| {
+                edit_body(module, caller, |module, body| narrow_call(module, body, call, *ty, live))
+            })?;
         }
-        // Passing a parameter on to the same place in a recursive call is not a use.
-        let is_live = |index: usize| body.uses(body.argument(index)).any(|site| site.index != index + 1 || body.as_call(site.user).is_none_or(|call| call.direct != Some(id)));
-        let live: Vec<bool> = (0..signature.params.len()).map(is_live).collect();
-        // A call that changing an earlier function made unnecessary is gone.
-        let calls: Vec<_> = calls.into_iter().filter(|&(caller, call)| module.body(caller).is_ok_and(|body| body.block_of(call).is_some())).collect();
-        let is_ignored = calls.iter().all(|&(caller, call)| module.body(caller).is_ok_and(|body| body.is_unused(call)));
-        let result = if is_ignored { Type::VOID } else { signature.result };
-        let dead = live.iter().filter(|&&is_live| !is_live).count() + usize::from(result != signature.result);
-        if dead > 0 {
-            let ty = module.types.function(result, &kept(&signature.params, &live), false);
-            calls.iter().try_for_each(|&(caller, call)| edit_body(module, caller, |module, body| narrow_call(module, body, call, ty, &live)))?;
-            edit_body(module, id, |module, body| narrow_function(module, id, body, ty, &live))?;
-            removed += dead;
+        for Narrowing { id, ty, live, .. } in &plans {
+            edit_body(module, *id, |module, body| narrow_function(module, *id, body, *ty, live))?;
+        }
+        narrowed += plans.len();
+        if plans.is_empty() {
+            break;
         }
     }
-    run.count("deadargelim", "parameters and results removed", removed);
-    Ok(Preserved::NONE.if_changed(removed > 0))
+    run.count("deadargelim", "functions narrowed", narrowed);
+    Ok(Preserved::NONE.if_changed(narrowed > 0))
+}
+
+fn plan(module: &Module, id: GlobalId, calls: Vec<(GlobalId, Value)>) -> Option<Narrowing> {
+    let (body, signature) = (module.body(id).ok()?, module.types.signature(module[id].value_type));
+    // Passing a parameter on to the same place in a recursive call is not a use.
+    let is_live = |index: usize| {
+        body.uses(body.argument(index))
+            .any(|site| site.index != index + 1 || body.as_call(site.user).is_none_or(|call| call.direct != Some(id)))
+    };
+    let live: Vec<bool> = (0..signature.params.len()).map(is_live).collect();
+    let is_ignored = calls.iter().all(|&(caller, call)| module.body(caller).is_ok_and(|body| body.is_unused(call)));
+    let ty = module.types.function(
+        if is_ignored { Type::VOID } else { signature.result },
+        &kept(&signature.params, &live),
+        false,
+    );
+    let must_keep_type =
+        || body.all_insts().any(|inst| body.as_call(inst).is_some_and(|call| call.tail == Some(TailKind::MustTail)));
+    (ty != module[id].value_type && !must_keep_type()).then_some(Narrowing { id, ty, live, calls })
 }
 
 fn kept<T: Clone>(items: &[T], live: &[bool]) -> SmallVec<[T; 8]> {
@@ -115,14 +149,18 @@ fn kept_attributes(attributes: &[AttributeSet], live: &[bool]) -> SmallVec<[Attr
 }
 
 fn drop_positional(attributes: &mut AttributeSet) {
-    attributes.retain(|attribute| !matches!(attribute, tinsmith_ir::Attribute::Verbatim(text) if text.starts_with("alloc")));
+    attributes
+        .retain(|attribute| !matches!(attribute, tinsmith_ir::Attribute::Verbatim(text) if text.starts_with("alloc")));
 }
 
 fn narrow_call(module: &Module, body: &mut Body, inst: Value, ty: Type, live: &[bool]) {
     let Some(call) = body.as_call(inst) else { return };
     let (result, old) = (module.types.signature(ty).result, Values::from_slice(call.args));
     let result_attributes = if result.is_void() { AttributeSet::EMPTY } else { call.result_attributes.clone() };
-    let (mut info, attributes) = (CallInfo { function_type: ty, result_attributes, ..call.info.clone() }, kept_attributes(call.arg_attributes, live));
+    let (mut info, attributes) = (
+        CallInfo { function_type: ty, result_attributes, ..call.info.clone() },
+        kept_attributes(call.arg_attributes, live),
+    );
     drop_positional(&mut info.attributes);
     let operands = [&[call.callee], &*kept(&old, live)].concat();
     let site = body.call_site(info, &attributes);

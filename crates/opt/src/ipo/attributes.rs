@@ -15,19 +15,29 @@ const ARGUMENTS: MemoryEffects = MemoryEffects::READ_ARGUMENTS.union(MemoryEffec
 pub fn function_attrs(unit: &mut FunctionUnit<'_>, _: &Run) -> PassResult {
     let (module, function, cfg) = (unit.module, unit.function(), unit.analyses.cfg(unit.body));
     // Any other linkage lets the linker pick another body, which may have been optimised differently.
-    if !matches!(module[unit.id].linkage, Linkage::External | Linkage::Internal | Linkage::Private) || function.attributes.has(Attr::Naked) {
+    if !matches!(module[unit.id].linkage, Linkage::External | Linkage::Internal | Linkage::Private)
+        || function.attributes.has(Attr::Naked)
+    {
         return Ok(Preserved::ALL);
     }
     let (body, inferred) = (&*unit.body, &mut *unit.inferred);
     let mut aliases = Aliases::new(module, function);
-    let memory = body.all_insts().fold(MemoryEffects::empty(), |all, inst| all | visible_effects(module, body, &mut aliases, inst)) & function.attributes.memory();
+    let memory = body
+        .all_insts()
+        .fold(MemoryEffects::empty(), |all, inst| all | visible_effects(module, body, &mut aliases, inst))
+        & function.attributes.memory();
     if memory != MemoryEffects::all() {
         inferred.function.set(Attribute::Memory(memory));
     }
     let calls = || body.all_insts().filter_map(|inst| body.as_call(inst));
     let has_cycle = !crate::edit::edges::loop_headers(&cfg).is_empty();
-    let continues = |inst| !matches!(body.op(inst), Op::Invoke(..) | Op::CallBr(..) | Op::Resume) && effects::always_continues(module, body, inst);
-    let may_throw = |call: tinsmith_ir::Call<'_>| call.intrinsic.is_none() && call.direct != Some(unit.id) && !call.has(module, Attr::NoUnwind);
+    let continues = |inst| {
+        !matches!(body.op(inst), Op::Invoke(..) | Op::CallBr(..) | Op::Resume)
+            && effects::always_continues(module, body, inst)
+    };
+    let may_throw = |call: tinsmith_ir::Call<'_>| {
+        call.intrinsic.is_none() && call.direct != Some(unit.id) && !call.has(module, Attr::NoUnwind)
+    };
     let facts = [
         (Attr::WillReturn, !has_cycle && body.all_insts().all(continues)),
         (Attr::NoUnwind, !calls().any(may_throw) && body.all_insts().all(|inst| body.op(inst) != Op::Resume)),
@@ -37,8 +47,13 @@ pub fn function_attrs(unit: &mut FunctionUnit<'_>, _: &Run) -> PassResult {
     for (index, argument) in body.arguments().enumerate().filter(|&(_, argument)| body.ty(argument).is_pointer()) {
         let (uses, stated) = (pointer_uses(module, body, argument), function.param(index));
         let is_settled = [Attr::ReadNone, Attr::WriteOnly, Attr::Writable].into_iter().any(|attr| stated.has(attr));
-        let has_capture_info = stated.valued().iter().any(|attribute| matches!(attribute, Attribute::Verbatim(text) if text.starts_with("captures")));
-        inferred.params.extend((!uses.escapes && !uses.is_compared && !has_capture_info).then_some((index, Attr::NoCapture)));
+        let has_capture_info = stated
+            .valued()
+            .iter()
+            .any(|attribute| matches!(attribute, Attribute::Verbatim(text) if text.starts_with("captures")));
+        inferred
+            .params
+            .extend((!uses.escapes && !uses.is_compared && !has_capture_info).then_some((index, Attr::NoCapture)));
         inferred.params.extend((!uses.is_written && !is_settled).then_some((index, Attr::ReadOnly)));
     }
     Ok(Preserved::ALL)
@@ -46,20 +61,31 @@ pub fn function_attrs(unit: &mut FunctionUnit<'_>, _: &Run) -> PassResult {
 
 /// What a caller can see of the accesses of `inst`.
 fn visible_effects(module: &Module, body: &Body, aliases: &mut Aliases<'_>, inst: Value) -> MemoryEffects {
-    let mut through = |pointer: Value, kind: MemoryEffects| match aliases.object(body, Address::of(module, body, pointer).base) {
-        Base::Value(value) if matches!(body.op(value), Op::Alloca(..)) => MemoryEffects::empty(),
-        Base::Value(value) if matches!(body.op(value), Op::Argument(_)) => kind & ARGUMENTS,
-        Base::Global(id) if fixed_contents(module, id).is_some() => MemoryEffects::empty(),
-        _ => kind & !MemoryEffects::INACCESSIBLE,
-    };
+    let mut through =
+        |pointer: Value, kind: MemoryEffects| match aliases.object(body, Address::of(module, body, pointer).base) {
+            Base::Value(value) if matches!(body.op(value), Op::Alloca(..)) => MemoryEffects::empty(),
+            Base::Value(value) if matches!(body.op(value), Op::Argument(_)) => kind & ARGUMENTS,
+            Base::Global(id) if fixed_contents(module, id).is_some() => MemoryEffects::empty(),
+            _ => kind & !MemoryEffects::INACCESSIBLE,
+        };
     match body.view(inst) {
         View::Load { address, access } if access.is_plain() => through(address, MemoryEffects::READ),
         View::Store { address, access, .. } if access.is_plain() => through(address, MemoryEffects::WRITE),
         _ if effects::is_marker(body, inst) => MemoryEffects::empty(),
-        View::Call(call) | View::Invoke { call, .. } if call.args.iter().all(|&argument| body.ty(argument).is_scalar()) => {
+        View::Call(call) | View::Invoke { call, .. }
+            if call.args.iter().all(|&argument| body.ty(argument).is_scalar()) =>
+        {
             let own = effects::call_memory(module, body, call);
-            let kinds = [MemoryEffects::READ, MemoryEffects::WRITE].into_iter().filter(|&kind| own.intersects(kind & ARGUMENTS)).collect();
-            call.args.iter().filter(|&&argument| body.ty(argument).is_pointer()).fold(own & !ARGUMENTS, |all, &pointer| all | through(pointer, kinds))
+            let kinds = [MemoryEffects::READ, MemoryEffects::WRITE]
+                .into_iter()
+                .filter(|&kind| own.intersects(kind & ARGUMENTS))
+                .collect();
+            // Other memory may be what an argument of ours points to, if that has escaped.
+            let others = own & !ARGUMENTS | MemoryEffects::from_bits_retain(own.bits() >> 2) & ARGUMENTS;
+            call.args
+                .iter()
+                .filter(|&&argument| body.ty(argument).is_pointer())
+                .fold(others, |all, &pointer| all | through(pointer, kinds))
         }
         _ if effects::reads(module, body, inst) || effects::writes(module, body, inst) => MemoryEffects::all(),
         _ => MemoryEffects::empty(),
@@ -78,17 +104,33 @@ const STRING_FUNCTIONS: [(&str, &str); 18] = [
 /// Gives declarations of C library functions what the standard says about them.
 pub fn inferattrs(unit: &mut ModuleUnit<'_>, _: &Run) -> PassResult {
     let (module, mut changed) = (&mut *unit.module, false);
-    let is_freestanding = module.defined_functions().any(|id| module.function(id).attributes.string("no-builtins").is_some());
+    let is_freestanding =
+        module.defined_functions().any(|id| module.function(id).attributes.string("no-builtins").is_some());
     for (name, letters) in STRING_FUNCTIONS.into_iter().filter(|_| !is_freestanding) {
-        let Some(id) = module.find(name).filter(|&id| module[id].is_declaration() && module[id].as_function().is_some()) else { continue };
+        let Some(id) =
+            module.find(name).filter(|&id| module[id].is_declaration() && module[id].as_function().is_some())
+        else {
+            continue;
+        };
         let params = &module.types.signature(module[id].value_type).params;
-        let is_plain = module.function(id).param_attributes.iter().all(|set| set.valued().is_empty() && set.flags().all(|attr| attr == Attr::NoUndef));
+        let is_plain = module
+            .function(id)
+            .param_attributes
+            .iter()
+            .all(|set| set.valued().is_empty() && set.flags().all(|attr| attr == Attr::NoUndef));
         if !is_plain || !params.iter().map(|param| param.is_pointer()).eq(letters.chars().map(|letter| letter != 'n')) {
             continue;
         }
-        let mut inferred = Inferred { function: [Attr::NoUnwind, Attr::WillReturn].into_iter().collect(), params: Vec::new() };
-        inferred.function.set(Attribute::Memory(if letters.contains('W') { ARGUMENTS } else { MemoryEffects::READ_ARGUMENTS }));
-        inferred.params.extend(letters.match_indices('r').flat_map(|(index, _)| [(index, Attr::NoCapture), (index, Attr::ReadOnly)]));
+        let mut inferred =
+            Inferred { function: [Attr::NoUnwind, Attr::WillReturn].into_iter().collect(), params: Vec::new() };
+        inferred.function.set(Attribute::Memory(if letters.contains('W') {
+            ARGUMENTS
+        } else {
+            MemoryEffects::READ_ARGUMENTS
+        }));
+        inferred.params.extend(
+            letters.match_indices('r').flat_map(|(index, _)| [(index, Attr::NoCapture), (index, Attr::ReadOnly)]),
+        );
         inferred.add_to(module.function_mut(id));
         changed = true;
     }
@@ -100,7 +142,10 @@ pub fn size_attrs(unit: &mut ModuleUnit<'_>, smallest: bool) -> PassResult {
     for id in unit.module.defined_functions().collect::<Vec<_>>() {
         let attributes = &mut unit.module.function_mut(id).attributes;
         if !attributes.has(Attr::OptNone) && !attributes.has(Attr::OptDebug) {
-            [Attr::OptSize].into_iter().chain(smallest.then_some(Attr::MinSize)).for_each(|attr| attributes.insert(attr));
+            [Attr::OptSize]
+                .into_iter()
+                .chain(smallest.then_some(Attr::MinSize))
+                .for_each(|attr| attributes.insert(attr));
         }
     }
     Ok(Preserved::CFG)

@@ -3,7 +3,8 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 use tinsmith_ir::{
-    Attr, Body, ComdatId, ConstantKind, Diagnostic, GlobalId, GlobalKind, Linkage, Module, Op, UnnamedAddr, Use, Value, View, Visibility,
+    Attr, Body, ComdatId, ConstantKind, Diagnostic, GlobalId, GlobalKind, Linkage, Module, Op, UnnamedAddr, Use, Value,
+    View, Visibility,
 };
 use tinsmith_pass::ir::ModuleUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
@@ -17,8 +18,15 @@ use crate::edit::erase;
 pub fn globaldce(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
     let module = &mut *unit.module;
     let mut groups = SecondaryMap::<ComdatId, Vec<GlobalId>>::new();
-    module.globals().filter_map(|(id, global)| Some((id, global.comdat?))).for_each(|(id, comdat)| groups[comdat].push(id));
-    let mut pending: Vec<GlobalId> = module.globals().filter(|(_, global)| !global.is_declaration() && !global.linkage.is_discardable()).map(|(id, _)| id).collect();
+    module
+        .globals()
+        .filter_map(|(id, global)| Some((id, global.comdat?)))
+        .for_each(|(id, comdat)| groups[comdat].push(id));
+    let mut pending: Vec<GlobalId> = module
+        .globals()
+        .filter(|(_, global)| !global.is_declaration() && !global.linkage.is_discardable())
+        .map(|(id, _)| id)
+        .collect();
     let mut live = EntitySet::new();
     while let Some(id) = pending.pop() {
         if live.insert(id) {
@@ -44,16 +52,21 @@ struct Usage {
 
 fn usages(module: &Module) -> Result<SecondaryMap<GlobalId, Usage>, Diagnostic> {
     let mut usages = SecondaryMap::<GlobalId, Usage>::new();
-    let give_up = |usages: &mut SecondaryMap<GlobalId, Usage>, id| (usages[id].is_written, usages[id].is_read) = (true, true);
+    let give_up =
+        |usages: &mut SecondaryMap<GlobalId, Usage>, id| (usages[id].is_written, usages[id].is_read) = (true, true);
     for (id, global) in module.globals() {
         if global.as_function().is_none() || global.is_declaration() {
             module.visit_references(id, |other, _| give_up(&mut usages, other))?;
             continue;
         }
         let (body, is_frozen) = (module.body(id)?, module.function(id).attributes.has(Attr::OptNone));
-        for value in (0..body.value_count() as u32).map(Value::from_u32).filter(|&value| matches!(body.op(value), Op::Global(_) | Op::Constant(_)) && !body.is_unused(value)) {
+        for value in (0..body.value_count() as u32)
+            .map(Value::from_u32)
+            .filter(|&value| matches!(body.op(value), Op::Global(_) | Op::Constant(_)) && !body.is_unused(value))
+        {
             let constant = body.to_constant(value).expect("a constant");
-            match constant.as_address(&module.types).and_then(|(global, _)| global).filter(|_| constant.ty.is_pointer()) {
+            match constant.as_address(&module.types).and_then(|(global, _)| global).filter(|_| constant.ty.is_pointer())
+            {
                 Some(variable) if module[variable].as_variable().is_none() => {}
                 Some(variable) => note_uses(module, &body, id, value, is_frozen, &mut usages[variable]),
                 None => constant.walk(&mut |inner| {
@@ -71,7 +84,9 @@ fn note_uses(module: &Module, body: &Body, function: GlobalId, pointer: Value, i
     usage.is_written |= pointer_uses(module, body, pointer).is_written;
     for Use { user, index } in body.uses(pointer) {
         match body.view(user) {
-            View::Store { access, .. } if index == 1 && access.is_plain() && !is_frozen => usage.stores.push((function, user)),
+            View::Store { access, .. } if index == 1 && access.is_plain() && !is_frozen => {
+                usage.stores.push((function, user))
+            }
             _ => usage.is_read = true,
         }
     }
@@ -86,11 +101,17 @@ pub fn globalopt(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
         let global = &mut module[id];
         let GlobalKind::Variable(variable) = &mut global.kind else { continue };
         // Something outside the program may read or write a variable that is placed by name.
-        if !global.linkage.is_local() || global.section.is_some() || variable.externally_initialized || variable.constant {
+        if !global.linkage.is_local()
+            || global.section.is_some()
+            || variable.externally_initialized
+            || variable.constant
+        {
             continue;
         }
         if !usage.is_read {
-            usage.stores.iter().try_for_each(|&(function, store)| edit_body(module, function, |module, body| erase(module, body, store)))?;
+            usage.stores.iter().try_for_each(|&(function, store)| {
+                edit_body(module, function, |module, body| erase(module, body, store))
+            })?;
             dropped += usage.stores.len();
         } else if !usage.is_written {
             variable.constant = true;
@@ -109,7 +130,11 @@ pub fn constmerge(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
     let references = References::new(module)?;
     let (mut first, mut merges) = (FxHashMap::default(), Vec::new());
     for (id, global) in module.globals() {
-        let is_plain = global.linkage.is_local() && global.unnamed_addr == Some(UnnamedAddr::Global) && global.section.is_none() && global.comdat.is_none() && global.thread_local.is_none();
+        let is_plain = global.linkage.is_local()
+            && global.unnamed_addr == Some(UnnamedAddr::Global)
+            && global.section.is_none()
+            && global.comdat.is_none()
+            && global.thread_local.is_none();
         if let Some(contents) = fixed_contents(module, id).filter(|_| is_plain) {
             let kept = *first.entry((contents, global.align, global.address_space)).or_insert(id);
             merges.extend((kept != id && !references.is_in_constant[id]).then_some((id, kept)));
@@ -132,9 +157,16 @@ pub fn constmerge(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
 pub fn internalize(unit: &mut ModuleUnit<'_>, preserved: &[String]) -> PassResult {
     let module = &mut *unit.module;
     let mut used = EntitySet::new();
-    module.find("llvm.used").into_iter().try_for_each(|list| module.visit_references(list, |id, _| _ = used.insert(id)))?;
+    module
+        .find("llvm.used")
+        .into_iter()
+        .try_for_each(|list| module.visit_references(list, |id, _| _ = used.insert(id)))?;
     let is_candidate = |&(id, global): &(GlobalId, &tinsmith_ir::Global)| {
-        global.is_emitted() && !global.linkage.is_local() && !global.name.starts_with("llvm.") && !used.contains(id) && !preserved.contains(&global.name)
+        global.is_emitted()
+            && !global.linkage.is_local()
+            && !global.name.starts_with("llvm.")
+            && !used.contains(id)
+            && !preserved.contains(&global.name)
     };
     let chosen: Vec<GlobalId> = module.globals().filter(is_candidate).map(|(id, _)| id).collect();
     for &id in &chosen {

@@ -21,11 +21,17 @@ struct References {
 
 impl References {
     fn new(module: &Module) -> Result<References, Diagnostic> {
-        let mut this = References { operands: SecondaryMap::new(), is_address_taken: SecondaryMap::new(), is_in_constant: SecondaryMap::new() };
+        let mut this = References {
+            operands: SecondaryMap::new(),
+            is_address_taken: SecondaryMap::new(),
+            is_in_constant: SecondaryMap::new(),
+        };
         for (id, _) in module.globals() {
             module.visit_references(id, |other, site| {
                 let call = site.filter(|(_, site)| site.index == 0).and_then(|(body, site)| body.as_call(site.user));
-                this.is_address_taken[other] |= !call.is_some_and(|call| call.function(module).is_some() && call.tail != Some(TailKind::MustTail) && call.bundles.is_empty());
+                this.is_address_taken[other] |= !call.is_some_and(|call| {
+                    call.function(module).is_some() && call.tail != Some(TailKind::MustTail) && call.bundles.is_empty()
+                });
                 this.is_in_constant[other] |= site.is_none();
                 this.operands[other].extend(site.map(|(_, site)| (id, site)));
             })?;
@@ -35,15 +41,23 @@ impl References {
 
     /// Every call of `function` with its caller, if it is known that there are no others and all may be changed.
     fn all_calls(&self, module: &Module, function: GlobalId) -> Option<Vec<(GlobalId, Value)>> {
-        let is_changeable = |id| ![Attr::OptNone, Attr::Naked].into_iter().any(|attr| module.function(id).attributes.has(attr));
+        let is_changeable =
+            |id| ![Attr::OptNone, Attr::Naked].into_iter().any(|attr| module.function(id).attributes.has(attr));
         let calls: Vec<_> = self.operands[function].iter().map(|&(caller, site)| (caller, site.user)).collect();
-        let is_private = module[function].linkage.is_local() && !self.is_address_taken[function] && !module.types.signature(module[function].value_type).variadic;
-        (is_private && is_changeable(function) && calls.iter().all(|&(caller, _)| is_changeable(caller))).then_some(calls)
+        let is_private = module[function].linkage.is_local()
+            && !self.is_address_taken[function]
+            && !module.types.signature(module[function].value_type).variadic;
+        (is_private && is_changeable(function) && calls.iter().all(|&(caller, _)| is_changeable(caller)))
+            .then_some(calls)
     }
 }
 
 /// Edits the body of `function`, with its uses tracked.
-fn edit_body<T>(module: &mut Module, function: GlobalId, edit: impl FnOnce(&mut Module, &mut Body) -> T) -> Result<T, Diagnostic> {
+fn edit_body<T>(
+    module: &mut Module,
+    function: GlobalId,
+    edit: impl FnOnce(&mut Module, &mut Body) -> T,
+) -> Result<T, Diagnostic> {
     let mut body = module.take_body(function)?;
     body.track_uses();
     let result = edit(module, &mut body);

@@ -3,8 +3,8 @@
 //! This is a module pass because it adds globals.
 
 use tinsmith_ir::{
-    BinaryOp, Block, Body, Builder, CastOp, Constant, ConstantKind, Flags, Global, GlobalId, GlobalKind, IntPredicate, Linkage, Module,
-    Op, Type, UnnamedAddr, Value, Variable, View, truncate,
+    BinaryOp, Block, Body, Builder, CastOp, Constant, ConstantKind, Flags, Global, GlobalId, GlobalKind, IntPredicate,
+    Linkage, Module, Op, Type, UnnamedAddr, Value, Variable, View, truncate,
 };
 use tinsmith_pass::ir::ModuleUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
@@ -33,8 +33,12 @@ pub fn run(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
             continue;
         }
         converted += edit_body(unit.module, id, |module, body| {
-            let switches: Blocks = body.blocks().filter(|&block| matches!(body.op(body.terminator(block)), Op::Switch(_))).collect();
-            let count = switches.into_iter().filter_map(|block| analyse(body, block).map(|lookup| convert(module, id, body, block, lookup))).count();
+            let switches: Blocks =
+                body.blocks().filter(|&block| matches!(body.op(body.terminator(block)), Op::Switch(_))).collect();
+            let count = switches
+                .into_iter()
+                .filter_map(|block| analyse(body, block).map(|lookup| convert(module, id, body, block, lookup)))
+                .count();
             if count > 0 {
                 remove_unreachable(module, body);
             }
@@ -52,20 +56,31 @@ fn analyse(body: &Body, block: Block) -> Option<Lookup> {
         Some(View::Jump(next)) => (target, next),
         _ => (block, target),
     };
-    let join = edge(*targets.first().filter(|_| cases.len() >= CASE_MINIMUM && body.ty(value).int_bits() <= Some(32))?).1;
+    let join =
+        edge(*targets.first().filter(|_| cases.len() >= CASE_MINIMUM && body.ty(value).int_bits() <= Some(32))?).1;
     let numbers: Vec<i64> = cases.iter().map(|&case| body.as_signed(case)).collect::<Option<_>>()?;
     let first = *numbers.iter().min()?;
     let length = numbers.iter().max()?.abs_diff(first) + 1;
-    if length * DENSITY_MINIMUM > 100 * cases.len() as u64 || length >> body.ty(value).int_bits()? != 0 || body.phis(join).next().is_none() {
+    if length * DENSITY_MINIMUM > 100 * cases.len() as u64
+        || length >> body.ty(value).int_bits()? != 0
+        || body.phis(join).next().is_none()
+    {
         return None;
     }
     let column = |phi: Value| {
-        let inputs: rustc_hash::FxHashMap<Block, Value> = body.targets(phi).iter().copied().zip(body.operands(phi).iter().copied()).collect();
+        let inputs: rustc_hash::FxHashMap<Block, Value> =
+            body.targets(phi).iter().copied().zip(body.operands(phi).iter().copied()).collect();
         let chosen = |target| {
             let constant = body.to_constant(*inputs.get(&Some(edge(target)).filter(|&(_, to)| to == join)?.0)?)?;
-            matches!(constant.kind, ConstantKind::Int(_) | ConstantKind::Float(_) | ConstantKind::Zero | ConstantKind::Global(_)).then_some(constant).filter(|constant| constant.ty.is_scalar())
+            matches!(
+                constant.kind,
+                ConstantKind::Int(_) | ConstantKind::Float(_) | ConstantKind::Zero | ConstantKind::Global(_)
+            )
+            .then_some(constant)
+            .filter(|constant| constant.ty.is_scalar())
         };
-        let is_complete = length == cases.len() as u64 || body.insts(default).next().is_some_and(|first| body.op(first) == Op::Unreachable);
+        let is_complete = length == cases.len() as u64
+            || body.insts(default).next().is_some_and(|first| body.op(first) == Op::Unreachable);
         let mut entries = vec![chosen(if is_complete { targets[0] } else { default })?; length as usize];
         for (&number, &target) in numbers.iter().zip(targets) {
             entries[number.abs_diff(first) as usize] = chosen(target)?;
@@ -75,24 +90,41 @@ fn analyse(body: &Body, block: Block) -> Option<Lookup> {
     Some(Lookup { join, first: first as u64, columns: body.phis(join).map(column).collect::<Option<_>>()? })
 }
 
-fn convert(module: &mut Module, function: GlobalId, body: &mut Body, block: Block, Lookup { join, first, columns }: Lookup) {
+fn convert(
+    module: &mut Module,
+    function: GlobalId,
+    body: &mut Body,
+    block: Block,
+    Lookup { join, first, columns }: Lookup,
+) {
     let (switch, inside) = (body.terminator(block), body.add_block_after(block));
     let (value, targets) = (body.operands(switch)[0], Blocks::from_slice(body.targets(switch)));
     let mut builder = Builder::before(module, body, switch);
-    let (index, length) = (builder.binary_constant(BinaryOp::Sub, value, first), builder.body.int(builder.body.ty(value), columns[0].1.len() as u64));
+    let (index, length) = (
+        builder.binary_constant(BinaryOp::Sub, value, first),
+        builder.body.int(builder.body.ty(value), columns[0].1.len() as u64),
+    );
     let is_listed = builder.icmp(IntPredicate::Ult, index, length);
     builder.branch(is_listed, inside, targets[0]);
     builder.move_to_end(inside);
     let jump = builder.jump(join);
     body.copy_location(switch, jump);
     body.remove(switch);
-    let results: Values = columns.iter().map(|(_, entries)| look_up(module, function, body, jump, index, entries)).collect();
+    let results: Values =
+        columns.iter().map(|(_, entries)| look_up(module, function, body, jump, index, entries)).collect();
     columns.iter().zip(results).for_each(|((phi, _), result)| body.add_incoming(*phi, result, inside));
     targets[1..].iter().rev().for_each(|&target| drop_incoming(body, block, target));
 }
 
 /// Emits `entries[index]` before `anchor`.
-fn look_up(module: &mut Module, function: GlobalId, body: &mut Body, anchor: Value, index: Value, entries: &[Constant]) -> Value {
+fn look_up(
+    module: &mut Module,
+    function: GlobalId,
+    body: &mut Body,
+    anchor: Value,
+    index: Value,
+    entries: &[Constant],
+) -> Value {
     let ty = entries[0].ty;
     let numbers: Option<Vec<u64>> = entries.iter().map(Constant::as_int).collect();
     let bits = ty.int_bits().unwrap_or_default();
@@ -105,23 +137,42 @@ fn look_up(module: &mut Module, function: GlobalId, body: &mut Body, anchor: Val
             return builder.binary_constant(BinaryOp::Add, scaled, numbers[0]);
         }
         if numbers.len() as u64 * u64::from(bits) <= 32 {
-            let packed = builder.body.int(Type::I32, numbers.iter().rev().fold(0, |packed, number| packed << bits | number));
+            let packed =
+                builder.body.int(Type::I32, numbers.iter().rev().fold(0, |packed, number| packed << bits | number));
             let position = builder.resize(CastOp::ZExt, index, Type::I32);
             let shift = builder.binary_constant(BinaryOp::Mul, position, bits.into());
             let shifted = builder.binary(BinaryOp::LShr, packed, shift);
             return builder.cast(CastOp::Trunc, shifted, ty);
         }
     }
-    let narrowest = numbers.as_ref().and_then(|numbers| [8, 16].into_iter().find(|&narrow| numbers.iter().all(|number| number >> narrow == 0)));
+    let narrowest = numbers
+        .as_ref()
+        .and_then(|numbers| [8, 16].into_iter().find(|&narrow| numbers.iter().all(|number| number >> narrow == 0)));
     let element = narrowest.map_or(ty, Type::int);
-    let members = entries.iter().map(|entry| entry.as_int().map_or(entry.clone(), |number| Constant::int(element, number))).collect();
-    let contents = Constant { ty: module.types.array(element, entries.len() as u64), kind: ConstantKind::Aggregate(members) };
+    let members = entries
+        .iter()
+        .map(|entry| entry.as_int().map_or(entry.clone(), |number| Constant::int(element, number)))
+        .collect();
+    let contents =
+        Constant { ty: module.types.array(element, entries.len() as u64), kind: ConstantKind::Aggregate(members) };
     let (name, align) = (format!("switch.table.{}", module[function].name), module.types.abi_align(element));
-    let table = Global::new(name, contents.ty, GlobalKind::Variable(Variable { initializer: Some(contents), constant: true, ..Variable::default() }));
-    let table = module.add_global(Global { linkage: Linkage::Private, unnamed_addr: Some(UnnamedAddr::Global), align: Some(align), ..table });
+    let table = Global::new(
+        name,
+        contents.ty,
+        GlobalKind::Variable(Variable { initializer: Some(contents), constant: true, ..Variable::default() }),
+    );
+    let table = module.add_global(Global {
+        linkage: Linkage::Private,
+        unnamed_addr: Some(UnnamedAddr::Global),
+        align: Some(align),
+        ..table
+    });
 
     let mut builder = Builder::before(module, body, anchor);
-    let (base, position) = (builder.body.global(table, Type::PTR), builder.resize(CastOp::ZExt, index, module.types.int_for_pointer(Type::PTR)));
+    let (base, position) = (
+        builder.body.global(table, Type::PTR),
+        builder.resize(CastOp::ZExt, index, module.types.int_for_pointer(Type::PTR)),
+    );
     let address = builder.gep(element, base, &[position], Flags::INBOUNDS);
     let loaded = builder.load(element, address, align);
     builder.resize(CastOp::ZExt, loaded, ty)

@@ -18,8 +18,14 @@ fn delete(unit: &mut LoopUnit<'_>) -> Option<()> {
     let shape = Shape::of(unit)?;
     let (module, function, body) = (unit.function.module, unit.function.function(), &mut *unit.function.body);
     let [exit] = *shape.exit_blocks() else { return None };
-    let is_idle = shape.blocks.iter().all(|&block| can_retarget(body, block)) && shape.insts(body).all(|inst| body.op(inst).is_terminator() || effects::is_removable(module, body, inst));
-    let ends = || function.attributes.has(Attr::MustProgress) || unit.is_innermost && (shape.property(module, body, "llvm.loop.mustprogress").is_some() || LatchTest::of(body, &shape).is_some());
+    let is_idle = shape.blocks.iter().all(|&block| can_retarget(body, block))
+        && shape.insts(body).all(|inst| body.op(inst).is_terminator() || effects::is_removable(module, body, inst));
+    let ends = || {
+        function.attributes.has(Attr::MustProgress)
+            || unit.is_innermost
+                && (shape.property(module, body, "llvm.loop.mustprogress").is_some()
+                    || LatchTest::of(body, &shape).is_some())
+    };
     if !is_idle || !ends() || !shape.is_closed(body) {
         return None;
     }
@@ -29,7 +35,11 @@ fn delete(unit: &mut LoopUnit<'_>) -> Option<()> {
     };
     let results: Values = body.phis(exit).map(result).collect::<Option<_>>()?;
 
-    body.phis(exit).collect::<Values>().into_iter().zip(results).for_each(|(phi, value)| body.add_incoming(phi, value, shape.preheader));
+    body.phis(exit)
+        .collect::<Values>()
+        .into_iter()
+        .zip(results)
+        .for_each(|(phi, value)| body.add_incoming(phi, value, shape.preheader));
     body.targets_mut(body.terminator(shape.preheader))[0] = exit;
     shape.exits.iter().for_each(|&(from, to)| drop_incoming(body, from, to));
     remove_blocks(module, body, &std::mem::take(&mut unit.blocks));

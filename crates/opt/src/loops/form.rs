@@ -24,7 +24,13 @@ pub fn prepare(unit: &mut FunctionUnit<'_>) -> Preserved {
 }
 
 fn exit_blocks(body: &Body, forest: &LoopForest, this: Loop, contains: impl Fn(Block) -> bool) -> Blocks {
-    let mut exits: Blocks = forest.blocks(this).iter().flat_map(|&block| body.successors(block)).copied().filter(|&to| !contains(to)).collect();
+    let mut exits: Blocks = forest
+        .blocks(this)
+        .iter()
+        .flat_map(|&block| body.successors(block))
+        .copied()
+        .filter(|&to| !contains(to))
+        .collect();
     exits.sort_unstable();
     exits.dedup();
     exits
@@ -35,24 +41,45 @@ pub fn simplify(unit: &mut FunctionUnit<'_>) -> Preserved {
         return Preserved::ALL;
     }
     let cfg = unit.analyses.cfg(unit.body);
-    let mut changed = unit.body.blocks().any(|block| !cfg.is_reachable(block)) && remove_unreachable(unit.module, unit.body) > 0;
+    let mut changed =
+        unit.body.blocks().any(|block| !cfg.is_reachable(block)) && remove_unreachable(unit.module, unit.body) > 0;
     let (module, forest, body) = (unit.module, unit.analyses.loops(unit.body), &mut *unit.body);
     let mut edges = Edges::new(body);
     // The innermost loop of each new block.
     let mut owners = SecondaryMap::<Block, Option<Loop>>::new();
     for this in forest.loops() {
         let header = forest.header(this);
-        let contains = |owners: &SecondaryMap<_, Option<Loop>>, block| forest.innermost(block).or(owners[block]).is_some_and(|inner| forest.contains_loop(this, inner));
+        let contains = |owners: &SecondaryMap<_, Option<Loop>>, block| {
+            forest.innermost(block).or(owners[block]).is_some_and(|inner| forest.contains_loop(this, inner))
+        };
         for target in exit_blocks(body, &forest, this, |block| contains(&owners, block)).into_iter().chain([header]) {
-            let (inside, outside): (Blocks, Blocks) = edges.distinct_predecessors(target).into_iter().partition(|&from| contains(&owners, from));
-            let around_target = std::iter::successors(forest.parent(this), |&outer| forest.parent(outer)).find(|&outer| forest.innermost(target).or(owners[target]).is_some_and(|inner| forest.contains_loop(outer, inner)));
+            let (inside, outside): (Blocks, Blocks) =
+                edges.distinct_predecessors(target).into_iter().partition(|&from| contains(&owners, from));
+            let around_target =
+                std::iter::successors(forest.parent(this), |&outer| forest.parent(outer)).find(|&outer| {
+                    forest.innermost(target).or(owners[target]).is_some_and(|inner| forest.contains_loop(outer, inner))
+                });
             let has_preheader = matches!(*outside, [only] if body.successors(only).len() == 1);
             let has_latch = edges.predecessors(target).iter().filter(|&&from| contains(&owners, from)).count() == 1;
-            let splits = [(target == header && !has_preheader, &outside, around_target), (target == header && !has_latch, &inside, Some(this)), (target != header && !outside.is_empty(), &inside, around_target)];
-            for (_, sources, owner) in splits.into_iter().filter(|(is_needed, sources, _)| *is_needed && sources.iter().all(|&from| can_retarget(body, from))).collect::<Vec<_>>() {
+            let splits = [
+                (target == header && !has_preheader, &outside, around_target),
+                (target == header && !has_latch, &inside, Some(this)),
+                (target != header && !outside.is_empty(), &inside, around_target),
+            ];
+            for (_, sources, owner) in splits
+                .into_iter()
+                .filter(|(is_needed, sources, _)| *is_needed && sources.iter().all(|&from| can_retarget(body, from)))
+                .collect::<Vec<_>>()
+            {
                 let middle = edges.split(module, body, target, sources);
-                let properties = sources.iter().flat_map(|&from| body.attachments(body.terminator(from))).find(|attachment| attachment.kind == MetadataKind::LOOP);
-                properties.filter(|_| owner == Some(this)).into_iter().for_each(|attachment| body.attach(body.terminator(middle), attachment));
+                let properties = sources
+                    .iter()
+                    .flat_map(|&from| body.attachments(body.terminator(from)))
+                    .find(|attachment| attachment.kind == MetadataKind::LOOP);
+                properties
+                    .filter(|_| owner == Some(this))
+                    .into_iter()
+                    .for_each(|attachment| body.attach(body.terminator(middle), attachment));
                 (owners[middle], changed) = (owner, true);
             }
         }
@@ -72,19 +99,30 @@ struct Closer<'a> {
 }
 
 pub fn close(unit: &mut FunctionUnit<'_>) -> Preserved {
-    let (cfg, dominators, forest) = (unit.analyses.cfg(unit.body), unit.analyses.dominators(unit.body), unit.analyses.loops(unit.body));
-    let mut closer = Closer { module: unit.module, body: unit.body, cfg: &cfg, dominators: &dominators, slots: Vec::new() };
+    let (cfg, dominators, forest) =
+        (unit.analyses.cfg(unit.body), unit.analyses.dominators(unit.body), unit.analyses.loops(unit.body));
+    let mut closer =
+        Closer { module: unit.module, body: unit.body, cfg: &cfg, dominators: &dominators, slots: Vec::new() };
     let (mut loops, mut changed): (Vec<Loop>, _) = (forest.loops().collect(), false);
     loops.sort_by_key(|&this| std::cmp::Reverse(forest.depth(this)));
     for level in loops.chunk_by(|&a, &b| forest.depth(a) == forest.depth(b)) {
         for &this in level {
             let exits = exit_blocks(closer.body, &forest, this, |block| forest.contains(this, block));
-            if exits.len() > EXIT_LIMIT || !exits.iter().flat_map(|&exit| cfg.predecessors(exit)).all(|&from| forest.contains(this, from) && can_retarget(closer.body, from)) {
+            if exits.len() > EXIT_LIMIT
+                || !exits
+                    .iter()
+                    .flat_map(|&exit| cfg.predecessors(exit))
+                    .all(|&from| forest.contains(this, from) && can_retarget(closer.body, from))
+            {
                 continue;
             }
             let own_blocks = forest.blocks(this).iter().filter(|&&block| forest.innermost(block) == Some(this));
             for inst in own_blocks.flat_map(|&block| closer.body.insts(block)).collect::<Vec<_>>() {
-                let outside: Vec<Use> = closer.body.uses(inst).filter(|&site| !forest.contains(this, block_of_use(closer.body, site))).collect();
+                let outside: Vec<Use> = closer
+                    .body
+                    .uses(inst)
+                    .filter(|&site| !forest.contains(this, block_of_use(closer.body, site)))
+                    .collect();
                 changed |= !outside.is_empty();
                 closer.reroute(inst, outside, &exits);
             }
@@ -109,11 +147,15 @@ impl Closer<'_> {
         };
         uses.retain(|&site| {
             let exit = exits.iter().find(|&&exit| self.dominators.dominates(exit, block_of_use(self.body, site)));
-            exit.map(|&exit| phi_in(self.body, exit)).map(|phi| self.body.set_operand(site.user, site.index, phi)).is_none()
+            exit.map(|&exit| phi_in(self.body, exit))
+                .map(|phi| self.body.set_operand(site.user, site.index, phi))
+                .is_none()
         });
         if !uses.is_empty() {
             let slot = demote_uses(self.module, self.body, value, &uses);
-            for (exit, phi) in exits.iter().copied().zip(exits.iter().map(|&exit| phi_in(self.body, exit)).collect::<Values>()) {
+            for (exit, phi) in
+                exits.iter().copied().zip(exits.iter().map(|&exit| phi_in(self.body, exit)).collect::<Values>())
+            {
                 let start = insertion_point(self.body, exit);
                 Builder::before(self.module, self.body, start).store(phi, slot, Default::default());
             }

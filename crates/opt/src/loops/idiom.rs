@@ -26,8 +26,10 @@ impl Stream {
             return (pointer.step == size as i64).then_some(Stream { base: pointer.start, index: None });
         }
         let View::Gep { source, base, indices: &[index] } = body.view(address) else { return None };
-        let counter = Induction::of(body, shape, index).filter(|counter| counter.step == 1 && body.ty(index) == module.types.int_for_pointer(body.ty(base)))?;
-        (module.types.alloc_size(source) == size && shape.is_invariant(body, base)).then_some(Stream { base, index: Some(counter.start) })
+        let counter = Induction::of(body, shape, index)
+            .filter(|counter| counter.step == 1 && body.ty(index) == module.types.int_for_pointer(body.ty(base)))?;
+        (module.types.alloc_size(source) == size && shape.is_invariant(body, base))
+            .then_some(Stream { base, index: Some(counter.start) })
     }
 
     fn start(self, builder: &mut Builder<'_>, ty: Type) -> Value {
@@ -44,34 +46,58 @@ pub fn run(unit: &mut LoopUnit<'_>, run: &Run) -> PassResult {
 fn replace_stores(unit: &mut LoopUnit<'_>) -> Option<usize> {
     let shape = Shape::of(unit).filter(|shape| shape.blocks.len() == 1)?;
     let (module, function, body) = (unit.function.module, unit.function.function(), &mut *unit.function.body);
-    let is_forbidden = ["no-builtins", "no-builtin-memset", "no-builtin-memcpy"].iter().any(|key| function.attributes.string(key).is_some());
+    let is_forbidden = ["no-builtins", "no-builtin-memset", "no-builtin-memcpy"]
+        .iter()
+        .any(|key| function.attributes.string(key).is_some());
     let insts: Values = body.insts(shape.header).take(SIZE_LIMIT + 1).collect();
-    if is_forbidden || module[unit.function.id].name.contains("mem") || insts.len() > SIZE_LIMIT || !insts.iter().all(|&inst| effects::always_continues(module, body, inst)) {
+    if is_forbidden
+        || module[unit.function.id].name.contains("mem")
+        || insts.len() > SIZE_LIMIT
+        || !insts.iter().all(|&inst| effects::always_continues(module, body, inst))
+    {
         return None;
     }
     let (test, mut aliases) = (LatchTest::of(body, &shape)?, Aliases::new(module, function));
-    Some(insts.iter().filter(|&&store| replace_store(module, body, &shape, test, &mut aliases, store).is_some()).count())
+    Some(
+        insts.iter().filter(|&&store| replace_store(module, body, &shape, test, &mut aliases, store).is_some()).count(),
+    )
 }
 
 /// The byte that `constant` repeats.
 fn repeated_byte(module: &Module, constant: &Constant) -> Option<u8> {
     let first = fold::byte_at(&module.types, constant, 0)?;
-    (1..module.types.store_size(constant.ty)).all(|offset| fold::byte_at(&module.types, constant, offset) == Some(first)).then_some(first)
+    (1..module.types.store_size(constant.ty))
+        .all(|offset| fold::byte_at(&module.types, constant, offset) == Some(first))
+        .then_some(first)
 }
 
-fn replace_store(module: &Module, body: &mut Body, shape: &Shape, test: LatchTest, aliases: &mut Aliases<'_>, store: Value) -> Option<()> {
+fn replace_store(
+    module: &Module,
+    body: &mut Body,
+    shape: &Shape,
+    test: LatchTest,
+    aliases: &mut Aliases<'_>,
+    store: Value,
+) -> Option<()> {
     let View::Store { value, address, access } = body.view(store) else { return None };
     let (ty, size) = (body.ty(value), module.types.alloc_size(body.ty(value)));
-    let destination = Stream::of(module, body, shape, address, size).filter(|_| access.is_plain() && is_whole_bytes(module, ty) && size == module.types.store_size(ty))?;
+    let destination = Stream::of(module, body, shape, address, size)
+        .filter(|_| access.is_plain() && is_whole_bytes(module, ty) && size == module.types.store_size(ty))?;
     let whole_array = |inst| Location::of(module, body, inst).map(|location| Location { size: None, ..location });
     let (written, others) = (whole_array(store)?, || body.insts(shape.header).filter(|&inst| inst != store));
     if others().any(|other| aliases.may_read(body, other, &written) || aliases.may_write(body, other, &written)) {
         return None;
     }
     let source = match body.view(value) {
-        View::Load { address, access } if access.is_plain() && !shape.is_invariant(body, value) && body.has_one_use(value) => {
+        View::Load { address, access }
+            if access.is_plain() && !shape.is_invariant(body, value) && body.has_one_use(value) =>
+        {
             let read = whole_array(value)?;
-            Some((Stream::of(module, body, shape, address, size).filter(|_| others().all(|other| !aliases.may_write(body, other, &read)))?, access.align))
+            Some((
+                Stream::of(module, body, shape, address, size)
+                    .filter(|_| others().all(|other| !aliases.may_write(body, other, &read)))?,
+                access.align,
+            ))
         }
         _ => None,
     };
@@ -87,7 +113,8 @@ fn replace_store(module: &Module, body: &mut Body, shape: &Shape, test: LatchTes
     let repeats = test.repeats(&mut builder);
     let repeats = builder.resize(CastOp::ZExt, repeats, size_type);
     let count = builder.binary_constant(BinaryOp::Add, repeats, 1);
-    let (length, to) = (builder.binary_constant(BinaryOp::Mul, count, size), (destination.start(&mut builder, ty), access.align));
+    let (length, to) =
+        (builder.binary_constant(BinaryOp::Mul, count, size), (destination.start(&mut builder, ty), access.align));
     let from = source.map_or((byte, Default::default()), |(stream, align)| (stream.start(&mut builder, ty), align));
     bulk_access(&mut builder, if source.is_some() { Intrinsic::Memcpy } else { Intrinsic::Memset }, [to, from], length);
     erase(module, body, store);

@@ -17,10 +17,14 @@ pub struct Induction {
 
 impl Induction {
     pub fn of(body: &Body, shape: &Shape, phi: Value) -> Option<Induction> {
-        let next = body.incoming(phi, shape.latch).filter(|_| body.block_of(phi) == Some(shape.header) && !body.op(phi).is_terminator())?;
+        let next = body
+            .incoming(phi, shape.latch)
+            .filter(|_| body.block_of(phi) == Some(shape.header) && !body.op(phi).is_terminator())?;
         let step = match body.view(next) {
             View::Binary { op: BinaryOp::Add, lhs, rhs } if lhs == phi => body.as_signed(rhs)?,
-            View::Gep { source: Type::I8, base, indices: &[bytes] } if base == phi && body.ty(phi).is_pointer() => body.as_signed(bytes)?,
+            View::Gep { source: Type::I8, base, indices: &[bytes] } if base == phi && body.ty(phi).is_pointer() => {
+                body.as_signed(bytes)?
+            }
             _ => return None,
         };
         (step != 0).then_some(Induction { phi, start: body.incoming(phi, shape.preheader)?, step, next })
@@ -28,16 +32,25 @@ impl Induction {
 
     /// The induction that `value` is the phi or the next value of.
     pub fn behind(body: &Body, shape: &Shape, value: Value) -> Option<Induction> {
-        let as_next = || Induction::of(body, shape, *body.operands(value).first()?).filter(|induction| induction.next == value);
+        let as_next =
+            || Induction::of(body, shape, *body.operands(value).first()?).filter(|induction| induction.next == value);
         Induction::of(body, shape, value).or_else(as_next)
     }
 
     /// Emits the value of the phi after `count` iterations.
     pub fn after(self, builder: &mut Builder<'_>, count: Value) -> Value {
         let ty = builder.body.ty(self.phi);
-        let count = builder.resize(CastOp::ZExt, count, if ty.is_pointer() { builder.module.types.int_for_pointer(ty) } else { ty });
+        let count = builder.resize(
+            CastOp::ZExt,
+            count,
+            if ty.is_pointer() { builder.module.types.int_for_pointer(ty) } else { ty },
+        );
         let distance = builder.binary_constant(BinaryOp::Mul, count, self.step as u64);
-        if ty.is_pointer() { builder.gep(Type::I8, self.start, &[distance], Flags::empty()) } else { builder.binary(BinaryOp::Add, self.start, distance) }
+        if ty.is_pointer() {
+            builder.gep(Type::I8, self.start, &[distance], Flags::empty())
+        } else {
+            builder.binary(BinaryOp::Add, self.start, distance)
+        }
     }
 
     /// Emits the value that `value`, the phi or the next value, has in iteration `count`.
@@ -62,11 +75,15 @@ pub struct LatchTest {
 
 impl LatchTest {
     pub fn of(body: &Body, shape: &Shape) -> Option<LatchTest> {
-        let View::Branch { condition, if_true, if_false } = body.view(body.terminator(shape.latch)) else { return None };
+        let View::Branch { condition, if_true, if_false } = body.view(body.terminator(shape.latch)) else {
+            return None;
+        };
         let View::ICmp { predicate, lhs, rhs } = body.view(condition) else { return None };
         let predicate = if if_true == shape.header { predicate } else { predicate.inverse() };
-        let (predicate, tested, bound) = if shape.is_invariant(body, rhs) { (predicate, lhs, rhs) } else { (predicate.swapped(), rhs, lhs) };
-        let induction = Induction::behind(body, shape, tested).filter(|_| shape.is_invariant(body, bound) && shape.contains(if_true) != shape.contains(if_false))?;
+        let (predicate, tested, bound) =
+            if shape.is_invariant(body, rhs) { (predicate, lhs, rhs) } else { (predicate.swapped(), rhs, lhs) };
+        let induction = Induction::behind(body, shape, tested)
+            .filter(|_| shape.is_invariant(body, bound) && shape.contains(if_true) != shape.contains(if_false))?;
         let (flags, is_pointer) = (body.flags(induction.next), body.ty(tested).is_pointer());
         // A test of the old value may run before the step has wrapped, so the step's flags say nothing about it.
         let promises = |flag| tested == induction.next && flags.contains(flag);
@@ -79,7 +96,8 @@ impl LatchTest {
             (Ugt, false) => is_unit || is_pointer && promises(Flags::INBOUNDS),
             _ => false,
         };
-        (ends && induction.step.unsigned_abs().is_power_of_two() && body.ty(tested).int_bits() != Some(1)).then_some(LatchTest { induction, tested, predicate, bound })
+        (ends && induction.step.unsigned_abs().is_power_of_two() && body.ty(tested).int_bits() != Some(1))
+            .then_some(LatchTest { induction, tested, predicate, bound })
     }
 
     /// Emits how often the back edge is taken, if the latch is the only way out.
@@ -89,14 +107,17 @@ impl LatchTest {
         let ty = if pointer.is_pointer() { builder.module.types.int_for_pointer(pointer) } else { pointer };
         let zero = builder.body.int(ty, 0);
         let first = induction.value_at(builder, tested, zero);
-        let [from, to] = (if induction.step > 0 { [first, bound] } else { [bound, first] }).map(|end| builder.cast(CastOp::PtrToInt, end, ty));
+        let [from, to] = (if induction.step > 0 { [first, bound] } else { [bound, first] })
+            .map(|end| builder.cast(CastOp::PtrToInt, end, ty));
         let (distance, shift) = (builder.binary(BinaryOp::Sub, to, from), induction.step.trailing_zeros().into());
         if predicate == Ne {
             return builder.binary_constant(BinaryOp::LShr, distance, shift);
         }
-        let inside = if matches!(predicate, Sle | Sge) { distance } else { builder.binary_constant(BinaryOp::Sub, distance, 1) };
+        let inside =
+            if matches!(predicate, Sle | Sge) { distance } else { builder.binary_constant(BinaryOp::Sub, distance, 1) };
         let steps = builder.binary_constant(BinaryOp::LShr, inside, shift);
-        let (count, goes_round) = (builder.binary_constant(BinaryOp::Add, steps, 1), builder.icmp(predicate, first, bound));
+        let (count, goes_round) =
+            (builder.binary_constant(BinaryOp::Add, steps, 1), builder.icmp(predicate, first, bound));
         builder.select(goes_round, count, zero)
     }
 }

@@ -23,7 +23,8 @@ pub fn run(unit: &mut LoopUnit<'_>, run: &Run) -> PassResult {
 
 fn merge_twins(unit: &mut LoopUnit<'_>, shape: &Shape) -> usize {
     let body = &mut *unit.function.body;
-    let inductions: Vec<Induction> = body.phis(shape.header).take(PHI_LIMIT).filter_map(|phi| Induction::of(body, shape, phi)).collect();
+    let inductions: Vec<Induction> =
+        body.phis(shape.header).take(PHI_LIMIT).filter_map(|phi| Induction::of(body, shape, phi)).collect();
     let mut merged = 0;
     for (index, twin) in inductions.iter().enumerate() {
         if let Some(kept) = inductions[..index].iter().find(|kept| (kept.start, kept.step) == (twin.start, twin.step)) {
@@ -38,16 +39,31 @@ fn merge_twins(unit: &mut LoopUnit<'_>, shape: &Shape) -> usize {
 fn compute_final_values(unit: &mut LoopUnit<'_>, shape: &Shape) -> Option<usize> {
     let (module, body) = (unit.function.module, &mut *unit.function.body);
     let (&[(_, exit)], test) = (&*shape.exits, LatchTest::of(body, shape)?) else { return None };
-    let results: Vec<(Value, Value)> = body.phis(exit).filter_map(|phi| Some((phi, body.incoming(phi, shape.latch)?))).filter(|&(_, value)| !shape.is_invariant(body, value)).collect();
-    let inductions: Vec<Option<Induction>> = results.iter().map(|&(_, value)| Induction::behind(body, shape, value)).collect();
+    let results: Vec<(Value, Value)> = body
+        .phis(exit)
+        .filter_map(|phi| Some((phi, body.incoming(phi, shape.latch)?)))
+        .filter(|&(_, value)| !shape.is_invariant(body, value))
+        .collect();
+    let inductions: Vec<Option<Induction>> =
+        results.iter().map(|&(_, value)| Induction::behind(body, shape, value)).collect();
     // Otherwise the loop has the values at hand for nothing, unless they turn out to be constants.
-    let frees_loop = inductions.iter().all(Option::is_some) && shape.insts(body).all(|inst| body.op(inst).is_terminator() || effects::is_removable(module, body, inst));
-    let is_constant = |induction: &Induction| [induction.start, test.induction.start, test.bound].iter().all(|&value| body.as_int(value).is_some());
-    let chosen: Vec<_> = results.into_iter().zip(inductions).filter_map(|(result, induction)| Some((result, induction.filter(|induction| frees_loop || is_constant(induction))?))).collect();
+    let frees_loop = inductions.iter().all(Option::is_some)
+        && shape.insts(body).all(|inst| body.op(inst).is_terminator() || effects::is_removable(module, body, inst));
+    let is_constant = |induction: &Induction| {
+        [induction.start, test.induction.start, test.bound].iter().all(|&value| body.as_int(value).is_some())
+    };
+    let chosen: Vec<_> = results
+        .into_iter()
+        .zip(inductions)
+        .filter_map(|(result, induction)| {
+            Some((result, induction.filter(|induction| frees_loop || is_constant(induction))?))
+        })
+        .collect();
     let (end, count) = (body.terminator(shape.preheader), chosen.len());
     let mut builder = Builder::before(module, body, end);
     let repeats = (count > 0).then(|| test.repeats(&mut builder))?;
-    let finals: Values = chosen.iter().map(|&((_, value), induction)| induction.value_at(&mut builder, value, repeats)).collect();
+    let finals: Values =
+        chosen.iter().map(|&((_, value), induction)| induction.value_at(&mut builder, value, repeats)).collect();
     for (((phi, _), _), value) in chosen.into_iter().zip(finals) {
         body.set_operand(phi, body.targets(phi).iter().position(|&from| from == shape.latch)?, value);
     }

@@ -39,8 +39,13 @@ pub fn run(unit: &mut LoopUnit<'_>, run: &Run) -> PassResult {
 impl Mover<'_> {
     fn hoist(&mut self, saves_size: bool) -> usize {
         let (module, shape) = (self.module, &self.shape);
-        let writes: Vec<Value> = shape.insts(self.body).filter(|&inst| effects::writes(module, self.body, inst)).collect();
-        let blocks = if shape.blocks.len() <= SMALL_LOOP && !saves_size { shape.blocks.clone() } else { shape.spine(self.body).to_vec() };
+        let writes: Vec<Value> =
+            shape.insts(self.body).filter(|&inst| effects::writes(module, self.body, inst)).collect();
+        let blocks = if shape.blocks.len() <= SMALL_LOOP && !saves_size {
+            shape.blocks.clone()
+        } else {
+            shape.spine(self.body).to_vec()
+        };
         let mut hoisted = 0;
         for inst in blocks.into_iter().flat_map(|block| self.body.insts(block)).collect::<Vec<_>>() {
             let body = &*self.body;
@@ -49,7 +54,9 @@ impl Mover<'_> {
             }
             let is_unchanged = match body.op(inst) {
                 Op::Load(access) if access.is_plain() && writes.len() <= ACCESS_LIMIT => {
-                    Location::of(module, body, inst).is_some_and(|location| writes.iter().all(|&write| !self.aliases.may_write(body, write, &location)))
+                    Location::of(module, body, inst).is_some_and(|location| {
+                        writes.iter().all(|&write| !self.aliases.may_write(body, write, &location))
+                    })
                 }
                 _ => effects::is_pure(body, inst),
             };
@@ -68,9 +75,16 @@ impl Mover<'_> {
     /// Redirects the accesses of each location that only they touch to a new slot, which `sroa` then promotes.
     fn promote(&mut self) -> Option<usize> {
         let (module, shape) = (self.module, &self.shape);
-        let accesses: Vec<Value> = shape.insts(self.body).filter(|&inst| effects::reads(module, self.body, inst) || effects::writes(module, self.body, inst)).collect();
+        let accesses: Vec<Value> = shape
+            .insts(self.body)
+            .filter(|&inst| effects::reads(module, self.body, inst) || effects::writes(module, self.body, inst))
+            .collect();
         let runs_to_an_exit = shape.insts(self.body).all(|inst| effects::always_continues(module, self.body, inst));
-        if accesses.len() > ACCESS_LIMIT || !runs_to_an_exit || shape.exit_blocks().len() > 3 || !shape.exits.iter().all(|&(from, _)| can_retarget(self.body, from)) {
+        if accesses.len() > ACCESS_LIMIT
+            || !runs_to_an_exit
+            || shape.exit_blocks().len() > 3
+            || !shape.exits.iter().all(|&(from, _)| can_retarget(self.body, from))
+        {
             return None;
         }
         Some(accesses.iter().filter(|&&store| self.promote_location(store, &accesses).is_some()).count())
@@ -80,31 +94,48 @@ impl Mover<'_> {
         let (module, body) = (self.module, &*self.body);
         let View::Store { value, address, access } = body.view(store) else { return None };
         // Storing at the exits is only harmless if the loop was sure to store anyway.
-        if !self.certain.contains(&store) || !self.shape.is_invariant(body, address) || crate::edit::promote::is_promotable(body, address) {
+        if !self.certain.contains(&store)
+            || !self.shape.is_invariant(body, address)
+            || crate::edit::promote::is_promotable(body, address)
+        {
             return None;
         }
         let (ty, location) = (body.ty(value), Location::of(module, body, store)?);
         let is_member = |&inst: &Value| match body.view(inst) {
             View::Load { address: other, access } => other == address && access.is_plain() && body.ty(inst) == ty,
-            View::Store { value, address: other, access } => other == address && access.is_plain() && body.ty(value) == ty,
+            View::Store { value, address: other, access } => {
+                other == address && access.is_plain() && body.ty(value) == ty
+            }
             _ => false,
         };
         let (members, others): (Values, Values) = accesses.iter().copied().partition(is_member);
         let agree = members.iter().all(|&member| body.attachment(member, MetadataKind::TBAA) == location.tag);
         let location = Location { tag: location.tag.filter(|_| agree), ..location };
-        if !members.contains(&store) || others.iter().any(|&other| self.aliases.may_read(body, other, &location) || self.aliases.may_write(body, other, &location)) {
+        if !members.contains(&store)
+            || others.iter().any(|&other| {
+                self.aliases.may_read(body, other, &location) || self.aliases.may_write(body, other, &location)
+            })
+        {
             return None;
         }
 
         let (slot, entry) = (new_slot(module, self.body, ty, access.align), self.body.terminator(self.shape.preheader));
         members.iter().for_each(|&member| self.body.set_operand(member, self.body.operands(member).len() - 1, slot));
-        let exits = self.shape.exit_blocks().into_iter().map(|exit| (insertion_point(self.body, exit), slot, address)).collect::<Vec<_>>();
+        let exits = self
+            .shape
+            .exit_blocks()
+            .into_iter()
+            .map(|exit| (insertion_point(self.body, exit), slot, address))
+            .collect::<Vec<_>>();
         for (anchor, from, to) in [(entry, address, slot)].into_iter().chain(exits) {
             let mut builder = Builder::before(module, self.body, anchor);
             let load = builder.load(ty, from, access.align);
             let store = builder.store(load, to, access.align);
             if let Some(node) = location.tag {
-                self.body.attach(if from == address { load } else { store }, tinsmith_ir::Attachment { kind: MetadataKind::TBAA, node });
+                self.body.attach(
+                    if from == address { load } else { store },
+                    tinsmith_ir::Attachment { kind: MetadataKind::TBAA, node },
+                );
             }
         }
         Some(())

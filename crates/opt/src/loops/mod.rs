@@ -34,8 +34,11 @@ impl Shape {
     pub fn of(unit: &LoopUnit<'_>) -> Option<Shape> {
         let (body, header) = (&*unit.function.body, unit.blocks[0]);
         let mut latches = unit.blocks.iter().copied().filter(|&block| body.successors(block).contains(&header));
-        let latch = latches.next().filter(|&latch| latches.next().is_none() && crate::edit::edges::can_retarget(body, latch))?;
-        let preheader = unit.preheader.filter(|&block| matches!(body.op(body.terminator(block)), tinsmith_ir::Op::Jump(_)))?;
+        let latch = latches
+            .next()
+            .filter(|&latch| latches.next().is_none() && crate::edit::edges::can_retarget(body, latch))?;
+        let preheader =
+            unit.preheader.filter(|&block| matches!(body.op(body.terminator(block)), tinsmith_ir::Op::Jump(_)))?;
         let blocks = topological_order(body, &unit.blocks);
         let positions: FxHashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
         let edges = blocks.iter().flat_map(|&from| body.successors(from).iter().map(move |&to| (from, to)));
@@ -70,7 +73,9 @@ impl Shape {
 
     /// Whether the loop is closed and everything in it may be copied.
     pub fn is_copyable(&self, module: &Module, body: &Body) -> bool {
-        self.is_closed(body) && self.insts(body).all(|inst| effects::is_duplicable(module, body, inst)) && body.labels().iter().all(|&label| !self.contains(label))
+        self.is_closed(body)
+            && self.insts(body).all(|inst| effects::is_duplicable(module, body, inst))
+            && body.labels().iter().all(|&label| !self.contains(label))
     }
 
     /// The blocks that every iteration which goes round again passes through, in order.
@@ -78,7 +83,11 @@ impl Shape {
         let mut furthest = 0;
         let is_crossing = |&(position, block): &(usize, Block)| {
             let is_crossing = furthest <= position;
-            furthest = body.successors(block).iter().filter_map(|to| self.positions.get(to).copied()).fold(furthest, usize::max);
+            furthest = body
+                .successors(block)
+                .iter()
+                .filter_map(|to| self.positions.get(to).copied())
+                .fold(furthest, usize::max);
             is_crossing && position <= self.positions[&self.latch]
         };
         self.blocks.iter().copied().enumerate().filter(is_crossing).map(|(_, block)| block).collect()
@@ -106,7 +115,9 @@ impl Shape {
     /// The entry of the loop's `!llvm.loop` metadata that has this name.
     pub fn property<'m>(&self, module: &'m Module, body: &Body, name: &str) -> Option<&'m MetadataNode> {
         let entries = module.attached(body, body.terminator(self.latch), MetadataKind::LOOP)?.iter().skip(1);
-        entries.filter_map(|entry| module.metadata(entry.as_node()?).ok()).find(|node| node.operands.first().and_then(|first| first.as_str()) == Some(name))
+        entries
+            .filter_map(|entry| module.metadata(entry.as_node()?).ok())
+            .find(|node| node.operands.first().and_then(|first| first.as_str()) == Some(name))
     }
 }
 
@@ -116,7 +127,8 @@ fn topological_order(body: &Body, blocks: &[Block]) -> Vec<Block> {
         return blocks.to_vec();
     }
     let local: FxHashMap<Block, Block> = blocks.iter().copied().zip((0..).map(Block::from_u32)).collect();
-    let successors = |index: Block| body.successors(blocks[index.as_u32() as usize]).iter().filter_map(|to| local.get(to).copied());
+    let successors =
+        |index: Block| body.successors(blocks[index.as_u32() as usize]).iter().filter_map(|to| local.get(to).copied());
     let cfg = tinsmith_ir::graph::Cfg::new(blocks.len(), Block::from_u32(0), successors);
     cfg.reverse_postorder().iter().map(|index| blocks[index.as_u32() as usize]).collect()
 }

@@ -27,9 +27,19 @@ fn rotate(unit: &mut LoopUnit<'_>) -> Option<()> {
     let (first, exit) = if shape.contains(if_true) { (if_true, if_false) } else { (if_false, if_true) };
     let is_forced = shape.property(module, body, "llvm.loop.unroll.enable").is_some();
     let leaving: Blocks = shape.exits.iter().filter(|&&(_, to)| to == exit).map(|&(from, _)| from).collect();
-    let is_cheap = body.insts(header).map(|inst| effects::cost(module, body, inst)).sum::<u32>() <= HEADER_BUDGET && (is_forced || !function.attributes.has(Attr::MinSize));
-    let is_copyable = body.insts(header).all(|inst| effects::is_duplicable(module, body, inst) && body.uses(inst).all(|site| shape.contains(block_of_use(body, site))));
-    if shape.contains(exit) || !matches!(body.op(body.terminator(latch)), Op::Jump(_)) || !is_cheap || !is_copyable || !leaving.iter().all(|&from| can_retarget(body, from)) || body.labels().contains(&header) {
+    let is_cheap = body.insts(header).map(|inst| effects::cost(module, body, inst)).sum::<u32>() <= HEADER_BUDGET
+        && (is_forced || !function.attributes.has(Attr::MinSize));
+    let is_copyable = body.insts(header).all(|inst| {
+        effects::is_duplicable(module, body, inst)
+            && body.uses(inst).all(|site| shape.contains(block_of_use(body, site)))
+    });
+    if shape.contains(exit)
+        || !matches!(body.op(body.terminator(latch)), Op::Jump(_))
+        || !is_cheap
+        || !is_copyable
+        || !leaving.iter().all(|&from| can_retarget(body, from))
+        || body.labels().contains(&header)
+    {
         return None;
     }
 

@@ -3,7 +3,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tinsmith_ir::{
-    Attachment, BinaryOp, Block, Body, Builder, Constant, IntPredicate, Metadata, MetadataKind, MetadataNode, Module, Op, Value, View,
+    Attachment, BinaryOp, Block, Body, Builder, Constant, IntPredicate, Metadata, MetadataKind, MetadataNode, Module,
+    Op, Value, View,
 };
 use tinsmith_pass::ir::LoopUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
@@ -31,14 +32,16 @@ pub fn full(unit: &mut LoopUnit<'_>, run: &Run) -> PassResult {
 }
 
 pub fn partial(unit: &mut LoopUnit<'_>, run: &Run) -> PassResult {
-    let unrolled = eligible(unit).and_then(|shape| unroll_fully(unit, &shape).or_else(|| unroll_partly(unit, &shape))).is_some();
+    let unrolled =
+        eligible(unit).and_then(|shape| unroll_fully(unit, &shape).or_else(|| unroll_partly(unit, &shape))).is_some();
     run.count("loop-unroll", "loops unrolled", unrolled.into());
     Ok(Preserved::NONE.if_changed(unrolled))
 }
 
 fn eligible(unit: &LoopUnit<'_>) -> Option<Shape> {
     let (module, body) = (unit.function.module, &*unit.function.body);
-    Shape::of(unit).filter(|shape| unit.is_innermost && shape.property(module, body, "llvm.loop.unroll.disable").is_none())
+    Shape::of(unit)
+        .filter(|shape| unit.is_innermost && shape.property(module, body, "llvm.loop.unroll.disable").is_none())
 }
 
 fn requested_count(module: &Module, body: &Body, shape: &Shape) -> Option<u32> {
@@ -51,7 +54,8 @@ fn size(module: &Module, body: &Body, shape: &Shape) -> u32 {
 
 /// Runs the loop on what is constant, and returns the most iterations it can have, if their cost is within `budget`.
 fn bounded_iterations(module: &Module, body: &Body, shape: &Shape, budget: u32) -> Option<u32> {
-    let (mut known, mut taken) = (FxHashMap::<Value, Constant>::default(), FxHashSet::from_iter([(shape.preheader, shape.header)]));
+    let (mut known, mut taken) =
+        (FxHashMap::<Value, Constant>::default(), FxHashSet::from_iter([(shape.preheader, shape.header)]));
     let (mut cost, mut copied, mut iterations) = (0, 0, 0);
     while !taken.is_empty() {
         let (before, entering) = (std::mem::take(&mut known), std::mem::take(&mut taken));
@@ -67,20 +71,32 @@ fn bounded_iterations(module: &Module, body: &Body, shape: &Shape, budget: u32) 
                 let result = match body.view(inst) {
                     View::Phi { values: inputs, blocks } => {
                         let live = inputs.iter().zip(blocks).filter(|&(_, &from)| edges.contains(&(from, block)));
-                        live.map(|(&input, _)| body.to_constant(input).or_else(|| values.get(&input).cloned())).reduce(|a, b| a.filter(|a| Some(a) == b.as_ref())).flatten()
+                        live.map(|(&input, _)| body.to_constant(input).or_else(|| values.get(&input).cloned()))
+                            .reduce(|a, b| a.filter(|a| Some(a) == b.as_ref()))
+                            .flatten()
                     }
-                    View::Branch { condition, if_true, if_false } if let Some(truth) = constant(condition).and_then(|condition| condition.as_int()) => {
+                    View::Branch { condition, if_true, if_false }
+                        if let Some(truth) = constant(condition).and_then(|condition| condition.as_int()) =>
+                    {
                         let to = if truth != 0 { if_true } else { if_false };
                         reached.insert(to);
                         taken.insert((block, to));
                         continue;
                     }
-                    View::Gep { indices, .. } if indices.iter().all(|&index| constant(index).is_some()) && constant(body.operands(inst)[0]).is_none() => continue,
+                    View::Gep { indices, .. }
+                        if indices.iter().all(|&index| constant(index).is_some())
+                            && constant(body.operands(inst)[0]).is_none() =>
+                    {
+                        continue;
+                    }
                     _ => fold::instruction(module, body, inst, constant),
                 };
                 for &to in body.targets(inst).iter().filter(|_| body.op(inst).is_terminator()) {
                     // A cycle that is not a loop would be run out of order.
-                    Some(()).filter(|()| to == shape.header || shape.positions.get(&to).is_none_or(|&next| next > shape.positions[&block]))?;
+                    Some(()).filter(|()| {
+                        to == shape.header
+                            || shape.positions.get(&to).is_none_or(|&next| next > shape.positions[&block])
+                    })?;
                     reached.insert(to);
                     taken.insert((block, to));
                 }
@@ -102,9 +118,19 @@ fn bounded_iterations(module: &Module, body: &Body, shape: &Shape, budget: u32) 
 fn unroll_fully(unit: &mut LoopUnit<'_>, shape: &Shape) -> Option<()> {
     let (module, function, body) = (unit.function.module, unit.function.function(), &mut *unit.function.body);
     let requested = requested_count(module, body, shape);
-    let is_forced = requested.is_some() || ["full", "enable"].iter().any(|name| shape.property(module, body, &format!("llvm.loop.unroll.{name}")).is_some());
-    let budget = if is_forced { PRAGMA_BUDGET } else if function.optimizes_for_size() { size(module, body, shape) + 1 } else { FULL_BUDGET };
-    let iterations = bounded_iterations(module, body, shape, budget).filter(|&iterations| requested.is_none_or(|count| iterations <= count) && shape.is_copyable(module, body))?;
+    let is_forced = requested.is_some()
+        || ["full", "enable"]
+            .iter()
+            .any(|name| shape.property(module, body, &format!("llvm.loop.unroll.{name}")).is_some());
+    let budget = if is_forced {
+        PRAGMA_BUDGET
+    } else if function.optimizes_for_size() {
+        size(module, body, shape) + 1
+    } else {
+        FULL_BUDGET
+    };
+    let iterations = bounded_iterations(module, body, shape, budget)
+        .filter(|&iterations| requested.is_none_or(|count| iterations <= count) && shape.is_copyable(module, body))?;
 
     let last = *repeat_body(body, shape, iterations).last()?;
     let dead_end = body.add_block_after(last);
@@ -130,7 +156,10 @@ fn repeat_body(body: &mut Body, shape: &Shape, count: u32) -> Vec<Block> {
     }
     for (index, &(own_header, latch)) in runs.iter().enumerate() {
         let next_header = runs[(index + 1) % runs.len()].0;
-        body.targets_mut(body.terminator(latch)).iter_mut().filter(|to| **to == own_header).for_each(|to| *to = next_header);
+        body.targets_mut(body.terminator(latch))
+            .iter_mut()
+            .filter(|to| **to == own_header)
+            .for_each(|to| *to = next_header);
         body.retain_attachments(body.terminator(latch), |attachment| attachment.kind != MetadataKind::LOOP);
     }
     for (phi, value) in phis.into_iter().zip(carried) {
@@ -144,14 +173,20 @@ fn repeat_body(body: &mut Body, shape: &Shape, count: u32) -> Vec<Block> {
 fn mark_unrolled(module: &Module, body: &mut Body, latch: Block) {
     let name = Metadata::String(b"llvm.loop.unroll.disable".as_slice().into());
     let property = module.add_metadata(MetadataNode::tuple(vec![name]));
-    let node = module.add_cyclic_metadata(|id| MetadataNode { distinct: true, ..MetadataNode::tuple(vec![Metadata::Node(id), Metadata::Node(property)]) });
+    let node = module.add_cyclic_metadata(|id| MetadataNode {
+        distinct: true,
+        ..MetadataNode::tuple(vec![Metadata::Node(id), Metadata::Node(property)])
+    });
     body.attach(body.terminator(latch), Attachment { kind: MetadataKind::LOOP, node });
 }
 
 fn unroll_partly(unit: &mut LoopUnit<'_>, shape: &Shape) -> Option<()> {
     let (module, function, body) = (unit.function.module, unit.function.function(), &mut *unit.function.body);
     let (size, test) = (size(module, body, shape), LatchTest::of(body, shape).filter(|_| shape.exits.len() == 1));
-    let is_simple = || shape.blocks.len() == 1 && shape.insts(body).all(|inst| !matches!(body.op(inst), Op::Call(_)) || effects::is_pure(body, inst));
+    let is_simple = || {
+        shape.blocks.len() == 1
+            && shape.insts(body).all(|inst| !matches!(body.op(inst), Op::Call(_)) || effects::is_pure(body, inst))
+    };
     let count = match requested_count(module, body, shape) {
         Some(count) => count.min(PRAGMA_BUDGET / size.max(1)),
         None if size <= SMALL_BODY && test.is_some() && !function.optimizes_for_size() && is_simple() => PARTIAL_FACTOR,
@@ -160,7 +195,9 @@ fn unroll_partly(unit: &mut LoopUnit<'_>, shape: &Shape) -> Option<()> {
     if count < 2 || !shape.is_copyable(module, body) {
         return None;
     }
-    match test.filter(|test| count.is_power_of_two() && body.ty(test.tested).int_bits().is_none_or(|bits| bits > count.ilog2())) {
+    match test.filter(|test| {
+        count.is_power_of_two() && body.ty(test.tested).int_bits().is_none_or(|bits| bits > count.ilog2())
+    }) {
         Some(test) => unroll_counted(module, body, shape, test, count),
         None => {
             let latches = repeat_body(body, shape, count);
@@ -179,7 +216,8 @@ fn unroll_counted(module: &Module, body: &mut Body, shape: &Shape, test: LatchTe
     let total = builder.binary_constant(BinaryOp::Add, repeats, 1);
     let odd = builder.binary_constant(BinaryOp::And, total, (count - 1).into());
     let [zero, few] = [0, count - 1].map(|number| builder.body.int(builder.body.ty(odd), number.into()));
-    let (has_odd, is_short) = (builder.icmp(IntPredicate::Ne, odd, zero), builder.icmp(IntPredicate::Ult, repeats, few));
+    let (has_odd, is_short) =
+        (builder.icmp(IntPredicate::Ne, odd, zero), builder.icmp(IntPredicate::Ult, repeats, few));
     let stop = test.induction.after(&mut builder, odd);
 
     let main_entry = split_predecessors(module, body, shape.header, &[shape.preheader], false);
@@ -204,7 +242,10 @@ fn unroll_counted(module: &Module, body: &mut Body, shape: &Shape, test: LatchTe
     }
     for phi in body.phis(shape.header).collect::<Values>() {
         let index = body.targets(phi).iter().position(|&from| from == main_entry).expect("an edge has a value");
-        let (start, carried) = (body.operands(phi)[index], cloner.value(body, body.incoming(phi, shape.latch).expect("an edge has a value")));
+        let (start, carried) = (
+            body.operands(phi)[index],
+            cloner.value(body, body.incoming(phi, shape.latch).expect("an edge has a value")),
+        );
         let merged = crate::edit::new_phi(body, main_entry, body.ty(phi));
         body.add_incoming(merged, start, shape.preheader);
         body.add_incoming(merged, carried, odd_done);

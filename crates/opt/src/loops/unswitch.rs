@@ -20,7 +20,9 @@ pub fn run(unit: &mut LoopUnit<'_>, nontrivial: bool) -> PassResult {
     let Some(shape) = Shape::of(unit) else { return Ok(Preserved::ALL) };
     let (module, function, body) = (unit.function.module, unit.function.function(), &mut *unit.function.body);
     let may_copy = nontrivial && unit.is_innermost && !function.optimizes_for_size();
-    let changed = hoist_exit(module, body, &shape).or_else(|| may_copy.then(|| choose_between_copies(module, body, &shape))?).is_some();
+    let changed = hoist_exit(module, body, &shape)
+        .or_else(|| may_copy.then(|| choose_between_copies(module, body, &shape))?)
+        .is_some();
     if changed {
         // Its exits are shared now, so the loop is out of form for the passes that follow.
         unit.preheader = None;
@@ -44,7 +46,9 @@ fn branch_before(module: &Module, body: &mut Body, shape: &Shape, condition: Val
 
 fn hoist_exit(module: &Module, body: &mut Body, shape: &Shape) -> Option<()> {
     let certain = shape.certain_insts(module, body);
-    let first = certain.into_iter().find(|&inst| !matches!(body.op(inst), Op::Jump(_)) && !effects::is_removable(module, body, inst))?;
+    let first = certain
+        .into_iter()
+        .find(|&inst| !matches!(body.op(inst), Op::Jump(_)) && !effects::is_removable(module, body, inst))?;
     let block = body.block_of(first)?;
     let (branch, condition) = invariant_branch(body, shape, block).filter(|&(branch, _)| branch == first)?;
     let leaving = body.targets(branch).iter().position(|&to| !shape.contains(to))?;
@@ -55,7 +59,11 @@ fn hoist_exit(module: &Module, body: &mut Body, shape: &Shape) -> Option<()> {
     let mut targets = [split_predecessors(module, body, shape.header, &[shape.preheader], false); 2];
     targets[leaving] = exit;
     branch_before(module, body, shape, condition, targets);
-    body.phis(exit).collect::<Values>().into_iter().zip(results).for_each(|(phi, value)| body.add_incoming(phi, value, shape.preheader));
+    body.phis(exit)
+        .collect::<Values>()
+        .into_iter()
+        .zip(results)
+        .for_each(|(phi, value)| body.add_incoming(phi, value, shape.preheader));
     let stays = body.bool(leaving == 1);
     body.set_operand(branch, 0, stays);
     Some(())
@@ -63,7 +71,9 @@ fn hoist_exit(module: &Module, body: &mut Body, shape: &Shape) -> Option<()> {
 
 fn choose_between_copies(module: &Module, body: &mut Body, shape: &Shape) -> Option<()> {
     let (branch, condition) = shape.blocks.iter().find_map(|&block| invariant_branch(body, shape, block))?;
-    if shape.insts(body).map(|inst| effects::cost(module, body, inst)).sum::<u32>() > COPY_BUDGET || !shape.is_copyable(module, body) {
+    if shape.insts(body).map(|inst| effects::cost(module, body, inst)).sum::<u32>() > COPY_BUDGET
+        || !shape.is_copyable(module, body)
+    {
         return None;
     }
     let entry = split_predecessors(module, body, shape.header, &[shape.preheader], false);

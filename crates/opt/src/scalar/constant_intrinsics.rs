@@ -11,8 +11,12 @@ pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
     let answer = |inst| {
         let call = body.as_call(inst)?;
         let answer = match call.intrinsic? {
-            Intrinsic::IsConstant => body.to_constant(call.args[0]).is_some_and(|constant| constant.as_words().is_some() || constant.is_zero()).into(),
-            Intrinsic::Objectsize => object_size(module, body, call.args[0]).unwrap_or(if body.as_int(call.args[1]) == Some(0) { u64::MAX } else { 0 }),
+            Intrinsic::IsConstant => body
+                .to_constant(call.args[0])
+                .is_some_and(|constant| constant.as_words().is_some() || constant.is_zero())
+                .into(),
+            Intrinsic::Objectsize => object_size(module, body, call.args[0])
+                .unwrap_or(if body.as_int(call.args[1]) == Some(0) { u64::MAX } else { 0 }),
             _ => return None,
         };
         Some((inst, answer))

@@ -2,7 +2,9 @@
 
 use tinsmith_ir::graph::Cfg;
 use tinsmith_ir::known_bits::low_bits;
-use tinsmith_ir::{BinaryOp, Block, Body, CastOp, Flags, IntPredicate, Intrinsic, Module, Op, Value, View, sign_extend};
+use tinsmith_ir::{
+    BinaryOp, Block, Body, CastOp, Flags, IntPredicate, Intrinsic, Module, Op, Value, View, sign_extend,
+};
 use tinsmith_pass::ir::FunctionUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
@@ -24,7 +26,14 @@ struct Propagator<'a> {
 
 pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
     let (cfg, dominators) = (unit.analyses.cfg(unit.body), unit.analyses.dominators(unit.body));
-    let mut this = Propagator { module: unit.module, body: unit.body, cfg: &cfg, facts: Facts::default(), bits: Bits::default(), changes: 0 };
+    let mut this = Propagator {
+        module: unit.module,
+        body: unit.body,
+        cfg: &cfg,
+        facts: Facts::default(),
+        bits: Bits::default(),
+        changes: 0,
+    };
     // By depth in the dominator tree: where the facts of the open block start.
     let mut marks = Vec::new();
     for &block in dominators.preorder() {
@@ -62,10 +71,14 @@ impl Propagator<'_> {
         }
         // A boolean that flows into a phi may be known on that edge, which lets a branch on it be threaded.
         for &to in self.cfg.successors(block).iter().take(2) {
-            for phi in self.body.phis(to).filter(|&phi| width(self.body, phi) == Some(1)).collect::<crate::edit::Values>() {
+            for phi in
+                self.body.phis(to).filter(|&phi| width(self.body, phi) == Some(1)).collect::<crate::edit::Values>()
+            {
                 let mark = self.facts.mark();
                 self.facts.assume_edge(self.body, block, to);
-                if let &[_] | &[_, _] = self.cfg.successors(block) && self.cfg.successors(block).iter().filter(|&&other| other == to).count() == 1 {
+                if let &[_] | &[_, _] = self.cfg.successors(block)
+                    && self.cfg.successors(block).iter().filter(|&&other| other == to).count() == 1
+                {
                     let index = self.body.targets(phi).iter().position(|&from| from == block);
                     index.into_iter().for_each(|index| self.substitute(phi, index));
                 }
@@ -76,7 +89,8 @@ impl Propagator<'_> {
 
     fn substitute(&mut self, inst: Value, index: usize) {
         let operand = self.body.operands(inst)[index];
-        if let Some(constant) = self.facts.constant(self.body, operand).filter(|_| !self.body.op(operand).is_constant()) {
+        if let Some(constant) = self.facts.constant(self.body, operand).filter(|_| !self.body.op(operand).is_constant())
+        {
             let constant = self.body.int(self.body.ty(operand), constant);
             self.body.set_operand(inst, index, constant);
             self.changes += 1;
@@ -86,7 +100,11 @@ impl Propagator<'_> {
     fn range_of(&mut self, inst: Value) -> Option<Range> {
         let bits = width(self.body, inst)?;
         let from_bits = self.bits.update(self.module, self.body, inst).map_or(Range::full(bits), Range::from_bits);
-        Some(self.transfer(inst, bits).and_then(|range| range.intersection(from_bits)).map_or(from_bits, |(range, _)| range))
+        Some(
+            self.transfer(inst, bits)
+                .and_then(|range| range.intersection(from_bits))
+                .map_or(from_bits, |(range, _)| range),
+        )
     }
 
     fn transfer(&mut self, inst: Value, bits: u32) -> Option<Range> {
@@ -101,13 +119,23 @@ impl Propagator<'_> {
                     BinaryOp::And => Some(Range::new(bits, 0, greatest.min(most))),
                     BinaryOp::URem => Some(Range::new(bits, 0, most.checked_sub(1)?)),
                     BinaryOp::UDiv if b.span == 0 => Some(Range::new(bits, least.checked_div(most)?, greatest / most)),
-                    BinaryOp::LShr if b.span == 0 && most < 64 => Some(Range::new(bits, least >> most, greatest >> most)),
+                    BinaryOp::LShr if b.span == 0 && most < 64 => {
+                        Some(Range::new(bits, least >> most, greatest >> most))
+                    }
                     _ => None,
                 }
             }
-            View::Cast { op: CastOp::ZExt, value } => facts.range(body, value).map(Range::unsigned_bounds).map(|(least, greatest)| Range::new(bits, least, greatest)),
-            View::Cast { op: CastOp::Trunc, value } => facts.range(body, value).filter(|range| range.span <= low_bits(bits)).map(|range| Range::new(bits, range.first, range.last())),
-            View::Select { if_true, if_false, .. } => Some(facts.range(body, if_true)?.union(facts.range(body, if_false)?)),
+            View::Cast { op: CastOp::ZExt, value } => facts
+                .range(body, value)
+                .map(Range::unsigned_bounds)
+                .map(|(least, greatest)| Range::new(bits, least, greatest)),
+            View::Cast { op: CastOp::Trunc, value } => facts
+                .range(body, value)
+                .filter(|range| range.span <= low_bits(bits))
+                .map(|range| Range::new(bits, range.first, range.last())),
+            View::Select { if_true, if_false, .. } => {
+                Some(facts.range(body, if_true)?.union(facts.range(body, if_false)?))
+            }
             View::Phi { values, blocks } if values.len() <= INPUT_LIMIT => {
                 let block = body.block_of(inst)?;
                 let on_edge = |(&value, &from): (&Value, &Block)| {
@@ -128,19 +156,28 @@ impl Propagator<'_> {
         let (body, facts) = (&*self.body, &self.facts);
         let is_non_negative = |value| facts.range(body, value).is_some_and(Range::is_non_negative);
         let unsigned = match body.view(inst) {
-            View::ICmp { predicate, lhs, rhs } if body.ty(lhs).is_scalar() => return facts.compare(body, predicate, lhs, rhs).map(|answer| self.body.bool(answer)),
+            View::ICmp { predicate, lhs, rhs } if body.ty(lhs).is_scalar() => {
+                return facts.compare(body, predicate, lhs, rhs).map(|answer| self.body.bool(answer));
+            }
             View::Binary { op: BinaryOp::And, lhs, rhs } => {
                 let mask = body.as_int(rhs).filter(|mask| mask.wrapping_add(1).is_power_of_two())?;
                 return (facts.range(body, lhs)?.unsigned_bounds().1 <= mask).then_some(lhs);
             }
-            View::Binary { op: BinaryOp::URem, lhs, rhs } => return facts.compare(body, IntPredicate::Ult, lhs, rhs)?.then_some(lhs),
-            View::Binary { op: BinaryOp::SDiv, lhs, rhs } if is_non_negative(lhs) && is_non_negative(rhs) => Op::Binary(BinaryOp::UDiv),
-            View::Binary { op: BinaryOp::SRem, lhs, rhs } if is_non_negative(lhs) && is_non_negative(rhs) => Op::Binary(BinaryOp::URem),
+            View::Binary { op: BinaryOp::URem, lhs, rhs } => {
+                return facts.compare(body, IntPredicate::Ult, lhs, rhs)?.then_some(lhs);
+            }
+            View::Binary { op: BinaryOp::SDiv, lhs, rhs } if is_non_negative(lhs) && is_non_negative(rhs) => {
+                Op::Binary(BinaryOp::UDiv)
+            }
+            View::Binary { op: BinaryOp::SRem, lhs, rhs } if is_non_negative(lhs) && is_non_negative(rhs) => {
+                Op::Binary(BinaryOp::URem)
+            }
             View::Binary { op: BinaryOp::AShr, lhs, .. } if is_non_negative(lhs) => Op::Binary(BinaryOp::LShr),
             View::Cast { op: CastOp::SExt, value } if is_non_negative(value) => Op::Cast(CastOp::ZExt),
             View::Binary { op: BinaryOp::Add, lhs, rhs } if !body.flags(inst).contains(Flags::NSW) => {
                 let (range, addend) = (facts.range(body, lhs)?, body.as_signed(rhs)?);
-                let [least, greatest] = [range.first, range.last()].map(|bound| i128::from(sign_extend(bound, range.width)));
+                let [least, greatest] =
+                    [range.first, range.last()].map(|bound| i128::from(sign_extend(bound, range.width)));
                 let limit = 1i128 << (range.width - 1);
                 if least > greatest || least + i128::from(addend) < -limit || greatest + i128::from(addend) >= limit {
                     return None;

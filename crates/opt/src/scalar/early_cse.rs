@@ -88,7 +88,9 @@ pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
                     expressions.find_or_insert(body, &dominators, block, inst).map(|found| (found, found))
                 }
                 _ => {
-                    if effects::writes(module, body, inst) && !effects::is_marker(body, inst) {
+                    if effects::writes(module, body, inst)
+                        && effects::intrinsic(body, inst) != Some(tinsmith_ir::Intrinsic::Assume)
+                    {
                         generation = fresh();
                     }
                     None

@@ -36,12 +36,27 @@ struct Threader<'a> {
 }
 
 pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
-    let budget = if unit.function().attributes.has(Attr::MinSize) { 1 } else if unit.function().optimizes_for_size() { 3 } else { 6 };
+    let budget = if unit.function().attributes.has(Attr::MinSize) {
+        1
+    } else if unit.function().optimizes_for_size() {
+        3
+    } else {
+        6
+    };
     let mut total = 0;
     for _ in 0..ROUND_LIMIT {
         let cfg = unit.analyses.cfg(unit.body);
         let (edges, loop_headers) = (Edges::new(unit.body), crate::edit::edges::loop_headers(&cfg));
-        let mut threader = Threader { module: unit.module, body: unit.body, edges, facts: Facts::default(), loop_headers, slots: Vec::new(), is_slot: EntitySet::new(), budget };
+        let mut threader = Threader {
+            module: unit.module,
+            body: unit.body,
+            edges,
+            facts: Facts::default(),
+            loop_headers,
+            slots: Vec::new(),
+            is_slot: EntitySet::new(),
+            budget,
+        };
         let threaded: usize = cfg.reverse_postorder().iter().filter_map(|&block| threader.visit(block)).sum();
         if threaded == 0 {
             break;
@@ -61,28 +76,44 @@ impl Threader<'_> {
     /// Threads what can be through `block`, and returns how many edges that was.
     fn visit(&mut self, block: Block) -> Option<usize> {
         let terminator = self.body.terminator(block);
-        let is_candidate = matches!(self.body.op(terminator), Op::Branch(_) | Op::Switch(_)) && !self.loop_headers.contains(block);
+        let is_candidate =
+            matches!(self.body.op(terminator), Op::Branch(_) | Op::Switch(_)) && !self.loop_headers.contains(block);
         if !is_candidate || !(2..=SIZE_LIMIT).contains(&self.edges.predecessors(block).len()) {
             return None;
         }
         let cost = self.copying_cost(block).filter(|&cost| cost <= self.budget)?;
-        let sources = self.edges.distinct_predecessors(block).into_iter().filter(|&from| can_retarget(self.body, from)).collect::<Blocks>();
-        let mut known: Vec<(Block, Block)> = sources.into_iter().filter_map(|from| Some((self.destination(from, block)?, from))).collect();
+        let sources = self
+            .edges
+            .distinct_predecessors(block)
+            .into_iter()
+            .filter(|&from| can_retarget(self.body, from))
+            .collect::<Blocks>();
+        let mut known: Vec<(Block, Block)> =
+            sources.into_iter().filter_map(|from| Some((self.destination(from, block)?, from))).collect();
         known.retain(|&(to, _)| !self.loop_headers.contains(to));
         known.sort_unstable();
         let groups = known.chunk_by(|a, b| a.0 == b.0).take(if cost == 0 { SIZE_LIMIT } else { 4 });
-        Some(groups.map(|group| self.thread(block, &group.iter().map(|&(_, from)| from).collect::<Blocks>(), group[0].0)).sum())
+        Some(
+            groups
+                .map(|group| self.thread(block, &group.iter().map(|&(_, from)| from).collect::<Blocks>(), group[0].0))
+                .sum(),
+        )
     }
 
     fn copying_cost(&self, block: Block) -> Option<u32> {
         let (body, terminator) = (&*self.body, self.body.terminator(block));
         let mut total = 0;
         for (index, inst) in body.insts(block).enumerate().filter(|&(_, inst)| inst != terminator) {
-            if index > SIZE_LIMIT || !effects::is_duplicable(self.module, body, inst) || matches!(body.op(inst), Op::LandingPad { .. }) || body.ty(inst) == Type::TOKEN {
+            if index > SIZE_LIMIT
+                || !effects::is_duplicable(self.module, body, inst)
+                || matches!(body.op(inst), Op::LandingPad { .. })
+                || body.ty(inst) == Type::TOKEN
+            {
                 return None;
             }
             // The condition folds in the copy, and slot accesses are gone by the end of the round.
-            let is_free = body.operands(terminator)[0] == inst || body.operands(inst).iter().any(|&operand| self.is_slot.contains(operand));
+            let is_free = body.operands(terminator)[0] == inst
+                || body.operands(inst).iter().any(|&operand| self.is_slot.contains(operand));
             total += if is_free { 0 } else { effects::cost(self.module, body, inst) };
         }
         Some(total)
@@ -90,7 +121,9 @@ impl Threader<'_> {
 
     /// The successor that `block` goes to whenever it is entered from `from`.
     fn destination(&mut self, from: Block, block: Block) -> Option<Block> {
-        let path = std::iter::successors(Some((from, block)), |&(later, _)| Some((self.edges.sole_predecessor(later)?, later)));
+        let path = std::iter::successors(Some((from, block)), |&(later, _)| {
+            Some((self.edges.sole_predecessor(later)?, later))
+        });
         for (source, target) in path.take(LOOK_BACK + 1).collect::<smallvec::SmallVec<[_; 4]>>().into_iter().rev() {
             self.facts.assume_edge(self.body, source, target);
         }
@@ -99,7 +132,9 @@ impl Threader<'_> {
         self.facts.withdraw(0);
         let outcome = outcome?.as_int()?;
         let index = match self.body.view(terminator) {
-            View::Switch { cases, .. } => cases.iter().position(|&case| self.body.as_int(case) == Some(outcome)).map_or(0, |case| case + 1),
+            View::Switch { cases, .. } => {
+                cases.iter().position(|&case| self.body.as_int(case) == Some(outcome)).map_or(0, |case| case + 1)
+            }
             _ => usize::from(outcome == 0),
         };
         Some(self.body.targets(terminator)[index])
@@ -108,11 +143,18 @@ impl Threader<'_> {
     fn evaluate(&self, from: Block, block: Block, value: Value, depth: u32) -> Option<Constant> {
         let body = &*self.body;
         let is_local = |value| body.block_of(value) == Some(block);
-        let entering = |value| if is_local(value) { body.incoming(value, from).filter(|_| matches!(body.op(value), Op::Phi(_))) } else { Some(value) };
-        let compared = |value: Value, translate: &dyn Fn(Value) -> Option<Value>| match body.view(value) {
-            View::ICmp { predicate, lhs, rhs } if body.ty(lhs).is_scalar() => {
-                Some(Constant::int(Type::I1, self.facts.compare(body, predicate, translate(lhs)?, translate(rhs)?)?.into()))
+        let entering = |value| {
+            if is_local(value) {
+                body.incoming(value, from).filter(|_| matches!(body.op(value), Op::Phi(_)))
+            } else {
+                Some(value)
             }
+        };
+        let compared = |value: Value, translate: &dyn Fn(Value) -> Option<Value>| match body.view(value) {
+            View::ICmp { predicate, lhs, rhs } if body.ty(lhs).is_scalar() => Some(Constant::int(
+                Type::I1,
+                self.facts.compare(body, predicate, translate(lhs)?, translate(rhs)?)?.into(),
+            )),
             _ => None,
         };
         if let Some(outside) = entering(value) {
@@ -120,14 +162,23 @@ impl Threader<'_> {
             return body.to_constant(outside).or_else(known).or_else(|| compared(outside, &Some));
         }
         let operand = |operand| self.evaluate(from, block, operand, depth.checked_sub(1)?);
-        let decided = |logic: Logic| [logic.first, logic.second].into_iter().filter_map(operand).find(|part| part.as_int() == Some((!logic.is_and).into()));
-        Logic::of(body, value).and_then(decided).or_else(|| fold::instruction(self.module, body, value, operand)).or_else(|| compared(value, &entering))
+        let decided = |logic: Logic| {
+            [logic.first, logic.second]
+                .into_iter()
+                .filter_map(operand)
+                .find(|part| part.as_int() == Some((!logic.is_and).into()))
+        };
+        Logic::of(body, value)
+            .and_then(decided)
+            .or_else(|| fold::instruction(self.module, body, value, operand))
+            .or_else(|| compared(value, &entering))
     }
 
     /// Makes the values of `block` that are used elsewhere reach those uses through slots.
     fn export_values(&mut self, block: Block) {
         for inst in self.body.insts(block).collect::<Values>() {
-            let outside: Vec<Use> = self.body.uses(inst).filter(|&site| block_of_use(self.body, site) != block).collect();
+            let outside: Vec<Use> =
+                self.body.uses(inst).filter(|&site| block_of_use(self.body, site) != block).collect();
             if !outside.is_empty() {
                 let (slot, end) = (demote_uses(self.module, self.body, inst, &outside), self.body.terminator(block));
                 Builder::before(self.module, self.body, end).store(inst, slot, Default::default());

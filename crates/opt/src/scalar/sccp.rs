@@ -40,7 +40,14 @@ pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
 
 /// Replaces the values that are constant, and returns how many there were. Branches are left for `simplifycfg`.
 pub fn propagate(module: &Module, body: &mut Body) -> usize {
-    let mut solver = Solver { module, body, states: SecondaryMap::new(), reached: EntitySet::new(), taken: FxHashSet::default(), pending: Vec::new() };
+    let mut solver = Solver {
+        module,
+        body,
+        states: SecondaryMap::new(),
+        reached: EntitySet::new(),
+        taken: FxHashSet::default(),
+        pending: Vec::new(),
+    };
     solver.reach(solver.body.entry());
     while let Some(inst) = solver.pending.pop() {
         solver.visit(inst);
@@ -88,8 +95,13 @@ impl Solver<'_> {
         let (targets, operands) = (self.body.targets(terminator), self.body.operands(terminator));
         let index = match (self.body.op(terminator), operands.first().map(|&condition| self.state(condition))) {
             (Op::Branch(_) | Op::Switch(_), Some(State::Unseen)) => return Blocks::new(),
-            (Op::Branch(_), Some(State::Constant(value))) => self.body.as_int(value).map(|truth| usize::from(truth == 0)),
-            (Op::Switch(_), Some(State::Constant(value))) => self.body.as_int(value).map(|_| operands[1..].iter().position(|&case| case == value).map_or(0, |case| case + 1)),
+            (Op::Branch(_), Some(State::Constant(value))) => {
+                self.body.as_int(value).map(|truth| usize::from(truth == 0))
+            }
+            (Op::Switch(_), Some(State::Constant(value))) => self
+                .body
+                .as_int(value)
+                .map(|_| operands[1..].iter().position(|&case| case == value).map_or(0, |case| case + 1)),
             _ => None,
         };
         Blocks::from_slice(index.map_or(targets, |index| &targets[index..=index]))
@@ -99,7 +111,11 @@ impl Solver<'_> {
         let body = &*self.body;
         if let View::Phi { values, blocks } = body.view(inst) {
             let live = values.iter().zip(blocks).filter(|&(_, &from)| self.taken.contains(&(from, block)));
-            return if values.len() > INPUT_LIMIT { State::Varying } else { live.map(|(&value, _)| self.state(value)).fold(State::Unseen, meet) };
+            return if values.len() > INPUT_LIMIT {
+                State::Varying
+            } else {
+                live.map(|(&value, _)| self.state(value)).fold(State::Unseen, meet)
+            };
         }
         if !effects::is_pure(body, inst) && !matches!(body.op(inst), Op::Load(_)) {
             return State::Varying;
@@ -107,8 +123,10 @@ impl Solver<'_> {
         if body.operands(inst).iter().any(|&operand| self.state(operand) == State::Unseen) {
             return State::Unseen;
         }
-        let constant = |operand| if let State::Constant(value) = self.state(operand) { body.to_constant(value) } else { None };
-        fold::instruction(self.module, body, inst, constant).map_or(State::Varying, |constant| State::Constant(self.body.constant(constant)))
+        let constant =
+            |operand| if let State::Constant(value) = self.state(operand) { body.to_constant(value) } else { None };
+        fold::instruction(self.module, body, inst, constant)
+            .map_or(State::Varying, |constant| State::Constant(self.body.constant(constant)))
     }
 }
 

@@ -1,7 +1,7 @@
 //! `tailcallelim`: marks the calls that cannot see the caller's stack as `tail`, and turns tail recursion into a loop.
 
 use cranelift_entity::EntitySet;
-use tinsmith_ir::{Attr, Block, Body, Builder, Op, TailKind, Value, View};
+use tinsmith_ir::{Attr, Block, Body, Builder, Call, Intrinsic, Op, TailKind, Value, View};
 use tinsmith_pass::ir::FunctionUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
@@ -23,11 +23,21 @@ pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
 
 fn mark_calls(unit: &mut FunctionUnit<'_>) -> Option<usize> {
     let (module, function, body) = (unit.module, unit.function(), &mut *unit.body);
-    if body.all_insts().any(|inst| body.as_call(inst).is_some_and(|call| call.has(module, Attr::ReturnsTwice))) {
+    // Both leave something behind that points into the frame.
+    let pins_frame = |call: Call<'_>| {
+        call.has(module, Attr::ReturnsTwice)
+            || matches!(call.intrinsic, Some(Intrinsic::VaStart | Intrinsic::EhSjljSetjmp))
+    };
+    if body.all_insts().filter_map(|inst| body.as_call(inst)).any(pins_frame) {
         return None;
     }
-    let by_value = body.arguments().enumerate().filter(|&(index, _)| function.param(index).byval().is_some()).map(|(_, argument)| argument);
-    let objects: Values = body.all_insts().filter(|&inst| matches!(body.op(inst), Op::Alloca(..))).chain(by_value).collect();
+    let by_value = body
+        .arguments()
+        .enumerate()
+        .filter(|&(index, _)| function.param(index).byval().is_some())
+        .map(|(_, argument)| argument);
+    let objects: Values =
+        body.all_insts().filter(|&inst| matches!(body.op(inst), Op::Alloca(..))).chain(by_value).collect();
     // The instructions that are given a stack address, and the blocks that may run after one has escaped.
     let (mut given, mut exposed) = (EntitySet::<Value>::new(), Vec::new());
     for object in objects {
@@ -36,7 +46,9 @@ fn mark_calls(unit: &mut FunctionUnit<'_>) -> Option<usize> {
             for user in body.users(pointer) {
                 let is_derived = matches!(body.op(user), Op::Gep(_) | Op::Phi(_) | Op::Select);
                 pending.extend((given.insert(user) && is_derived).then_some(user));
-                exposed.extend(body.block_of(user).filter(|_| escapes && !matches!(body.op(user), Op::Load(_)) && !crate::analysis::effects::is_marker(body, user)));
+                exposed.extend(body.block_of(user).filter(|_| {
+                    escapes && !matches!(body.op(user), Op::Load(_)) && !crate::analysis::effects::is_marker(body, user)
+                }));
             }
         }
     }
@@ -44,8 +56,16 @@ fn mark_calls(unit: &mut FunctionUnit<'_>) -> Option<usize> {
     while let Some(block) = exposed.pop() {
         exposed.extend_from_slice(if after_escape.insert(block) { body.successors(block) } else { &[] });
     }
-    let is_eligible = |&inst: &Value| matches!(body.view(inst), View::Call(call) if call.tail.is_none() && call.bundles.is_empty()) && !given.contains(inst);
-    let calls: Values = body.blocks().filter(|&block| !after_escape.contains(block)).flat_map(|block| body.insts(block)).filter(is_eligible).collect();
+    let is_eligible = |&inst: &Value| {
+        matches!(body.view(inst), View::Call(call) if call.tail.is_none() && call.bundles.is_empty())
+            && !given.contains(inst)
+    };
+    let calls: Values = body
+        .blocks()
+        .filter(|&block| !after_escape.contains(block))
+        .flat_map(|block| body.insts(block))
+        .filter(is_eligible)
+        .collect();
     for &inst in &calls {
         body.call_site_mut(body.op(inst).call_site()?).0.tail = Some(TailKind::Tail);
     }
@@ -54,11 +74,15 @@ fn mark_calls(unit: &mut FunctionUnit<'_>) -> Option<usize> {
 
 /// Whether the function returns the result of `call`, or nothing, straight after it.
 fn is_returned(body: &Body, call: Value, block: Block) -> bool {
-    let returns = |ret: Value, result: &dyn Fn(Value) -> bool| body.op(ret) == Op::Ret && body.operands(ret).iter().all(|&value| result(value));
+    let returns = |ret: Value, result: &dyn Fn(Value) -> bool| {
+        body.op(ret) == Op::Ret && body.operands(ret).iter().all(|&value| result(value))
+    };
     match body.view(body.terminator(block)) {
         View::Jump(next) => {
             let first = crate::edit::insertion_point(body, next);
-            returns(first, &|value| value == call || body.block_of(value) == Some(next) && body.incoming(value, block) == Some(call)) && body.users(call).count() <= 1
+            returns(first, &|value| {
+                value == call || body.block_of(value) == Some(next) && body.incoming(value, block) == Some(call)
+            }) && body.users(call).count() <= 1
         }
         _ => returns(body.terminator(block), &|value| value == call),
     }
@@ -69,14 +93,24 @@ fn loop_on_recursion(unit: &mut FunctionUnit<'_>) -> Option<usize> {
     let global = &module[unit.id];
     let recursion = |block| {
         let inst = body.previous_inst(body.terminator(block))?;
-        let call = body.as_call(inst).filter(|call| call.direct == Some(unit.id) && call.tail == Some(TailKind::Tail) && call.function_type == global.value_type)?;
+        let call = body.as_call(inst).filter(|call| {
+            call.direct == Some(unit.id) && call.tail == Some(TailKind::Tail) && call.function_type == global.value_type
+        })?;
         (call.args.len() == body.arguments().len() && is_returned(body, inst, block)).then_some(inst)
     };
     let calls: Values = body.blocks().filter_map(recursion).collect();
     let slots = || body.all_insts().filter(|&inst| matches!(body.op(inst), Op::Alloca(..)));
-    let has_special_params = function.param_attributes.iter().any(|attributes| attributes.byval().is_some() || attributes.has(Attr::NoAlias));
+    let has_special_params = function
+        .param_attributes
+        .iter()
+        .any(|attributes| attributes.byval().is_some() || attributes.has(Attr::NoAlias));
     let is_variadic = module.types.signature(global.value_type).variadic;
-    if calls.is_empty() || global.linkage.is_interposable() || has_special_params || is_variadic || !slots().all(|slot| is_static_alloca(body, slot)) {
+    if calls.is_empty()
+        || global.linkage.is_interposable()
+        || has_special_params
+        || is_variadic
+        || !slots().all(|slot| is_static_alloca(body, slot))
+    {
         return None;
     }
 
@@ -90,7 +124,8 @@ fn loop_on_recursion(unit: &mut FunctionUnit<'_>) -> Option<usize> {
         body.add_incoming(phi, argument, entry);
         phi
     };
-    let phis: Values = (0..module.types.signature(global.value_type).params.len() as u32).map(Value::from_u32).map(carry).collect();
+    let phis: Values =
+        (0..module.types.signature(global.value_type).params.len() as u32).map(Value::from_u32).map(carry).collect();
     for &call in &calls {
         let block = body.block_of(call)?;
         phis.iter().enumerate().for_each(|(index, &phi)| body.add_incoming(phi, body.operands(call)[index + 1], block));

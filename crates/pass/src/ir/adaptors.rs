@@ -160,9 +160,12 @@ impl Pass<FunctionLevel> for EachLoop {
             for this in forest.loops().rev().filter(|&this| forest.depth(this) == depth) {
                 let blocks = forest.blocks(this).to_vec();
                 let is_innermost = blocks.iter().all(|&block| forest.innermost(block) == Some(this));
-                let mut entries = cfg.predecessors(blocks[0]).iter().copied().filter(|&from| !forest.contains(this, from));
-                let preheader = entries.next().filter(|&from| entries.next().is_none() && cfg.successors(from).len() == 1);
-                let result = self.0.run(&mut LoopUnit { function: unit.reborrow(), blocks, preheader, is_innermost }, run)?;
+                let mut entries =
+                    cfg.predecessors(blocks[0]).iter().copied().filter(|&from| !forest.contains(this, from));
+                let preheader =
+                    entries.next().filter(|&from| entries.next().is_none() && cfg.successors(from).len() == 1);
+                let result =
+                    self.0.run(&mut LoopUnit { function: unit.reborrow(), blocks, preheader, is_innermost }, run)?;
                 is_prepared &= result.keeps_cfg();
                 preserved.intersect(result);
             }

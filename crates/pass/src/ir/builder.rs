@@ -323,9 +323,7 @@ impl PipelineBuilder {
                 ("function", Some(nested), _) => self.function_pipeline(nested, Scope::Function),
                 ("loop" | "loop-mssa", Some(nested), _) => self.each_loop(nested),
                 (_, _, Some(constructor)) => self.construct(constructor, item),
-                (name, ..) if self.loops.contains_key(name) => {
-                    self.each_loop(std::slice::from_ref(item))
-                }
+                (name, ..) if self.loops.contains_key(name) => self.each_loop(std::slice::from_ref(item)),
                 (name, ..) => {
                     Err(self.unknown(if scope == Scope::BottomUp { "cgscc pass" } else { "function pass" }, name))
                 }

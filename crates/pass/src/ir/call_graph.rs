@@ -20,7 +20,9 @@ impl Schedule {
         for (id, _) in module.globals() {
             module.visit_references(id, |other, _| {
                 references[other.as_u32() as usize] += 1;
-                callees[id].extend((module[other].as_function().is_some() && !module[other].is_declaration()).then_some(other));
+                callees[id].extend(
+                    (module[other].as_function().is_some() && !module[other].is_declaration()).then_some(other),
+                );
             })?;
         }
         Ok(Schedule { waves: waves(module, &callees), references })

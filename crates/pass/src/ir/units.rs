@@ -138,12 +138,7 @@ impl<'a> FunctionUnit<'a> {
     }
 
     pub(super) fn reborrow(&mut self) -> FunctionUnit<'_> {
-        FunctionUnit {
-            body: self.body,
-            analyses: self.analyses,
-            inferred: self.inferred,
-            ..*self
-        }
+        FunctionUnit { body: self.body, analyses: self.analyses, inferred: self.inferred, ..*self }
     }
 }
 

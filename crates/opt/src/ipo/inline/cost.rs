@@ -35,8 +35,15 @@ impl Allowance {
     pub const UNLIMITED: Allowance = Allowance { growth: i32::MAX / 2, call_penalty: 0 };
 
     /// `is_original` says that the call is one of those counted by the unit's reference counts.
-    pub fn for_call(unit: &FunctionUnit<'_>, inst: Value, callee: GlobalId, is_original: bool, is_crowded: bool) -> Allowance {
-        let (body, caller, attributes) = (&*unit.body, &unit.function().attributes, &unit.module.function(callee).attributes);
+    pub fn for_call(
+        unit: &FunctionUnit<'_>,
+        inst: Value,
+        callee: GlobalId,
+        is_original: bool,
+        is_crowded: bool,
+    ) -> Allowance {
+        let (body, caller, attributes) =
+            (&*unit.body, &unit.function().attributes, &unit.module.function(callee).attributes);
         let is_dead_end = body.block_of(inst).is_some_and(|block| body.op(body.terminator(block)) == Op::Unreachable);
         let call_penalty = if caller.has(Attr::MinSize) { CALL_PENALTY_FOR_LEAST_SIZE } else { CALL_PENALTY };
         let growth = match () {
@@ -47,9 +54,12 @@ impl Allowance {
             () => DEFAULT,
         };
         // If every call is inlined the callee goes, which pays for a share of each copy.
-        let share = match unit.reference_count(callee).filter(|_| is_original && unit.module[callee].linkage.is_local()) {
+        let share = match unit.reference_count(callee).filter(|_| is_original && unit.module[callee].linkage.is_local())
+        {
             Some(1) => ONLY_CALL,
-            Some(count @ 2..) => (effects::cost(unit.module, body, inst) as i32 + call_penalty + FRAME) / (count as i32 - 1),
+            Some(count @ 2..) => {
+                (effects::cost(unit.module, body, inst) as i32 + call_penalty + FRAME) / (count as i32 - 1)
+            }
             _ => 0,
         };
         Allowance { growth: growth.max(share), call_penalty }
@@ -57,13 +67,32 @@ impl Allowance {
 }
 
 /// The blocks of `callee` that `call` can reach, if they can be inlined within `allowance`.
-pub fn walk(module: &Module, caller: &Body, call: Call<'_>, id: GlobalId, callee: &Body, allowance: Allowance) -> Option<Vec<Block>> {
+pub fn walk(
+    module: &Module,
+    caller: &Body,
+    call: Call<'_>,
+    id: GlobalId,
+    callee: &Body,
+    allowance: Allowance,
+) -> Option<Vec<Block>> {
     let is_forced = allowance.growth == Allowance::UNLIMITED.growth;
-    let arguments = || callee.arguments().zip(call.args).enumerate().filter(|(index, _)| call.arg(*index).byval().is_none()).map(|(_, (parameter, &argument))| (parameter, argument));
-    let mut known: FxHashMap<Value, Constant> = arguments().filter_map(|(parameter, argument)| Some((parameter, caller.to_constant(argument)?))).collect();
+    let arguments = || {
+        callee
+            .arguments()
+            .zip(call.args)
+            .enumerate()
+            .filter(|(index, _)| call.arg(*index).byval().is_none())
+            .map(|(_, (parameter, &argument))| (parameter, argument))
+    };
+    let mut known: FxHashMap<Value, Constant> =
+        arguments().filter_map(|(parameter, argument)| Some((parameter, caller.to_constant(argument)?))).collect();
     // Pointers into the caller's stack slots, which are likely to become registers.
-    let is_slot = |argument| caller.ty(argument).is_pointer() && matches!(Address::of(module, caller, argument), Address { base: Base::Value(base), terms, .. } if terms.is_empty() && is_static_alloca(caller, base));
-    let mut slots: FxHashSet<Value> = arguments().filter(|&(_, argument)| is_slot(argument)).map(|(parameter, _)| parameter).collect();
+    let is_slot = |argument| {
+        caller.ty(argument).is_pointer()
+            && matches!(Address::of(module, caller, argument), Address { base: Base::Value(base), terms, .. } if terms.is_empty() && is_static_alloca(caller, base))
+    };
+    let mut slots: FxHashSet<Value> =
+        arguments().filter(|&(_, argument)| is_slot(argument)).map(|(parameter, _)| parameter).collect();
 
     let (mut blocks, mut seen) = (vec![callee.entry()], FxHashSet::from_iter([callee.entry()]));
     let (mut cost, mut stack, mut next) = (-(1 + call.args.len() as i32 + allowance.call_penalty), 0, 0);
@@ -75,19 +104,34 @@ pub fn walk(module: &Module, caller: &Body, call: Call<'_>, id: GlobalId, callee
             let constant = |value| callee.to_constant(value).or_else(|| known.get(&value).cloned());
             let mut targets = if callee.op(inst).is_terminator() { callee.targets(inst) } else { &[] };
             let price = match callee.view(inst) {
-                View::Call(inner) | View::Invoke { call: inner, .. } if !is_inlinable_call(module, inner, id, is_forced) => return None,
+                View::Call(inner) | View::Invoke { call: inner, .. }
+                    if !is_inlinable_call(module, inner, id, is_forced) =>
+                {
+                    return None;
+                }
                 View::IndirectBr { .. } | View::CallBr { .. } => return None,
                 View::Alloca { .. } => {
-                    stack += Base::Value(inst).extent(module, callee).filter(|_| block == callee.entry()).map_or(u64::from(u32::MAX), |(size, _)| size.min(1 << 30));
+                    stack += Base::Value(inst)
+                        .extent(module, callee)
+                        .filter(|_| block == callee.entry())
+                        .map_or(u64::from(u32::MAX), |(size, _)| size.min(1 << 30));
                     0
                 }
-                _ if !known.is_empty() && let Some(result) = fold::instruction(module, callee, inst, constant) => {
+                _ if !known.is_empty()
+                    && let Some(result) = fold::instruction(module, callee, inst, constant) =>
+                {
                     known.insert(inst, result);
                     0
                 }
-                View::Branch { condition: value, .. } | View::Switch { value, .. } if let Some(number) = constant(value).and_then(|value| value.as_int()) => {
+                View::Branch { condition: value, .. } | View::Switch { value, .. }
+                    if let Some(number) = constant(value).and_then(|value| value.as_int()) =>
+                {
                     let case = callee.operands(inst)[1..].iter().position(|&case| callee.as_int(case) == Some(number));
-                    let index = if matches!(callee.op(inst), Op::Branch(_)) { usize::from(number == 0) } else { case.map_or(0, |case| case + 1) };
+                    let index = if matches!(callee.op(inst), Op::Branch(_)) {
+                        usize::from(number == 0)
+                    } else {
+                        case.map_or(0, |case| case + 1)
+                    };
                     targets = &targets[index..=index];
                     0
                 }
@@ -97,7 +141,9 @@ pub fn walk(module: &Module, caller: &Body, call: Call<'_>, id: GlobalId, callee
                 }
                 View::Load { address, .. } | View::Store { address, .. } if slots.contains(&address) => 0,
                 View::Ret(_) => 0,
-                View::Call(inner) if inner.intrinsic.is_none() => effects::cost(module, callee, inst) as i32 + allowance.call_penalty,
+                View::Call(inner) if inner.intrinsic.is_none() => {
+                    effects::cost(module, callee, inst) as i32 + allowance.call_penalty
+                }
                 _ => effects::cost(module, callee, inst) as i32,
             };
             cost += price;
@@ -112,7 +158,16 @@ pub fn walk(module: &Module, caller: &Body, call: Call<'_>, id: GlobalId, callee
 
 /// Whether `call`, in the function `owner`, keeps its meaning in another function.
 fn is_inlinable_call(module: &Module, call: Call<'_>, owner: GlobalId, is_forced: bool) -> bool {
-    let sees_frame = matches!(call.intrinsic, Some(Intrinsic::Returnaddress | Intrinsic::Frameaddress | Intrinsic::Addressofreturnaddress));
-    let owns_frame = matches!(call.intrinsic, Some(Intrinsic::VaStart | Intrinsic::EhSjljSetjmp | Intrinsic::EhSjljLongjmp)) || call.tail == Some(TailKind::MustTail);
-    call.direct != Some(owner) && !owns_frame && (is_forced || !sees_frame) && !call.has(module, Attr::ReturnsTwice) && !call.has(module, Attr::NoDuplicate)
+    let sees_frame = matches!(
+        call.intrinsic,
+        Some(Intrinsic::Returnaddress | Intrinsic::Frameaddress | Intrinsic::Addressofreturnaddress)
+    );
+    let owns_frame =
+        matches!(call.intrinsic, Some(Intrinsic::VaStart | Intrinsic::EhSjljSetjmp | Intrinsic::EhSjljLongjmp))
+            || call.tail == Some(TailKind::MustTail);
+    call.direct != Some(owner)
+        && !owns_frame
+        && (is_forced || !sees_frame)
+        && !call.has(module, Attr::ReturnsTwice)
+        && !call.has(module, Attr::NoDuplicate)
 }

@@ -19,18 +19,38 @@ const CALLER_LIMIT: usize = 100_000;
 fn candidate<'a>(unit: &FunctionUnit<'a>, call: Call<'_>) -> Option<(GlobalId, &'a Body)> {
     let (module, caller, id) = (unit.module, unit.function(), call.direct?);
     let (callee, body) = (call.function(module)?, unit.finished_body(id)?);
-    let is_forbidden = call.attributes.has(Attr::NoInline) || [Attr::NoInline, Attr::Naked, Attr::ReturnsTwice].into_iter().any(|attr| callee.attributes.has(attr));
-    let is_plain_call = call.convention == callee.convention && call.bundles.is_empty() && call.tail != Some(TailKind::MustTail);
-    (!is_forbidden && is_plain_call && !module[id].linkage.is_interposable() && body.labels().is_empty() && is_compatible(caller, callee)).then_some((id, body))
+    let is_forbidden = call.attributes.has(Attr::NoInline)
+        || [Attr::NoInline, Attr::Naked, Attr::ReturnsTwice].into_iter().any(|attr| callee.attributes.has(attr));
+    let is_plain_call =
+        call.convention == callee.convention && call.bundles.is_empty() && call.tail != Some(TailKind::MustTail);
+    (!is_forbidden
+        && is_plain_call
+        && !module[id].linkage.is_interposable()
+        && body.labels().is_empty()
+        && is_compatible(caller, callee))
+    .then_some((id, body))
 }
 
 /// Whether code that was written for `callee` means the same, and can be compiled, in `caller`.
 fn is_compatible(caller: &Function, callee: &Function) -> bool {
-    let [ours, theirs] = [caller, callee].map(|function| function.attributes.string("target-features").unwrap_or_default());
-    let has_features = ours == theirs || theirs.split(',').filter(|feature| feature.starts_with('+') || feature.ends_with("mode")).all(|feature| ours.split(',').any(|own| own == feature));
-    let same_strings = ["target-cpu", "use-soft-float", "no-builtins"].iter().all(|key| callee.attributes.string(key).is_none_or(|value| caller.attributes.string(key) == Some(value)));
-    let same_flags = [Attr::StrictFp, Attr::NullPointerIsValid, Attr::Ssp, Attr::SspStrong, Attr::SspReq].into_iter().all(|attr| !callee.attributes.has(attr) || caller.attributes.has(attr));
-    has_features && same_strings && same_flags && caller.gc == callee.gc && (callee.personality.is_none() || callee.personality == caller.personality)
+    let [ours, theirs] =
+        [caller, callee].map(|function| function.attributes.string("target-features").unwrap_or_default());
+    let has_features = ours == theirs
+        || theirs
+            .split(',')
+            .filter(|feature| feature.starts_with('+') || feature.ends_with("mode"))
+            .all(|feature| ours.split(',').any(|own| own == feature));
+    let same_strings = ["target-cpu", "use-soft-float", "no-builtins"]
+        .iter()
+        .all(|key| callee.attributes.string(key).is_none_or(|value| caller.attributes.string(key) == Some(value)));
+    let same_flags = [Attr::StrictFp, Attr::NullPointerIsValid, Attr::Ssp, Attr::SspStrong, Attr::SspReq]
+        .into_iter()
+        .all(|attr| !callee.attributes.has(attr) || caller.attributes.has(attr));
+    has_features
+        && same_strings
+        && same_flags
+        && caller.gc == callee.gc
+        && (callee.personality.is_none() || callee.personality == caller.personality)
 }
 
 pub fn inline(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
@@ -47,10 +67,14 @@ pub fn always_inline(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
 
 fn inline_calls(unit: &mut FunctionUnit<'_>, only_forced: bool) -> usize {
     // Taken last first, so that splitting a block at a call moves few instructions.
-    let mut pending: Vec<(Value, u32)> = unit.body.all_insts().filter(|&inst| matches!(unit.body.op(inst), Op::Call(_))).map(|inst| (inst, 0)).collect();
+    let mut pending: Vec<(Value, u32)> =
+        unit.body.all_insts().filter(|&inst| matches!(unit.body.op(inst), Op::Call(_))).map(|inst| (inst, 0)).collect();
     let mut inlined = 0;
     while let Some((inst, depth)) = pending.pop() {
-        let Some((call, (id, callee))) = unit.body.as_call(inst).and_then(|call| Some((call, candidate(unit, call)?))) else { continue };
+        let Some((call, (id, callee))) = unit.body.as_call(inst).and_then(|call| Some((call, candidate(unit, call)?)))
+        else {
+            continue;
+        };
         let allowance = match call.has(unit.module, Attr::AlwaysInline) {
             true => Allowance::UNLIMITED,
             false if only_forced => continue,
@@ -59,8 +83,13 @@ fn inline_calls(unit: &mut FunctionUnit<'_>, only_forced: bool) -> usize {
         let Some(live_blocks) = cost::walk(unit.module, unit.body, call, id, callee, allowance) else { continue };
         let copied = splice::splice(unit.module, unit.body, inst, id, callee, &live_blocks);
         // The callee has turned these down already, so only a constant that it did not have can change the answer.
-        let is_promising = |&new: &Value| unit.body.operands(new)[1..].iter().any(|&argument| unit.body.op(argument).is_constant()) || !copied.were_direct.contains(&new);
-        pending.extend(copied.calls.iter().filter(|new| depth < DEPTH_LIMIT && is_promising(new)).map(|&new| (new, depth + 1)));
+        let is_promising = |&new: &Value| {
+            unit.body.operands(new)[1..].iter().any(|&argument| unit.body.op(argument).is_constant())
+                || !copied.were_direct.contains(&new)
+        };
+        pending.extend(
+            copied.calls.iter().filter(|new| depth < DEPTH_LIMIT && is_promising(new)).map(|&new| (new, depth + 1)),
+        );
         inlined += 1;
     }
     inlined

@@ -18,7 +18,14 @@ pub struct Copied {
 }
 
 /// Inlines `callee`, the body of `id`, of which the call can only reach `live_blocks`.
-pub fn splice(module: &Module, body: &mut Body, call: Value, id: GlobalId, callee: &Body, live_blocks: &[Block]) -> Copied {
+pub fn splice(
+    module: &Module,
+    body: &mut Body,
+    call: Value,
+    id: GlobalId,
+    callee: &Body,
+    live_blocks: &[Block],
+) -> Copied {
     let block = body.block_of(call).expect("a call in a block");
     let mut cloner = Cloner::from(callee);
     let mut slots = bind_arguments(module, body, call, id, callee, &mut cloner);
@@ -30,7 +37,8 @@ pub fn splice(module: &Module, body: &mut Body, call: Value, id: GlobalId, calle
     let originals: Vec<Block> = callee.blocks().filter(|block| live.contains(block)).collect();
     let copies = cloner.copy_blocks(body, &originals, block);
     let result = (!body.ty(call).is_void()).then(|| new_phi(body, after, body.ty(call)));
-    let (mut copied, mut locations, mut has_dynamic_stack) = (Copied::default(), InlinedLocations::new(module, body.debug_location(call)), false);
+    let (mut copied, mut locations, mut has_dynamic_stack) =
+        (Copied::default(), InlinedLocations::new(module, body.debug_location(call)), false);
     for (&original, &copy) in originals.iter().zip(&copies) {
         for inst in callee.insts(original) {
             let new = cloner.values[&inst];
@@ -40,7 +48,10 @@ pub fn splice(module: &Module, body: &mut Body, call: Value, id: GlobalId, calle
                 Op::Alloca(..) => has_dynamic_stack = true,
                 Op::Call(_) => {
                     // `tail` promised not to use the callee's stack, which said nothing about the caller's.
-                    body.call_site_mut(body.op(new).call_site().expect("a call")).0.tail.take_if(|tail| *tail == TailKind::Tail);
+                    body.call_site_mut(body.op(new).call_site().expect("a call"))
+                        .0
+                        .tail
+                        .take_if(|tail| *tail == TailKind::Tail);
                     copied.calls.push(new);
                     copied.were_direct.extend(callee.as_global(callee.operands(inst)[0]).map(|_| new));
                 }
@@ -62,7 +73,9 @@ pub fn splice(module: &Module, body: &mut Body, call: Value, id: GlobalId, calle
     let mut builder = Builder::before(module, body, call);
     // Without markers, the slots would count as live in all of the caller.
     for &slot in &slots {
-        if builder.body.users(slot).all(|user| lifetime_object(builder.body, user).is_none()) && builder.body.block_of(slot) == Some(copies[0]) {
+        if builder.body.users(slot).all(|user| lifetime_object(builder.body, user).is_none())
+            && builder.body.block_of(slot) == Some(copies[0])
+        {
             for (anchor, marker) in [(call, Intrinsic::LifetimeStart), (resumption, Intrinsic::LifetimeEnd)] {
                 builder.move_before(anchor);
                 builder.intrinsic(marker, Type::VOID, &[slot]);
@@ -85,14 +98,29 @@ pub fn splice(module: &Module, body: &mut Body, call: Value, id: GlobalId, calle
 }
 
 /// Maps the parameters to the arguments, copying those that are passed by value. Returns the slots of the copies.
-fn bind_arguments(module: &Module, body: &mut Body, call: Value, id: GlobalId, callee: &Body, cloner: &mut Cloner<'_>) -> Values {
+fn bind_arguments(
+    module: &Module,
+    body: &mut Body,
+    call: Value,
+    id: GlobalId,
+    callee: &Body,
+    cloner: &mut Cloner<'_>,
+) -> Values {
     let mut slots = Values::new();
     for (index, parameter) in callee.arguments().enumerate() {
         let (mut argument, attributes) = (body.operands(call)[index + 1], module.function(id).param(index));
         if let Some(ty) = attributes.byval() {
             let align = attributes.align().unwrap_or_default().max(module.types.abi_align(ty));
-            let (slot, size) = (new_slot(module, body, ty, align), body.int(module.types.int_for_pointer(Type::PTR), module.types.alloc_size(ty)));
-            bulk_access(&mut Builder::before(module, body, call), Intrinsic::Memcpy, [(slot, align), (argument, Default::default())], size);
+            let (slot, size) = (
+                new_slot(module, body, ty, align),
+                body.int(module.types.int_for_pointer(Type::PTR), module.types.alloc_size(ty)),
+            );
+            bulk_access(
+                &mut Builder::before(module, body, call),
+                Intrinsic::Memcpy,
+                [(slot, align), (argument, Default::default())],
+                size,
+            );
             slots.push(slot);
             argument = slot;
         }

@@ -35,9 +35,21 @@ pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
     let (module, aliases) = (unit.module, Aliases::new(unit.module, unit.function()));
     let mut accesses = SecondaryMap::<Block, Vec<Value>>::new();
     for &block in cfg.reverse_postorder() {
-        accesses[block] = unit.body.insts(block).filter(|&inst| matches!(unit.body.op(inst), Op::Load(_)) || effects::writes(module, unit.body, inst)).collect();
+        accesses[block] = unit
+            .body
+            .insts(block)
+            .filter(|&inst| matches!(unit.body.op(inst), Op::Load(_)) || effects::writes(module, unit.body, inst))
+            .collect();
     }
-    let mut this = Numbering { module, body: unit.body, cfg: &cfg, dominators: &dominators, aliases, accesses, edge_loads: Vec::new() };
+    let mut this = Numbering {
+        module,
+        body: unit.body,
+        cfg: &cfg,
+        dominators: &dominators,
+        aliases,
+        accesses,
+        edge_loads: Vec::new(),
+    };
     let (mut expressions, mut removed, mut loads) = (Expressions::default(), 0, 0);
     for &block in dominators.preorder() {
         let (mut cursor, mut passed, mut is_certain) = (this.body.insts(block).next(), 0, true);
@@ -48,7 +60,9 @@ pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
             is_certain &= effects::always_continues(module, this.body, inst);
             if matches!(this.body.op(inst), Op::Load(access) if access.is_plain()) && passed > earlier {
                 loads += usize::from(this.eliminate(block, inst, earlier, is_certain).is_some());
-            } else if Expressions::covers(module, this.body, inst) && let Some(found) = expressions.find_or_insert(this.body, &dominators, block, inst) {
+            } else if Expressions::covers(module, this.body, inst)
+                && let Some(found) = expressions.find_or_insert(this.body, &dominators, block, inst)
+            {
                 merge_promises(this.body, found, inst);
                 this.body.replace(inst, found);
                 removed += 1;
@@ -89,14 +103,25 @@ impl Numbering<'_> {
     }
 
     /// Makes a load that is redundant on all edges into `block` but one fully redundant, by loading on that one.
-    fn load_on_missing_edge(&mut self, block: Block, load: Value, location: &Location, region: &mut Region, is_certain: bool) -> Option<()> {
+    fn load_on_missing_edge(
+        &mut self,
+        block: Block,
+        load: Value,
+        location: &Location,
+        region: &mut Region,
+        is_certain: bool,
+    ) -> Option<()> {
         let predecessors = self.cfg.predecessors(block);
         let mut missing = predecessors.iter().copied().filter(|&from| region.is_unknown_at_end(from));
-        let from = missing.next().filter(|&from| missing.next().is_none() && predecessors.len() > 1 && is_certain && can_retarget(self.body, from))?;
+        let from = missing.next().filter(|&from| {
+            missing.next().is_none() && predecessors.len() > 1 && is_certain && can_retarget(self.body, from)
+        })?;
         drop(missing);
         let is_critical = self.cfg.successors(from).len() > 1;
         // A new block on a back edge would cost a jump in every iteration.
-        if !self.cfg.is_reachable(from) || is_critical && (self.dominators.dominates(block, from) || !self.is_worth_a_block(block)) {
+        if !self.cfg.is_reachable(from)
+            || is_critical && (self.dominators.dominates(block, from) || !self.is_worth_a_block(block))
+        {
             return None;
         }
         let View::Load { address, access } = self.body.view(load) else { return None };
@@ -111,7 +136,11 @@ impl Numbering<'_> {
         let copy = builder.load(ty, pointer, access.align);
         let tag = self.body.attachments(load).find(|attachment| attachment.kind == MetadataKind::TBAA);
         tag.into_iter().for_each(|tag| self.body.attach(copy, tag));
-        if is_critical { self.edge_loads.push(((from, block), copy)) } else { self.accesses[from].push(copy) }
+        if is_critical {
+            self.edge_loads.push(((from, block), copy))
+        } else {
+            self.accesses[from].push(copy)
+        }
         region.edge_value = Some((from, copy));
         Some(())
     }
@@ -126,13 +155,18 @@ impl Numbering<'_> {
         let (ty, anchor) = (self.body.ty(load), self.body.next_inst(inst).expect("an access is not a terminator"));
         let bulk = BulkAccess::of(self.body, inst);
         if matches!(self.body.op(inst), Op::Load(_)) {
-            let keeps_range = self.body.attachment(inst, MetadataKind::RANGE) == self.body.attachment(load, MetadataKind::RANGE);
-            self.body.retain_attachments(inst, |attachment| attachment.kind == MetadataKind::TBAA || attachment.kind == MetadataKind::RANGE && keeps_range);
+            let keeps_range =
+                self.body.attachment(inst, MetadataKind::RANGE) == self.body.attachment(load, MetadataKind::RANGE);
+            self.body.retain_attachments(inst, |attachment| {
+                attachment.kind == MetadataKind::TBAA || attachment.kind == MetadataKind::RANGE && keeps_range
+            });
         }
         let mut builder = Builder::before(self.module, self.body, anchor);
         match (bulk, builder.body.op(inst)) {
             (Some(fill), _) if fill.is_fill() => repeat_byte(&mut builder, fill.source, ty),
-            (Some(copy), _) => builder.body.constant(copied_constant(self.module, builder.body, copy, offset, ty).expect("the search checked it")),
+            (Some(copy), _) => builder
+                .body
+                .constant(copied_constant(self.module, builder.body, copy, offset, ty).expect("the search checked it")),
             (None, Op::Store(_)) => {
                 let stored = builder.body.operands(inst)[0];
                 extract_bytes(&mut builder, stored, offset, ty)
@@ -144,7 +178,8 @@ impl Numbering<'_> {
     /// Replaces `load` with the values that `region` found, joined by phis.
     fn merge(&mut self, block: Block, load: Value, region: &Region) {
         let ty = self.body.ty(load);
-        let (mut at_end, mut phis) = (FxHashMap::<Block, Value>::default(), vec![(block, new_phi(self.body, block, ty))]);
+        let (mut at_end, mut phis) =
+            (FxHashMap::<Block, Value>::default(), vec![(block, new_phi(self.body, block, ty))]);
         let mut next = 0;
         while let Some(&(join, phi)) = phis.get(next) {
             next += 1;
@@ -168,7 +203,9 @@ impl Numbering<'_> {
         let first = phis[0].1;
         while let Some(phi) = pending.pop() {
             if let Some(input) = self.body.block_of(phi).and_then(|_| sole_input(self.body, phi)) {
-                pending.extend(self.body.users(phi).filter(|&user| user >= first && matches!(self.body.op(user), Op::Phi(_))));
+                pending.extend(
+                    self.body.users(phi).filter(|&user| user >= first && matches!(self.body.op(user), Op::Phi(_))),
+                );
                 self.body.replace(phi, input);
             }
         }
@@ -176,7 +213,18 @@ impl Numbering<'_> {
 }
 
 /// What a load of `ty` reads `offset` bytes into the destination of a copy from a constant.
-fn copied_constant(module: &Module, body: &Body, copy: BulkAccess, offset: u64, ty: Type) -> Option<tinsmith_ir::Constant> {
+fn copied_constant(
+    module: &Module,
+    body: &Body,
+    copy: BulkAccess,
+    offset: u64,
+    ty: Type,
+) -> Option<tinsmith_ir::Constant> {
     let (global, start) = body.to_constant(copy.source)?.as_address(&module.types)?;
-    fold::read(&module.types, fold::fixed_contents(module, global?)?, u64::try_from(start).ok()?.checked_add(offset)?, ty)
+    fold::read(
+        &module.types,
+        fold::fixed_contents(module, global?)?,
+        u64::try_from(start).ok()?.checked_add(offset)?,
+        ty,
+    )
 }

@@ -60,7 +60,14 @@ impl Region {
 
 impl Numbering<'_> {
     /// What `location` holds after the first `count` accesses of `block`.
-    pub(super) fn scan(&mut self, block: Block, count: usize, location: &Location, ty: Type, budget: &mut usize) -> Contents {
+    pub(super) fn scan(
+        &mut self,
+        block: Block,
+        count: usize,
+        location: &Location,
+        ty: Type,
+        budget: &mut usize,
+    ) -> Contents {
         let (module, body) = (self.module, &*self.body);
         for &inst in self.accesses[block][..count].iter().rev() {
             let Some(left) = budget.checked_sub(1) else { return Contents::Unknown };
@@ -73,14 +80,24 @@ impl Numbering<'_> {
                     let held = body.ty(if matches!(op, Op::Load(_)) { inst } else { body.operands(inst)[0] });
                     let accessed = Location::of(module, body, inst).expect("a load or a store");
                     match accessed.offset_of(location) {
-                        Some(offset) if held == ty || is_whole_bytes(module, held) && is_whole_bytes(module, ty) => Some(offset),
-                        _ if matches!(op, Op::Store(_)) && self.aliases.may_alias(body, &accessed, location) => return Contents::Unknown,
+                        Some(offset) if held == ty || is_whole_bytes(module, held) && is_whole_bytes(module, ty) => {
+                            Some(offset)
+                        }
+                        _ if matches!(op, Op::Store(_)) && self.aliases.may_alias(body, &accessed, location) => {
+                            return Contents::Unknown;
+                        }
                         _ => continue,
                     }
                 }
-                (_, Some(bulk)) => Location::new(module, body, bulk.destination, body.as_int(bulk.length)).offset_of(location).filter(|&offset| {
-                    if bulk.is_fill() { is_whole_bytes(module, ty) } else { copied_constant(module, body, bulk, offset, ty).is_some() }
-                }),
+                (_, Some(bulk)) => Location::new(module, body, bulk.destination, body.as_int(bulk.length))
+                    .offset_of(location)
+                    .filter(|&offset| {
+                        if bulk.is_fill() {
+                            is_whole_bytes(module, ty)
+                        } else {
+                            copied_constant(module, body, bulk, offset, ty).is_some()
+                        }
+                    }),
                 _ => None,
             };
             match found {
@@ -112,7 +129,8 @@ impl Numbering<'_> {
             }
         }
         address.terms.extend(inner);
-        address.offset = tinsmith_ir::sign_extend(address.offset as u64, self.module.types.data_layout().pointer_bits(0));
+        address.offset =
+            tinsmith_ir::sign_extend(address.offset as u64, self.module.types.data_layout().pointer_bits(0));
         Some(Location { address, ..*location })
     }
 
@@ -126,19 +144,23 @@ impl Numbering<'_> {
                 budget = budget.checked_sub(1)?;
                 let translated = self.translate(&location, block, from);
                 let (address, contents) = match (region.ends.get(&from), translated) {
-                    (Some((seen, contents)), Some(translated)) if *seen == translated.address => (translated.address, *contents),
+                    (Some((seen, contents)), Some(translated)) if *seen == translated.address => {
+                        (translated.address, *contents)
+                    }
                     (Some((seen, Contents::Unknown)), _) => (seen.clone(), Contents::Unknown),
                     (Some(_), _) => return None,
                     (None, None) => (location.address.clone(), Contents::Unknown),
-                    (None, Some(translated)) => match self.scan(from, self.accesses[from].len(), &translated, ty, &mut budget) {
-                        // Going round a loop to the load's own block must meet the load, or the address moves.
-                        Contents::Inherited if from == start => (translated.address, Contents::Unknown),
-                        Contents::Inherited => {
-                            pending.push((from, translated.clone()));
-                            (translated.address, Contents::Inherited)
+                    (None, Some(translated)) => {
+                        match self.scan(from, self.accesses[from].len(), &translated, ty, &mut budget) {
+                            // Going round a loop to the load's own block must meet the load, or the address moves.
+                            Contents::Inherited if from == start => (translated.address, Contents::Unknown),
+                            Contents::Inherited => {
+                                pending.push((from, translated.clone()));
+                                (translated.address, Contents::Inherited)
+                            }
+                            contents => (translated.address, contents),
                         }
-                        contents => (translated.address, contents),
-                    },
+                    }
                 };
                 has_source |= matches!(contents, Contents::Known(_));
                 tainted.extend(matches!(contents, Contents::Unknown).then_some(block));
@@ -151,7 +173,13 @@ impl Numbering<'_> {
         }
         while let Some(block) = tainted.pop() {
             if region.tainted.insert(block) && matches!(region.contents(block), Some(Contents::Inherited)) {
-                tainted.extend(self.cfg.successors(block).iter().copied().filter(|&to| to == start || matches!(region.contents(to), Some(Contents::Inherited))));
+                tainted.extend(
+                    self.cfg
+                        .successors(block)
+                        .iter()
+                        .copied()
+                        .filter(|&to| to == start || matches!(region.contents(to), Some(Contents::Inherited))),
+                );
             }
         }
         has_source.then_some(region)

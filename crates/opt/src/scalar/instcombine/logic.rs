@@ -1,6 +1,6 @@
 //! Booleans: selects, `&&` and `||`, and the conditions of terminators.
 
-use tinsmith_ir::BinaryOp::{Add, And, Or, Sub, Xor};
+use tinsmith_ir::BinaryOp::{Add, And, Or, Sub};
 use tinsmith_ir::CastOp::{SExt, ZExt};
 use tinsmith_ir::IntPredicate::{Eq, Ne, Ugt, Ult};
 use tinsmith_ir::known_bits::low_bits;
@@ -43,7 +43,7 @@ impl Combiner<'_> {
         }
         let ones = low_bits(self.known_bits(if_true).width());
         let extended = |this: &mut Self, op, inverts: bool| {
-            let bit = if inverts { this.binary_constant(Xor, condition, 1) } else { condition };
+            let bit = if inverts { this.inverted(condition) } else { condition };
             Some(this.cast(op, bit, ty))
         };
         let is_invertible = self.has_one_use(condition) && matches!(self.body.op(condition), Op::ICmp(_));
@@ -54,6 +54,12 @@ impl Combiner<'_> {
             (Some(all), Some(0)) if all == ones => extended(self, SExt, false),
             _ => None,
         }
+    }
+
+    /// The opposite of the comparison `condition`.
+    fn inverted(&mut self, condition: Value) -> Value {
+        let View::ICmp { predicate, lhs, rhs } = self.body.view(condition) else { unreachable!("a comparison") };
+        self.compare(predicate.inverse(), lhs, rhs)
     }
 
     fn boolean_select(
@@ -70,7 +76,7 @@ impl Combiner<'_> {
                 .or_else(|| self.is_never_poison(second).then(|| self.binary(op, first, second)));
         }
         (is_invertible && (self.as_constant(if_true) == Some(0) || self.as_constant(if_false) == Some(1))).then(|| {
-            let inverse = self.binary_constant(Xor, condition, 1);
+            let inverse = self.inverted(condition);
             self.select(inverse, if_false, if_true)
         })
     }

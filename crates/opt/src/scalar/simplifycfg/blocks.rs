@@ -115,7 +115,10 @@ impl Simplifier<'_> {
         }
         let sources = self.edges.distinct_predecessors(block);
         // Merging ways into a loop header would only have to be undone for the loop passes.
-        if self.options.keep_loops && sources.len() > 1 && (self.loop_headers.contains(next) || self.loop_headers.contains(block)) {
+        if self.options.keep_loops
+            && sources.len() > 1
+            && (self.loop_headers.contains(next) || self.loop_headers.contains(block))
+        {
             return None;
         }
         let feeds_next = |site: tinsmith_ir::Use| {

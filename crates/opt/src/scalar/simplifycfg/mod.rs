@@ -39,7 +39,8 @@ impl Default for SimplifyCfg {
             bonus_inst_threshold: 1,
             hoist_common_insts: false,
             sink_common_insts: false,
-            speculate_blocks: true, keep_loops: true,
+            speculate_blocks: true,
+            keep_loops: true,
         }
     }
 }
@@ -52,7 +53,7 @@ impl SimplifyCfg {
             hoist_common_insts: parameters.flag("hoist-common-insts").unwrap_or(default.hoist_common_insts),
             sink_common_insts: parameters.flag("sink-common-insts").unwrap_or(default.sink_common_insts),
             speculate_blocks: parameters.flag("speculate-blocks").unwrap_or(default.speculate_blocks),
-keep_loops: parameters.flag("keep-loops").unwrap_or(default.keep_loops),
+            keep_loops: parameters.flag("keep-loops").unwrap_or(default.keep_loops),
         })
     }
 }
@@ -83,7 +84,7 @@ impl Pass<FunctionLevel> for SimplifyCfg {
             (self.hoist_common_insts, "hoist-common-insts".to_owned()),
             (self.sink_common_insts, "sink-common-insts".to_owned()),
             (!self.speculate_blocks, "no-speculate-blocks".to_owned()),
-(!self.keep_loops, "no-keep-loops".to_owned()),
+            (!self.keep_loops, "no-keep-loops".to_owned()),
         ];
         let chosen: Vec<String> =
             parameters.into_iter().filter_map(|(differs, text)| differs.then_some(text)).collect();
@@ -107,7 +108,7 @@ impl Pass<FunctionLevel> for SimplifyCfg {
 impl SimplifyCfg {
     fn round(self, module: &Module, body: &mut Body) -> usize {
         let cfg = body.cfg();
-let (loop_headers, mut labelled) = (loop_headers(&cfg), EntitySet::new());
+        let (loop_headers, mut labelled) = (loop_headers(&cfg), EntitySet::new());
         body.labels().iter().for_each(|&block| _ = labelled.insert(block));
         let mut simplifier =
             Simplifier { module, edges: Edges::new(body), body, options: self, loop_headers, labelled };
