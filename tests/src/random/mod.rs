@@ -163,7 +163,7 @@ fn choose_types(random: &mut Rng, features: Features) -> Vec<Ty> {
     types.extend([8, 16, 64].into_iter().filter(|_| random.u8(..3) > 0).map(Ty::int));
     if features.odd_integers && random.bool() {
         let widths = [2, 5, 12, 17, 24, 31, 33, 40, 48, 63, 65, 72, 96, 127, 128];
-        types.extend(random.choose_multiple(widths.into_iter(), 2).into_iter().map(Ty::int));
+        types.extend(random.choose_multiple(widths, 2).into_iter().map(Ty::int));
     }
     if features.floats && random.u8(..3) == 0 {
         types.extend([32, 32, 64].map(|bits| Ty { bits, is_float: true, lanes: 0 }));

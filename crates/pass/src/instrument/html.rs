@@ -26,11 +26,11 @@ struct History {
 
 impl History {
     fn latest(&self) -> &str {
-        let texts = self
+        let mut texts = self
             .passes
             .iter()
             .filter_map(|(_, outcome)| if let Outcome::Changed(text) = outcome { Some(text) } else { None });
-        texts.rev().next().unwrap_or(&self.input)
+        texts.next_back().unwrap_or(&self.input)
     }
 }
 

@@ -122,12 +122,9 @@ impl Combiner<'_> {
             }
             Some(new) => {
                 self.queue_users(inst);
-                if let Some(name) = self
-                    .body
-                    .name(inst)
-                    .filter(|_| new.as_u32() as usize >= first_new && self.body.block_of(new).is_some())
-                {
-                    self.body.set_name(new, &name.to_owned());
+                let is_fresh = new.as_u32() as usize >= first_new && self.body.block_of(new).is_some();
+                if let Some(name) = self.body.name(inst).filter(|_| is_fresh).map(str::to_owned) {
+                    self.body.set_name(new, &name);
                 }
                 self.body.replace_uses(inst, new);
                 self.remove(inst);
