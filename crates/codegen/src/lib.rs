@@ -4,6 +4,7 @@
 //! and runs it over a module, one [`MachineUnit`] for each function.
 
 mod driver;
+pub mod dwarf;
 pub mod inline_asm;
 pub mod isel;
 pub mod legalize;

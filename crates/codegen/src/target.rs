@@ -8,6 +8,7 @@ use tinsmith_mc::{self as mc, Fragment, Object, RelocKind, SectionId};
 use tinsmith_mir::{AsmArgument, MachineTarget, Operand};
 use tinsmith_pass::Pipeline;
 
+use crate::dwarf::DwarfTarget;
 use crate::{Machine, MachineUnit, Options, Symbols, Triple};
 
 /// A family of processors, before any option is chosen.
@@ -44,6 +45,8 @@ pub struct EmittedFunction {
     pub code: Fragment,
     /// See [`Symbol::address_tag`](mc::Symbol::address_tag).
     pub address_tag: u8,
+    /// Where each instruction of the function starts in `code`, in order. Only debug information needs it.
+    pub offsets: Vec<u32>,
     /// What the target wants back in [`Target::describe_function`].
     pub records: Box<dyn Any + Send>,
 }
@@ -91,6 +94,11 @@ pub trait Target: Any + Send + Sync {
 
     /// The relocation for an address in data, if there is one.
     fn data_relocation(&self, field: DataField) -> Option<&'static RelocKind>;
+
+    /// What debug information must know; none if the target has none.
+    fn dwarf(&self) -> Option<DwarfTarget> {
+        None
+    }
 
     /// The assembler for inline assembly of a subtarget, or with none for module-level assembly.
     fn dialect(&self, _subtarget: Option<&dyn MachineTarget>) -> Option<Box<dyn mc::asm::Dialect>> {

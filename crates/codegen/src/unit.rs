@@ -81,8 +81,8 @@ impl<'a> MachineUnit<'a> {
     #[cold]
     pub fn error(&self, origin: u32, message: impl std::fmt::Display) -> Diagnostic {
         let global = &self.module[self.id];
-        let is_known = origin != Inst::NO_ORIGIN && (origin as usize) < self.body.value_count();
-        let position = if is_known { self.body.position(Value::from_u32(origin)) } else { global.position };
+        let source = self.function.source_of(origin).filter(|&source| (source as usize) < self.body.value_count());
+        let position = source.map_or(global.position, |source| self.body.position(Value::from_u32(source)));
         self.module.error(position, format!("in function '{}': {message}", global.name))
     }
 }

@@ -45,6 +45,26 @@ impl Tag {
     }
 }
 
+/// A `DILocation`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SourceLocation {
+    /// Zero if the code belongs to no one line.
+    pub line: u32,
+    pub column: u32,
+    pub scope: MetadataId,
+    /// The location of the call that the code was inlined at.
+    pub inlined_at: Option<MetadataId>,
+}
+
+impl SourceLocation {
+    /// The location that `node` describes.
+    pub fn of(node: &MetadataNode) -> Option<Self> {
+        let number = |field| node.field(field).and_then(Metadata::as_int).unwrap_or(0) as u32;
+        let id = |field| node.field(field)?.as_node();
+        Some(Self { line: number("line"), column: number("column"), scope: id("scope")?, inlined_at: id("inlinedAt") })
+    }
+}
+
 /// A debug node.
 #[derive(Clone, Copy)]
 pub struct Node<'a> {

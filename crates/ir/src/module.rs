@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap};
 use rustc_hash::FxHashMap;
 
+use crate::debug::SourceLocation;
 use crate::{
     Body, Comdat, ComdatId, Constant, ConstantKind, Definition, Diagnostic, Function, Global, GlobalId, GlobalKind,
     Intrinsic, Location, Metadata, MetadataId, MetadataKind, MetadataNode, Position, Type, Types, Use, Value, View,
@@ -22,6 +23,11 @@ pub trait Source: Send + Sync + std::fmt::Debug {
 
     /// Reads one of the first [`metadata_count`](Self::metadata_count) nodes.
     fn read_metadata(&self, module: &Module, id: MetadataId) -> Result<MetadataNode, Diagnostic>;
+
+    /// Reads one of those nodes as a `DILocation`, if that can be done quickly. A module has very many.
+    fn read_location(&self, _: &Module, _: MetadataId) -> Option<SourceLocation> {
+        None
+    }
 
     /// How many metadata nodes the input holds.
     fn metadata_count(&self) -> usize;
@@ -287,6 +293,16 @@ impl Module {
         }
         let node = source.read_metadata(self, id)?;
         Ok(cell.get_or_init(|| Box::new(node)))
+    }
+
+    /// The `DILocation` `id`.
+    pub fn source_location(&self, id: MetadataId) -> Result<SourceLocation, Diagnostic> {
+        let source = self.source.as_ref().filter(|_| id.index() < self.source_metadata.len());
+        match source.and_then(|source| source.read_location(self, id)) {
+            Some(location) => Ok(location),
+            None => SourceLocation::of(self.metadata(id)?)
+                .ok_or_else(|| Diagnostic::new(format!("'{id}' is not a debug location"), None)),
+        }
     }
 
     /// Reads each node of the input without keeping it, to report any syntax error in one.

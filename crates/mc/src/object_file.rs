@@ -213,7 +213,8 @@ impl Object {
         self.symbols.push(Symbol { definition, implied_by_listing: true, ..Symbol::new(".Lanchor") })
     }
 
-    fn resolve(&mut self, symbol: SymbolRef) -> SymbolId {
+    /// The symbol that `symbol` names.
+    pub fn resolve(&mut self, symbol: SymbolRef) -> SymbolId {
         match symbol {
             SymbolRef::Id(id) => id,
             SymbolRef::Named(name) => self.intern(name),

@@ -1,8 +1,8 @@
 //! The stack frame: its slots, and what frame lowering must know about the function.
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 
-use crate::Block;
+use crate::{Block, PhysReg};
 
 /// An object in the stack frame.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -40,6 +40,8 @@ pub struct Frame {
     pub slots: PrimaryMap<Slot, SlotData>,
     /// The slot of each static `alloca`, by its [`Inst::origin`](crate::Inst::origin). It never affects the code.
     pub objects: Vec<(u32, Slot)>,
+    /// After frame lowering, the base register and offset of each slot that has a place. It never affects the code.
+    pub addresses: SecondaryMap<Slot, Option<(PhysReg, i32)>>,
     /// Bytes to reserve directly below the stack arguments, where the body stores argument registers so that they are
     /// contiguous with the rest (variadic arguments, or a `byval` aggregate that is partly in registers).
     pub argument_save_bytes: u32,

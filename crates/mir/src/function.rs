@@ -91,6 +91,8 @@ pub struct MachineFunction {
     pub is_laid_out: bool,
     /// The inline assembly statements.
     pub assemblies: Vec<InlineAsm>,
+    /// Where the values of source variables are, if the function has any.
+    pub trail: Option<Box<crate::trail::Trail>>,
     symbols: PrimaryMap<Symbol, SymbolData>,
     symbol_ids: FxHashMap<SymbolData, Symbol>,
 }
@@ -109,6 +111,7 @@ impl MachineFunction {
             tables: PrimaryMap::new(),
             is_laid_out: false,
             assemblies: Vec::new(),
+            trail: None,
             symbols: PrimaryMap::new(),
             symbol_ids: FxHashMap::default(),
         }

@@ -205,6 +205,7 @@ pub struct Inst {
     /// What else is known about it.
     pub flags: InstFlags,
     /// The number of the IR instruction that it came from, or [`Inst::NO_ORIGIN`]. It never affects the code.
+    /// After allocation, ask [`MachineFunction::source_of`](crate::MachineFunction::source_of) for it.
     pub origin: u32,
     /// Its operands.
     pub operands: SmallVec<[Operand; 4]>,

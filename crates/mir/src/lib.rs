@@ -14,6 +14,7 @@ mod register;
 pub mod ssa;
 mod target;
 pub mod text;
+pub mod trail;
 mod verify;
 
 pub use assembly::{AsmArgument, InlineAsm};

@@ -27,6 +27,7 @@ mod rewrite;
 mod slots;
 mod split;
 mod timeline;
+mod trail;
 mod transfer;
 mod webs;
 
@@ -56,6 +57,7 @@ pub fn allocate(function: &mut MachineFunction, check: bool) -> Result<(), Error
     let values = destruct::insert_copies(function);
     let timeline = Timeline::new(function);
     let ranges = liveness::compute(function, &timeline, &values);
+    let lifetimes = trail::Lifetimes::new(function, &timeline, &ranges, &values);
     let webs = webs::Webs::new(function, &timeline, coalesce::join(function, &timeline, ranges));
 
     let mut allocator = Allocator::new(function, &timeline, &webs);
@@ -65,7 +67,10 @@ pub fn allocate(function: &mut MachineFunction, check: bool) -> Result<(), Error
 
     let transfers = transfer::plan(&timeline, &webs, &pieces);
     let input = check.then(|| function.clone());
-    let trace = rewrite::apply(function, &timeline, &webs, &pieces, transfers, check);
+    let (trace, slots) = rewrite::apply(function, &timeline, &webs, &pieces, transfers, check);
+    if let Some((lifetimes, trail)) = lifetimes.zip(function.trail.as_deref_mut()) {
+        lifetimes.record(trail, &webs, &pieces, &slots);
+    }
     function.classes.clear();
     input.map_or(Ok(()), |input| checker::check(&input, &timeline, &trace).map_err(Error::Checker))
 }

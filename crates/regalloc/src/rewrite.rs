@@ -10,7 +10,7 @@ use crate::timeline::{Point, Timeline};
 use crate::transfer::Transfer;
 use crate::webs::{SiteId, WebId, Webs};
 
-/// Rewrites `function`. With `traced`, returns an account of each block for the checker.
+/// Rewrites `function`. Returns its spill slots and, with `traced`, an account of each block for the checker.
 pub fn apply(
     function: &mut MachineFunction,
     timeline: &Timeline,
@@ -18,7 +18,7 @@ pub fn apply(
     pieces: &Pieces,
     transfers: Vec<Transfer>,
     traced: bool,
-) -> Trace {
+) -> (Trace, SpillSlots) {
     let mut rewriter =
         Rewriter { function, webs, slots: SpillSlots::new(), out: Vec::new(), steps: traced.then(Vec::new) };
     let mut trace = Trace::new();
@@ -33,17 +33,22 @@ pub fn apply(
             (here, transfers) =
                 transfers.split_at(transfers.iter().take_while(|transfer| transfer.before == at).count());
             if !here.is_empty() {
+                let first = rewriter.out.len();
                 rewriter.fill_gap(here, inst.origin);
+                // Halfway through a gap, values are neither where they were nor where they will be.
+                rewriter.stamp(first, at - 1);
             }
             let own;
             (own, sites) = sites.split_at(sites.iter().take_while(|&&(_, site)| webs.site(site).at == at).count());
+            let next = rewriter.out.len();
             rewriter.substitute(at, inst, own, pieces);
+            rewriter.stamp(next, at);
         }
         // The emptied vector serves the next block.
         rewriter.function[block].insts = std::mem::replace(&mut rewriter.out, insts);
         trace.extend(rewriter.steps.as_mut().map(std::mem::take));
     }
-    trace
+    (trace, rewriter.slots)
 }
 
 struct Rewriter<'a> {
@@ -58,6 +63,13 @@ impl Rewriter<'_> {
     fn record(&mut self, step: impl FnOnce() -> Step) {
         if let Some(steps) = &mut self.steps {
             steps.push(step());
+        }
+    }
+
+    /// Lets the instruction at `index` of the output, if there is one, stand for `point` in the trail.
+    fn stamp(&mut self, index: usize, point: Point) {
+        if let Some((trail, inst)) = self.function.trail.as_mut().zip(self.out.get_mut(index)) {
+            inst.origin = trail.stamp(inst.origin, point);
         }
     }
 

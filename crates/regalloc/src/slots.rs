@@ -22,6 +22,11 @@ impl SpillSlots {
         Self { of_web: Vec::new(), used: Vec::new() }
     }
 
+    /// The slot of `web`, if it has needed one.
+    pub fn existing(&self, web: WebId) -> Option<Slot> {
+        self.of_web.get(web as usize)?.expand()
+    }
+
     /// The slot of `web`.
     pub fn get(&mut self, web: WebId, webs: &Webs, isa: &Isa, frame: &mut Frame) -> Slot {
         self.of_web.resize(webs.webs.len(), None.into());

@@ -113,10 +113,10 @@ impl Webs {
         &self.sites.items()[site as usize]
     }
 
-    /// The web of a virtual register.
+    /// The web of a virtual register that the code names.
     #[inline]
     pub fn web_of(&self, register: Reg) -> Option<WebId> {
-        Some(self.web_of[register.as_virtual()?.index()])
+        Some(self.web_of[register.as_virtual()?.index()]).filter(|&web| web != WebId::MAX)
     }
 
     #[inline]

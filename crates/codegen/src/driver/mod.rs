@@ -21,6 +21,7 @@ use tinsmith_pass::{Pipeline, Run, Unit};
 use self::globals::ObjectBuilder;
 pub use self::symbols::Symbols;
 pub use self::symbols::symbol_name;
+use crate::dwarf::{self, FunctionDebug};
 use crate::{Machine, MachineUnit, TargetMachine};
 
 /// What to produce.
@@ -91,13 +92,17 @@ impl TargetMachine {
                 }
                 let mut emitted = self.target().emit(&unit, &symbols, file_type == FileType::Assembly)?;
                 symbols::define_lost_labels(&unit, &mut emitted.code);
-                Ok((unit.id, emitted))
+                let debug = FunctionDebug::of(&unit, &std::mem::take(&mut emitted.offsets), &mut emitted.code)?;
+                Ok((unit.id, emitted, debug))
             },
         )?;
-        for (id, function) in functions {
+        let mut described = Vec::new();
+        for (id, function, debug) in functions {
             builder.add_function(id, function)?;
+            described.extend(debug);
         }
-        let object = builder.finish()?;
+        let mut object = builder.finish()?;
+        dwarf::describe(&mut object, module, self.target(), described)?;
         match file_type {
             FileType::Assembly => Ok(object.to_string().into_bytes()),
             _ => object.into_elf().map_err(|error| Diagnostic::new(error.to_string(), None)),

@@ -24,6 +24,7 @@ mod overflow;
 mod shift;
 mod stack;
 mod switch;
+mod trail;
 mod values;
 mod vector;
 
@@ -77,6 +78,9 @@ pub fn legalize(
     };
     if let Err(construct) = legalizer.function(&cfg) {
         return Err(unsupported(module, id, body, legalizer.current, &construct));
+    }
+    if body.has_debug_records() {
+        legalizer.start_trail();
     }
     let mut function = legalizer.lir;
     let cfg = function.remove_unreachable_blocks();

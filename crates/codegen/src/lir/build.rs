@@ -36,6 +36,7 @@ impl Function {
             blocks: SecondaryMap::new(),
             handovers: PrimaryMap::new(),
             assemblies: PrimaryMap::new(),
+            followed: Vec::new(),
             data_symbols: Default::default(),
             nodes: PrimaryMap::with_capacity(expected_values),
             args: Vec::with_capacity(2 * expected_values),

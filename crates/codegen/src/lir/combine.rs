@@ -34,7 +34,17 @@ pub fn combine(function: &mut Function) {
         insts.append(&mut combiner.function.blocks[block].insts);
         insts.iter().for_each(|&value| combiner.rebuild(value));
     }
-    let Combiner { replacements, has_folded_branch, .. } = combiner;
+    let Combiner { replacements, has_folded_branch, demanded, .. } = combiner;
+    if let Some(trail) = &function.machine.trail {
+        // A value whose undemanded bits may have changed no longer stands for a variable.
+        function.followed.retain_mut(|(part, value)| {
+            let Some(new) = replacements[*value].expand() else { return true };
+            let is_exact =
+                low_bits(trail.parts[*part].bits) & !demanded[*value] == 0 || function.nodes[*value].arg_count == 0;
+            *value = new;
+            is_exact
+        });
+    }
     function.cursor.numbering = None;
 
     for index in 0..function.machine.layout.len() {

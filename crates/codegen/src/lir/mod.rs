@@ -89,6 +89,8 @@ pub struct Function {
     pub handovers: PrimaryMap<HandoverId, Handover>,
     /// The inline assembly statements.
     pub assemblies: PrimaryMap<AssemblyId, Assembly>,
+    /// The node of each part of the machine function's trail that has one, by the number of the part.
+    pub(crate) followed: Vec<(usize, Value)>,
     /// The globals whose address a relocation can add an offset to. That of a function may hold more than an address.
     data_symbols: FxHashSet<GlobalId>,
     nodes: PrimaryMap<Value, Node>,

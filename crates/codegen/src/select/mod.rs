@@ -10,6 +10,7 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxHashMap;
 use tinsmith_ir::{Block, Module};
+use tinsmith_mir::trail::{Holder, Place};
 use tinsmith_mir::{Inst, InstFlags, MachineFunction, Opcode, Operand, Reg, SymbolTarget, Units, VReg};
 
 use crate::lir::{Function, HandoverId, Memory, Op, Special, Ty, Value};
@@ -81,6 +82,20 @@ pub fn select(
             reversed.extend(selector.group.drain(..).rev());
         }
         selector.machine[block].insts.extend(reversed.drain(..).rev());
+    }
+    if let Some(trail) = &mut selector.machine.trail {
+        for &(part, value) in &function.followed {
+            trail.parts[part].holder = match function.op(value) {
+                Op::Const(bits) => Holder::Fixed(Place::Constant(bits)),
+                Op::Slot(slot, offset) => Holder::Fixed(Place::Address(slot, offset)),
+                Op::Load(Memory { invariant: true, offset: 0, .. })
+                    if let Op::Slot(slot, 0) = function.op(function.arg(value, 0)) =>
+                {
+                    Holder::Fixed(Place::Spilled(slot))
+                }
+                _ => selector.registers[value].expand().map_or(Holder::Nothing, Holder::Register),
+            };
+        }
     }
     Ok(selector.machine)
 }

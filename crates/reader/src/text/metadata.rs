@@ -1,6 +1,7 @@
 //! Metadata nodes and attachments.
 
 use cranelift_entity::EntityRef;
+use tinsmith_ir::debug::SourceLocation;
 use tinsmith_ir::{Attachment, Metadata, MetadataId, MetadataNode};
 
 use super::Result;
@@ -19,6 +20,26 @@ impl Parser<'_> {
         } else {
             Err(self.expected("top-level entity"))
         }
+    }
+
+    /// `!12 = !DILocation(...)`, without building a node. Anything unusual is left to the general reader.
+    pub fn location_definition(&mut self) -> Option<SourceLocation> {
+        self.advance();
+        self.eat(Kind::Equals).then(|| self.eat_word("distinct"))?;
+        (self.take().text(self.text) == "!DILocation").then_some(())?;
+        let (mut line, mut column, mut scope, mut inlined_at) = (0, 0, None, None);
+        while self.eat(Kind::LeftParen) || self.eat(Kind::Comma) {
+            let label = self.take();
+            match (label.text(self.text).trim_end_matches(':'), self.token.kind) {
+                ("line", _) => line = self.unsigned().ok()?,
+                ("column", _) => column = self.unsigned().ok()?,
+                ("scope", Kind::NumberedMetadata) => scope = self.metadata_id().ok(),
+                ("inlinedAt", Kind::NumberedMetadata) => inlined_at = Some(self.metadata_id().ok()?),
+                (_, Kind::Integer) => self.advance(),
+                _ => return None,
+            }
+        }
+        self.at(Kind::RightParen).then_some(SourceLocation { line, column, scope: scope?, inlined_at })
     }
 
     /// `!kind !12`

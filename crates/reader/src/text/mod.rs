@@ -75,6 +75,10 @@ impl Source for Input {
         Parser::new(self, module, self.names.metadata[id.index()].1).metadata_definition()
     }
 
+    fn read_location(&self, module: &Module, id: MetadataId) -> Option<tinsmith_ir::debug::SourceLocation> {
+        Parser::new(self, module, self.names.metadata[id.index()].1).location_definition()
+    }
+
     fn metadata_count(&self) -> usize {
         self.names.metadata.len()
     }

@@ -93,6 +93,10 @@ impl Target for Arm {
         emit::function(unit, symbols, listing)
     }
 
+    fn dwarf(&self) -> Option<tinsmith_codegen::dwarf::DwarfTarget> {
+        Some(emit::DWARF)
+    }
+
     fn data_relocation(&self, field: DataField) -> Option<&'static RelocKind> {
         match field {
             DataField::Address(1) => Some(&relocations::ABS8),

@@ -71,8 +71,15 @@ pub fn function(unit: &MachineUnit<'_>, symbols: &Symbols<'_>, listing: bool) ->
         }
     }
     let code = Fragment::new(SLOT as u64, Vec::with_capacity(end * SLOT));
-    let mut emitter =
-        Emitter { unit, symbols, starts, code, records: Records::new(unit)?, text: listing.then(String::new) };
+    let mut emitter = Emitter {
+        unit,
+        symbols,
+        starts,
+        code,
+        offsets: Vec::with_capacity(end),
+        records: Records::new(unit)?,
+        text: listing.then(String::new),
+    };
     for &block in &function.layout {
         if is_labelled[block] {
             let label = inline_asm::block_label(unit.id, block);
@@ -81,9 +88,9 @@ pub fn function(unit: &MachineUnit<'_>, symbols: &Symbols<'_>, listing: bool) ->
         }
         function[block].insts.iter().try_for_each(|inst| emitter.instruction(inst))?;
     }
-    let Emitter { mut code, records, text, .. } = emitter;
+    let Emitter { mut code, offsets, records, text, .. } = emitter;
     code.listing = text.map(|body| Box::new(Listing { header: String::new(), body }));
-    Ok(EmittedFunction { code, address_tag: 0, records: Box::new(records) })
+    Ok(EmittedFunction { code, offsets, address_tag: 0, records: Box::new(records) })
 }
 
 struct Emitter<'a> {
@@ -92,6 +99,7 @@ struct Emitter<'a> {
     /// In slots.
     starts: SecondaryMap<Block, usize>,
     code: Fragment,
+    offsets: Vec<u32>,
     records: Records,
     text: Option<String>,
 }
@@ -99,8 +107,9 @@ struct Emitter<'a> {
 impl Emitter<'_> {
     fn instruction(&mut self, inst: &Inst) -> Result<(), Diagnostic> {
         let unit = self.unit;
-        if layout::slots(&unit.function, inst) > 0 && inst.origin != Inst::NO_ORIGIN {
-            self.records.locate(unit, self.code.bytes.len() as u32, Value::from_u32(inst.origin))?;
+        self.offsets.push(self.code.bytes.len() as u32);
+        if let Some(source) = unit.function.source_of(inst.origin).filter(|_| layout::slots(&unit.function, inst) > 0) {
+            self.records.locate(unit, self.code.bytes.len() as u32, Value::from_u32(source))?;
         }
         if inline_asm::is_statement(inst) {
             let (text, code) = inline_asm::assemble(unit, inst)?;

@@ -50,6 +50,7 @@ pub fn lower(unit: &mut MachineUnit<'_>) -> Result<(), Diagnostic> {
 
     let function = &mut unit.function;
     function.frame.size = depth as u32;
+    slots.iter().for_each(|&(slot, _)| function.frame.addresses[slot] = Some((FP, -depths[slot] as i32)));
     for &block in function.layout.iter().filter(|_| !slots.is_empty()) {
         let old = std::mem::take(&mut function.blocks[block].insts);
         let insts = &mut function.blocks[block].insts;

@@ -22,6 +22,8 @@ pub struct Subtarget {
     pub endian: Endianness,
     /// Whether 32-bit values are computed in 32-bit instructions.
     pub alu32: bool,
+    /// Whether DWARF sections refer to one another without relocations, as old tools need.
+    pub dwarfris: bool,
     /// Whether an access may be less aligned than its size.
     pub misaligned_access: bool,
     /// Whether a constant may be stored without a register.
@@ -56,6 +58,7 @@ impl Subtarget {
         Ok(Self {
             version,
             endian,
+            dwarfris: feature("dwarfris").unwrap_or(false),
             alu32: feature("alu32").unwrap_or(version >= 3),
             misaligned_access: feature("allows-misaligned-mem-access").unwrap_or(false),
             store_immediate: version >= 4 && !flag("disable-storeimm"),

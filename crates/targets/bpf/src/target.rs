@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use tinsmith_codegen::dwarf::DwarfTarget;
 use tinsmith_codegen::{
     DataField, EmittedFunction, Machine, MachineUnit, Options, PlacedFunction, Symbols, Target, TargetInfo,
 };
@@ -95,6 +96,14 @@ impl Target for Bpf {
 
     fn data_relocation(&self, field: DataField) -> Option<&'static RelocKind> {
         assembler::data_relocation(if let DataField::Address(bytes) = field { bytes } else { 8 })
+    }
+
+    fn dwarf(&self) -> Option<DwarfTarget> {
+        Some(DwarfTarget {
+            register: |register| register.0.into(),
+            call_frames: None,
+            relocates_offsets: !self.0.dwarfris,
+        })
     }
 
     fn dialect(&self, _: Option<&dyn MachineTarget>) -> Option<Box<dyn mc::asm::Dialect>> {

@@ -1,6 +1,7 @@
 //! Turns a laid-out function into bytes, and on request into assembly text.
 
 mod attributes;
+mod dwarf;
 mod listing;
 pub mod relocations;
 mod unwind;
@@ -13,6 +14,7 @@ use tinsmith_mir::text::InstText;
 use tinsmith_mir::{Block, Inst, MachineFunction, Operand, Props, Symbol, SymbolTarget};
 
 pub use self::attributes::build_attributes;
+pub use self::dwarf::DWARF;
 pub use self::unwind::Unwind;
 use crate::isa::{self, ISA, op};
 use crate::islands::{self, PC_AHEAD};
@@ -35,6 +37,7 @@ pub fn function(unit: &MachineUnit<'_>, symbols: &Symbols<'_>, listing: bool) ->
     }
 
     let code = Fragment::new(align, Vec::with_capacity(end as usize));
+    let mut offsets = Vec::with_capacity(end as usize / 2);
     let mut encoder = Encoder { function, symbols, starts, code, mapping: "" };
     for &block in &function.layout {
         encoder.code.bytes.resize(encoder.starts[block] as usize, 0);
@@ -42,6 +45,7 @@ pub fn function(unit: &MachineUnit<'_>, symbols: &Symbols<'_>, listing: bool) ->
             encoder.code.push_label(Label::Symbol(symbols.get(SymbolTarget::BlockAddress(unit.id, label))));
         }
         for inst in &function[block].insts {
+            offsets.push(encoder.code.bytes.len() as u32);
             encoder.instruction(inst).ok_or_else(|| {
                 let text = InstText { function, module: unit.module, inst };
                 unit.error(inst.origin, format_args!("internal error: '{text}' cannot be encoded"))
@@ -54,7 +58,7 @@ pub fn function(unit: &MachineUnit<'_>, symbols: &Symbols<'_>, listing: bool) ->
         let text = listing::print(unit, symbols, &unwind).map_err(|error| unit.error(Inst::NO_ORIGIN, error))?;
         code.listing = Some(Box::new(text));
     }
-    Ok(EmittedFunction { code, address_tag: THUMB_BIT, records: Box::new(unwind) })
+    Ok(EmittedFunction { code, offsets, address_tag: THUMB_BIT, records: Box::new(unwind) })
 }
 
 struct Encoder<'a> {

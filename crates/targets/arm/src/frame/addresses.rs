@@ -5,6 +5,16 @@ use tinsmith_mir::{Frame, Inst, MachineFunction, Operand, PhysLiveness, PhysReg,
 use super::{Layout, STACK_ALIGN, add_offset, align_down, prologue};
 use crate::isa::{self, op, reg};
 
+/// Says where the slots are, if debug information will ask.
+pub fn record(function: &mut MachineFunction, layout: &Layout) {
+    let blocks = function.layout.iter().filter(|_| function.trail.is_some());
+    for &operand in blocks.flat_map(|&block| &function.blocks[block].insts).flat_map(|inst| &inst.operands) {
+        if let Operand::Slot(slot) = operand {
+            function.frame.addresses[slot] = Some(layout.address(&function.frame, slot));
+        }
+    }
+}
+
 pub fn resolve(function: &mut MachineFunction, layout: &Layout) {
     let mut unfinished = Vec::new();
     for &block in &function.layout {

@@ -54,6 +54,7 @@ pub fn lower(function: &mut MachineFunction) -> Result<(), String> {
     let has_frame = |block| framed.as_ref().is_none_or(|framed| framed.contains(block));
 
     let layout = Layout::plan(function, has_frame)?;
+    addresses::record(function, &layout);
     addresses::resolve(function, &layout);
     for index in 0..function.layout.len() {
         let block = function.layout[index];

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use tinsmith_codegen::{MachineUnit, Placement};
-use tinsmith_ir::debug::Node;
+use tinsmith_ir::debug::{Node, SourceLocation};
 use tinsmith_ir::{Diagnostic, GlobalId, MetadataId, Module, Value};
 use tinsmith_mc::{Definition, Endianness, Object, SectionId};
 use tinsmith_mir::SymbolTarget;
@@ -56,17 +56,11 @@ impl Records {
         else {
             return Ok(());
         };
-        let location = Node::new(unit.module, id)?;
-        let (line, column) = (location.number("line") as u32, location.number("column") as u32);
+        let SourceLocation { line, column, scope, .. } = unit.module.source_location(id)?;
         if line != 0 {
             self.last_location = Some(id);
             self.lines.pop_if(|last| last.offset == offset);
-            self.lines.push(Line {
-                offset,
-                file: location.child("scope")?.and_then(|scope| scope.id_of("file")),
-                line,
-                column,
-            });
+            self.lines.push(Line { offset, file: Node::new(unit.module, scope)?.id_of("file"), line, column });
         }
         Ok(())
     }

@@ -1,0 +1,167 @@
+//! Call frame information, found by running the prologue and the epilogues on symbolic values.
+
+use cranelift_entity::SecondaryMap;
+use gimli::Register;
+use gimli::write::CallFrameInstruction;
+use tinsmith_mir::{Block, Inst, InstFlags, MachineFunction, PhysReg, Units};
+
+use super::DwarfTarget;
+
+/// What an instruction of a prologue or an epilogue does.
+#[derive(Clone, Debug)]
+pub enum FrameStep {
+    /// Pushes these registers, the first of which ends up lowest.
+    Push(Vec<PhysReg>),
+    /// Pops these registers, the first from lowest.
+    Pop(Vec<PhysReg>),
+    /// Sets the first register to the second plus a constant.
+    Add(PhysReg, PhysReg, i32),
+}
+
+/// How a target keeps its stack, which grows downwards.
+#[derive(Clone, Copy)]
+pub struct CallFrames {
+    /// The stack pointer.
+    pub stack_pointer: PhysReg,
+    /// The register in which a function gets its return address.
+    pub return_address: PhysReg,
+    /// What an instruction that has [`InstFlags::FRAME`] does, if it is not a move. Otherwise its results are unknown.
+    pub step: fn(&MachineFunction, &Inst) -> Option<FrameStep>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Content {
+    /// What this register held on entry.
+    Entry(PhysReg),
+    /// The stack pointer on entry, plus this.
+    Stack(i32),
+    Unknown,
+}
+
+#[derive(Clone)]
+struct State {
+    /// The registers that no longer hold what they did on entry.
+    contents: Vec<(PhysReg, Content)>,
+    /// The register, and the offset from it, that give the stack pointer on entry.
+    base: (PhysReg, i32),
+    saved: Vec<(PhysReg, i32)>,
+}
+
+impl State {
+    fn content(&self, register: PhysReg) -> Content {
+        self.contents.iter().find(|known| known.0 == register).map_or(Content::Entry(register), |known| known.1)
+    }
+
+    fn set(&mut self, register: PhysReg, content: Content) {
+        self.contents.retain(|known| known.0 != register);
+        self.contents.push((register, content));
+    }
+
+    fn add(&mut self, to: PhysReg, from: PhysReg, amount: i32) {
+        match self.content(from) {
+            Content::Stack(offset) => self.set(to, Content::Stack(offset.wrapping_add(amount))),
+            same => self.set(to, if amount == 0 { same } else { Content::Unknown }),
+        }
+    }
+
+    fn run(&mut self, function: &MachineFunction, frames: CallFrames, inst: &Inst) {
+        let (isa, sp, preserved) = (function.isa, frames.stack_pointer, function.target.callee_saved(function));
+        let size = |register| isa.class(isa.register(register).class).spill_size as i32;
+        let unflagged = Inst { flags: InstFlags::empty(), ..inst.clone() };
+        let moved = || isa.as_move(&unflagged).map(|(to, from)| FrameStep::Add(to, from, 0));
+        match (frames.step)(function, inst).or_else(moved) {
+            Some(FrameStep::Add(to, from, amount)) => self.add(to, from, amount),
+            Some(FrameStep::Push(registers)) => {
+                for register in registers.into_iter().rev() {
+                    self.add(sp, sp, -size(register));
+                    if let (Content::Entry(original), Content::Stack(offset)) =
+                        (self.content(register), self.content(sp))
+                        && (original == frames.return_address || preserved.contains(isa.units(original)))
+                        && self.saved.iter().all(|saved| saved.0 != original)
+                    {
+                        self.saved.push((original, offset));
+                    }
+                }
+            }
+            Some(FrameStep::Pop(registers)) => {
+                for register in registers {
+                    self.saved.retain(|saved| saved.0 != register);
+                    self.set(register, Content::Unknown);
+                    self.add(sp, sp, size(register));
+                }
+            }
+            None => inst.defs().filter_map(|to| to.as_physical()).for_each(|to| self.set(to, Content::Unknown)),
+        }
+        // A reserved register that points into the frame stays put while the stack pointer moves.
+        let steady = function.target.reserved(function) - isa.units(sp);
+        let pointing = |&(register, content): &(PhysReg, Content)| match content {
+            Content::Stack(offset) => Some((register, -offset)),
+            _ => None,
+        };
+        let within =
+            |units: Units| self.contents.iter().filter_map(pointing).find(|it| units.contains(isa.units(it.0)));
+        self.base = within(steady).or(within(isa.units(sp))).unwrap_or(self.base);
+    }
+}
+
+fn affects_frame(inst: &Inst) -> bool {
+    // A conditional epilogue leaves the frame as it is for what follows.
+    inst.flags.contains(InstFlags::FRAME) && !inst.is_predicated()
+}
+
+/// The instructions for `function`, each with the offset at which it takes effect.
+pub fn describe(function: &MachineFunction, offsets: &[u32], target: DwarfTarget) -> Vec<(u32, CallFrameInstruction)> {
+    let Some(frames) = target.call_frames else { return Vec::new() };
+    let sp = frames.stack_pointer;
+    let mut states = vec![State { contents: vec![(sp, Content::Stack(0))], base: (sp, 0), saved: Vec::new() }];
+    let mut next = SecondaryMap::<Block, Option<Block>>::new();
+    function.layout.windows(2).for_each(|pair| next[pair[0]] = Some(pair[1]));
+
+    // The state on entry to each block; those after its frame instructions follow from the second number on.
+    let mut entries = SecondaryMap::<Block, Option<(usize, usize)>>::new();
+    let mut pending = vec![(function.entry(), 0)];
+    while let Some((block, mut current)) = pending.pop() {
+        if entries[block].is_some() {
+            continue;
+        }
+        entries[block] = Some((current, states.len()));
+        let insts = &function[block].insts;
+        for inst in insts.iter().filter(|inst| affects_frame(inst)) {
+            let mut state = states[current].clone();
+            state.run(function, frames, inst);
+            current = states.len();
+            states.push(state);
+        }
+        let following = next[block].filter(|_| insts.last().is_none_or(|last| function.isa.falls_through(last)));
+        pending.extend(function.successors(block).chain(following).map(|successor| (successor, current)));
+    }
+
+    let (mut instructions, mut shown, mut offsets) = (Vec::new(), 0, offsets.iter());
+    for &block in &function.layout {
+        let mut reached = entries[block];
+        for (inst, &offset) in function[block].insts.iter().zip(&mut offsets) {
+            let Some((current, later)) = &mut reached else { continue };
+            if *current != shown {
+                instructions.extend(changes(&states[shown], &states[*current], target).map(|change| (offset, change)));
+                shown = *current;
+            }
+            if affects_frame(inst) {
+                (*current, *later) = (*later, *later + 1);
+            }
+        }
+    }
+    instructions
+}
+
+fn changes(old: &State, new: &State, target: DwarfTarget) -> impl Iterator<Item = CallFrameInstruction> {
+    let number = move |register| Register((target.register)(register));
+    let base = match new.base {
+        (register, offset) if register != old.base.0 => Some(CallFrameInstruction::Cfa(number(register), offset)),
+        (_, offset) => (offset != old.base.1).then_some(CallFrameInstruction::CfaOffset(offset)),
+    };
+    let restored = old.saved.iter().filter(|saved| !new.saved.contains(saved));
+    let saved = new.saved.iter().filter(|saved| !old.saved.contains(saved));
+    base.into_iter()
+        .chain(restored.map(move |&(register, _)| CallFrameInstruction::Restore(number(register))))
+        .chain(saved.map(move |&(register, offset)| CallFrameInstruction::Offset(number(register), offset)))
+}

@@ -1,0 +1,88 @@
+//! DWARF 4 and 5. It is all read off finished code, so asking for it never changes the code.
+//!
+//! The worker that emitted a function makes its [`FunctionDebug`]: `steps` lists the instructions, `scopes` gives them
+//! lines and scopes, `bindings` and `variables` follow each variable through them, and `frames` the stack. The serial
+//! merge then turns metadata into `entries`, adds the functions to `units`, and writes the `sections`.
+
+mod bindings;
+mod entries;
+mod expression;
+mod frames;
+mod names;
+mod scopes;
+mod sections;
+mod steps;
+mod units;
+mod variables;
+
+use gimli::write::CallFrameInstruction;
+use tinsmith_ir::debug::Node;
+use tinsmith_ir::{Diagnostic, GlobalId, MetadataId};
+use tinsmith_mc::{Fragment, Label, SymbolRef};
+use tinsmith_mir::{Inst, PhysReg};
+
+pub use self::frames::{CallFrames, FrameStep};
+pub(crate) use self::units::describe;
+use crate::MachineUnit;
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// What DWARF must know about a target.
+#[derive(Clone, Copy)]
+pub struct DwarfTarget {
+    /// The DWARF number of a register.
+    pub register: fn(PhysReg) -> u16,
+    /// How to follow the stack, if a debugger can unwind it.
+    pub call_frames: Option<CallFrames>,
+    /// Whether an offset into another debug section gets a relocation, which a linker needs.
+    pub relocates_offsets: bool,
+}
+
+/// What is known about one function's code.
+pub(crate) struct FunctionDebug {
+    id: GlobalId,
+    subprogram: MetadataId,
+    size: u32,
+    rows: Vec<scopes::Row>,
+    /// The first is the function itself, and each comes after the one around it.
+    scopes: Vec<scopes::Scope>,
+    variables: Vec<variables::Variable>,
+    frame: Vec<(u32, CallFrameInstruction)>,
+}
+
+impl FunctionDebug {
+    /// Describes the function of `unit`, whose instructions start at `offsets` in `code`, if it has debug metadata.
+    pub fn of(unit: &MachineUnit<'_>, offsets: &[u32], code: &mut Fragment) -> Result<Option<Self>> {
+        let (Some(target), Some(subprogram)) =
+            (unit.machine.target().dwarf(), Node::attached(unit.module, unit.id).next())
+        else {
+            return Ok(None);
+        };
+        let subprogram = subprogram?;
+        let emission = subprogram.child("unit")?.map_or("NoDebug", |unit| unit.text("emissionKind"));
+        let size = code.bytes.len() as u32;
+        if emission == "NoDebug" || size == 0 {
+            return Ok(None);
+        } else if offsets.len() != unit.function.insts().count() {
+            return Err(unit.error(Inst::NO_ORIGIN, "the target did not say where each instruction starts"));
+        }
+        let label = start_label(unit.id);
+        if let Some(listing) = &mut code.listing {
+            listing.body.insert_str(0, &format!("{label}:\n"));
+        }
+        code.labels.push((0, Label::Symbol(SymbolRef::Named(label.into()))));
+
+        let steps = steps::list(unit, offsets, size);
+        let mut tree = scopes::Tree::new(unit.module, subprogram)?;
+        let rows = tree.walk(&unit.body, &steps)?;
+        let variables = variables::locate(unit, target, &steps, &mut tree)?;
+        let frame = frames::describe(&unit.function, offsets, target);
+        let scopes = tree.finish(&steps);
+        Ok(Some(Self { id: unit.id, subprogram: subprogram.id, size, rows, scopes, variables, frame }))
+    }
+}
+
+/// A label at the start of a function. Unlike the function's symbol, it holds a plain address and cannot be overridden.
+fn start_label(function: GlobalId) -> String {
+    format!(".Lfunction{}", function.as_u32())
+}

@@ -1,0 +1,148 @@
+//! Gives each step its line, and builds the tree of blocks and inlined calls with the code that each covers.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use tinsmith_ir::debug::{Node, SourceLocation};
+use tinsmith_ir::{Body, Diagnostic, MetadataId, Module};
+
+use super::Result;
+use super::steps::Step;
+
+/// The deepest nesting of blocks and inlined calls; only a cycle is deeper.
+const MOST_NESTED: usize = 1000;
+
+/// A place in the source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Spot {
+    pub file: Option<MetadataId>,
+    pub line: u32,
+    pub column: u32,
+}
+
+/// A row of the line table.
+pub struct Row {
+    pub offset: u32,
+    pub spot: Spot,
+    pub is_statement: bool,
+    pub ends_prologue: bool,
+}
+
+/// A function, a block, or one inlined copy of either.
+pub struct Scope {
+    pub node: MetadataId,
+    pub parent: usize,
+    depth: usize,
+    /// Whether it is part of an inlined call.
+    pub is_inlined: bool,
+    /// Where the call is, if it is the whole of one.
+    pub call: Option<Spot>,
+    /// Steps while the tree is built, and bytes afterwards.
+    pub ranges: SmallVec<[Range<u32>; 1]>,
+}
+
+pub struct Tree<'a> {
+    module: &'a Module,
+    pub scopes: Vec<Scope>,
+    /// The scope and the file of each scope node and inlined call.
+    known: FxHashMap<(MetadataId, Option<MetadataId>), (usize, Option<MetadataId>)>,
+    opening: Spot,
+}
+
+impl<'a> Tree<'a> {
+    pub fn new(module: &'a Module, subprogram: Node<'a>) -> Result<Self> {
+        let line = [subprogram.number("scopeLine"), subprogram.number("line")].into_iter().find(|&line| line != 0);
+        let opening = Spot { file: subprogram.id_of("file"), line: line.unwrap_or(0) as u32, column: 0 };
+        let root =
+            Scope { node: subprogram.id, parent: 0, depth: 0, is_inlined: false, call: None, ranges: SmallVec::new() };
+        Ok(Self { module, scopes: vec![root], known: FxHashMap::default(), opening })
+    }
+
+    /// The scope that `node` is within the call `inlined_at`, and its file.
+    pub fn scope(
+        &mut self,
+        node: MetadataId,
+        inlined_at: Option<MetadataId>,
+        depth: usize,
+    ) -> Result<(usize, Option<MetadataId>)> {
+        if let Some(&known) = self.known.get(&(node, inlined_at)) {
+            return Ok(known);
+        } else if depth > MOST_NESTED {
+            return Err(Diagnostic::new(format!("debug scopes nest deeper than the limit of {MOST_NESTED}"), None));
+        }
+        let fields = Node::new(self.module, node)?;
+        let scope = match (fields.kind(), fields.id_of("scope"), inlined_at) {
+            ("DILexicalBlockFile", Some(around), _) => self.scope(around, inlined_at, depth + 1)?.0,
+            ("DILexicalBlock", Some(around), _) => {
+                let (parent, _) = self.scope(around, inlined_at, depth + 1)?;
+                self.add(node, parent, inlined_at.is_some(), None)
+            }
+            (.., Some(call)) => {
+                let (parent, spot) = self.resolve(self.module.source_location(call)?, depth + 1)?;
+                self.add(node, parent, true, Some(spot))
+            }
+            _ => 0,
+        };
+        Ok(*self.known.entry((node, inlined_at)).or_insert((scope, fields.id_of("file"))))
+    }
+
+    fn add(&mut self, node: MetadataId, parent: usize, is_inlined: bool, call: Option<Spot>) -> usize {
+        let depth = self.scopes[parent].depth + 1;
+        self.scopes.push(Scope { node, parent, depth, is_inlined, call, ranges: SmallVec::new() });
+        self.scopes.len() - 1
+    }
+
+    fn resolve(&mut self, location: SourceLocation, depth: usize) -> Result<(usize, Spot)> {
+        let (scope, file) = self.scope(location.scope, location.inlined_at, depth)?;
+        Ok((scope, Spot { file, line: location.line, column: location.column }))
+    }
+
+    /// Gives each scope its steps, and returns the line table.
+    pub fn walk(&mut self, body: &Body, steps: &[Step]) -> Result<Vec<Row>> {
+        let location_of = |step: &Step| body.debug_location(step.source?);
+        let mut rows = vec![Row { offset: 0, spot: self.opening, is_statement: true, ends_prologue: false }];
+        let (mut current, mut last_location, mut is_in_prologue) = (0, None, true);
+        self.scopes[0].ranges.push(0..steps.len() as u32);
+        for (index, step) in steps.iter().enumerate() {
+            // A step without a location continues the one before it, unless control may come from elsewhere.
+            let ahead = || steps[index + 1..].iter().take_while(|next| !next.starts_block).find_map(location_of);
+            let location = location_of(step).or_else(|| (step.starts_block && !is_in_prologue).then(ahead)?);
+            let Some(location) = location.filter(|_| location != last_location && !(is_in_prologue && step.is_frame))
+            else {
+                continue;
+            };
+            last_location = Some(location);
+            let (scope, spot) = self.resolve(self.module.source_location(location)?, 0)?;
+            self.switch(std::mem::replace(&mut current, scope), scope, index as u32);
+            let previous = rows[rows.len() - 1].spot;
+            if spot.line != 0 && (is_in_prologue || spot != previous) {
+                let is_statement = is_in_prologue || (spot.file, spot.line) != (previous.file, previous.line);
+                rows.push(Row { offset: step.start, spot, is_statement, ends_prologue: is_in_prologue });
+                is_in_prologue = false;
+            }
+        }
+        self.switch(current, 0, steps.len() as u32);
+        Ok(rows)
+    }
+
+    /// Leaves the scopes around `from` and enters those around `to`, at the step `at`.
+    fn switch(&mut self, mut from: usize, mut to: usize, at: u32) {
+        while from != to {
+            if self.scopes[from].depth >= self.scopes[to].depth {
+                self.scopes[from].ranges.last_mut().into_iter().for_each(|range| range.end = at);
+                from = self.scopes[from].parent;
+            } else {
+                self.scopes[to].ranges.push(at..at);
+                to = self.scopes[to].parent;
+            }
+        }
+    }
+
+    pub fn finish(mut self, steps: &[Step]) -> Vec<Scope> {
+        for range in self.scopes.iter_mut().flat_map(|scope| &mut scope.ranges) {
+            *range = steps[range.start as usize].start..steps[range.end as usize - 1].end;
+        }
+        self.scopes
+    }
+}

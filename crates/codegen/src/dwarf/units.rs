@@ -1,0 +1,220 @@
+//! Builds a unit for each `DICompileUnit`, with the code of its functions and the addresses of its variables.
+
+use std::ops::Range;
+
+use gimli::write::{self, Address, AttributeValue, Location, LocationList, RangeList, UnitEntryId};
+use gimli::{Encoding, Register, constants as dw};
+use rustc_hash::{FxHashMap, FxHashSet};
+use tinsmith_ir::debug::Node;
+use tinsmith_ir::{Diagnostic, GlobalId, GlobalKind, MetadataId, Module};
+use tinsmith_mc::{Object, SymbolRef};
+use tinsmith_mir::SymbolTarget;
+
+use super::entries::Entries;
+use super::names::Names;
+use super::scopes::{Row, Scope};
+use super::variables::Whereabouts;
+use super::{CallFrames, DwarfTarget, FunctionDebug, Result, sections, start_label};
+use crate::{Target, symbol_name};
+
+/// The address `offset` bytes into a global. Its number stands for its symbol until the sections are written.
+fn address(global: GlobalId, offset: u32) -> Address {
+    Address::Symbol { symbol: global.as_u32() as usize, addend: offset.into() }
+}
+
+/// Adds the debug sections to `object`.
+pub fn describe(
+    object: &mut Object,
+    module: &Module,
+    target: &dyn Target,
+    mut functions: Vec<FunctionDebug>,
+) -> Result<()> {
+    let (Some(dwarf_target), units @ [_, ..]) = (target.dwarf(), module.named_metadata("llvm.dbg.cu")) else {
+        return Ok(());
+    };
+    let version =
+        module.flag("Dwarf Version").and_then(|flag| flag.as_int()).map_or(4, |asked| asked.clamp(4, 5) as u16);
+    let encoding =
+        Encoding { format: gimli::Format::Dwarf32, version, address_size: if object.format().is_64 { 8 } else { 4 } };
+    let frames = dwarf_target.call_frames.map(|frames| frame_table(encoding, dwarf_target, frames, &mut functions));
+
+    let mut by_unit = FxHashMap::<Option<MetadataId>, Vec<FunctionDebug>>::default();
+    for function in functions {
+        by_unit.entry(Node::new(module, function.subprogram)?.id_of("unit")).or_default().push(function);
+    }
+    let (mut dwarf, names, homes) = (write::Dwarf::new(), Names::new(), homes_of_variables(module)?);
+    for &id in units {
+        let node = Node::new(module, id)?;
+        if node.text("emissionKind") == "NoDebug" {
+            continue;
+        }
+        let mut entries = Entries::new(module, node, encoding, &mut dwarf.strings, &names)?;
+        for variable in node.list("globals")? {
+            entries.add_global(variable, homes.get(&variable.id).map(|&global| address(global, 0)))?;
+        }
+        for list in ["enums", "retainedTypes", "imports"] {
+            node.list(list)?.into_iter().try_for_each(|kept| entries.entry(kept).map(drop))?;
+        }
+        add_functions(&mut entries, by_unit.remove(&Some(id)).unwrap_or_default())?;
+        let unit = entries.unit;
+        dwarf.units.add(unit);
+    }
+    let symbol = |number: usize| {
+        let id = GlobalId::from_u32(number as u32);
+        let is_code = matches!(module[id].kind, GlobalKind::Function(_));
+        SymbolRef::Named(if is_code { start_label(id) } else { symbol_name(module, SymbolTarget::Global(id)) }.into())
+    };
+    sections::write(object, target, dwarf, frames, symbol)
+        .map_err(|error| Diagnostic::new(format!("in the debug information: {error}"), None))
+}
+
+/// The global that each `DIGlobalVariableExpression` is attached to, if that has an address of its own.
+fn homes_of_variables(module: &Module) -> Result<FxHashMap<MetadataId, GlobalId>> {
+    let mut homes = FxHashMap::default();
+    for (id, global) in module.globals() {
+        if global.is_emitted() && global.thread_local.is_none() && matches!(global.kind, GlobalKind::Variable(_)) {
+            Node::attached(module, id).try_for_each(|node| node.map(|node| _ = homes.insert(node.id, id)))?;
+        }
+    }
+    Ok(homes)
+}
+
+fn frame_table(
+    encoding: Encoding,
+    target: DwarfTarget,
+    frames: CallFrames,
+    functions: &mut [FunctionDebug],
+) -> write::FrameTable {
+    let number = |register| Register((target.register)(register));
+    let mut common =
+        write::CommonInformationEntry::new(Encoding { version: 4, ..encoding }, 1, -4, number(frames.return_address));
+    common.add_instruction(write::CallFrameInstruction::Cfa(number(frames.stack_pointer), 0));
+    let mut table = write::FrameTable::default();
+    let common = table.add_cie(common);
+    for function in functions {
+        let mut entry = write::FrameDescriptionEntry::new(address(function.id, 0), function.size);
+        function.frame.drain(..).for_each(|(offset, instruction)| entry.add_instruction(offset, instruction));
+        table.add_fde(common, entry);
+    }
+    table
+}
+
+fn add_functions(entries: &mut Entries<'_>, functions: Vec<FunctionDebug>) -> Result<()> {
+    let root = entries.unit.root();
+    if !functions.is_empty() {
+        let whole = |function: &FunctionDebug| write::Range::StartLength {
+            begin: address(function.id, 0),
+            length: function.size.into(),
+        };
+        let ranges = entries.unit.ranges.add(RangeList(functions.iter().map(whole).collect()));
+        entries.set(root, dw::DW_AT_low_pc, AttributeValue::Address(Address::Constant(0)));
+        entries.set(root, dw::DW_AT_ranges, AttributeValue::RangeListRef(ranges));
+    }
+    let scopes = functions.iter().flat_map(|function| &function.scopes);
+    let inlined: FxHashSet<_> =
+        scopes.filter(|scope| scope.call.is_some() && !scope.ranges.is_empty()).map(|scope| scope.node).collect();
+    for function in functions {
+        add_lines(entries, &function)?;
+        add_function(entries, inlined.contains(&function.subprogram), function)?;
+    }
+    entries.fill_all()
+}
+
+fn add_lines(entries: &mut Entries<'_>, function: &FunctionDebug) -> Result<()> {
+    entries.unit.line_program.begin_sequence(Some(address(function.id, 0)));
+    for &Row { offset, spot, is_statement, ends_prologue } in &function.rows {
+        let Some(file) = spot.file.map(|file| entries.file(file)).transpose()? else { continue };
+        let row = entries.unit.line_program.row();
+        (row.address_offset, row.file, row.line, row.column) =
+            (offset.into(), file, spot.line.into(), spot.column.into());
+        (row.is_statement, row.prologue_end) = (is_statement, ends_prologue);
+        entries.unit.line_program.generate_row();
+    }
+    entries.unit.line_program.end_sequence(function.size.into());
+    Ok(())
+}
+
+/// What is inlined anywhere has an abstract entry, and each copy of its code refers to that. Otherwise one entry does.
+fn add_function(entries: &mut Entries<'_>, is_also_inlined: bool, function: FunctionDebug) -> Result<()> {
+    let FunctionDebug { id, scopes, variables, .. } = function;
+    let is_copy = |scope: &Scope| scope.is_inlined || is_also_inlined;
+    // A block that declares nothing is left out, unless it is in the one entry that its inner blocks go under.
+    let mut is_needed: Vec<bool> = scopes.iter().map(|scope| scope.call.is_some() || !is_copy(scope)).collect();
+    variables.iter().map(|variable| variable.scope).chain([0]).for_each(|scope| is_needed[scope] = true);
+    let mut leads_to_variable = vec![false; scopes.len()];
+    variables.iter().for_each(|variable| leads_to_variable[variable.scope] = !scopes[variable.scope].is_inlined);
+    for (index, scope) in scopes.iter().enumerate().skip(1).rev() {
+        leads_to_variable[scope.parent] |= leads_to_variable[index];
+        is_needed[index] &= is_copy(scope) || leads_to_variable[index];
+    }
+
+    let mut instances: Vec<UnitEntryId> = Vec::with_capacity(scopes.len());
+    for (scope, is_needed) in scopes.iter().zip(is_needed) {
+        let mut entry = instances.get(scope.parent).copied().unwrap_or(entries.unit.root());
+        if is_needed && !scope.ranges.is_empty() {
+            entry = instance(entries, scope.node, is_copy(scope).then_some(entry), scope.call.is_some())?;
+            set_ranges(entries, entry, id, &scope.ranges);
+            if let Some(call) = scope.call {
+                let file = call.file.map(|file| entries.file(file)).transpose()?;
+                entries.set(entry, dw::DW_AT_call_file, AttributeValue::FileIndex(file));
+                entries.set(entry, dw::DW_AT_call_line, AttributeValue::Udata(call.line.into()));
+                entries.set(entry, dw::DW_AT_call_column, AttributeValue::Udata(call.column.into()));
+            }
+        }
+        instances.push(entry);
+    }
+    for variable in variables {
+        let parent = is_copy(&scopes[variable.scope]).then_some(instances[variable.scope]);
+        let entry = instance(entries, variable.node, parent, false)?;
+        match variable.whereabouts {
+            Whereabouts::Label(offset) => {
+                entries.set(entry, dw::DW_AT_low_pc, AttributeValue::Address(address(id, offset)))
+            }
+            Whereabouts::Everywhere(place) => entries.set(entry, dw::DW_AT_location, AttributeValue::Exprloc(place)),
+            Whereabouts::List(places) if places.is_empty() => {}
+            Whereabouts::List(places) => {
+                let item = |(range, data): (Range<u32>, _)| Location::OffsetPair {
+                    begin: range.start.into(),
+                    end: range.end.into(),
+                    data,
+                };
+                let list =
+                    [Location::BaseAddress { address: address(id, 0) }].into_iter().chain(places.into_iter().map(item));
+                let list = entries.unit.locations.add(LocationList(list.collect()));
+                entries.set(entry, dw::DW_AT_location, AttributeValue::LocationListRef(list));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The entry for the code of `node`: its own, or a copy under `parent`.
+fn instance(
+    entries: &mut Entries<'_>,
+    node: MetadataId,
+    parent: Option<UnitEntryId>,
+    is_call: bool,
+) -> Result<UnitEntryId> {
+    let original = entries.entry(Node::new(entries.module, node)?)?;
+    entries.fill_all()?;
+    let Some(parent) = parent else { return Ok(original) };
+    let tag = entries.unit.get(original).tag();
+    if tag == dw::DW_TAG_subprogram {
+        entries.set(original, dw::DW_AT_inline, AttributeValue::Inline(dw::DW_INL_inlined));
+    }
+    let copy = entries.unit.add(parent, if is_call { dw::DW_TAG_inlined_subroutine } else { tag });
+    entries.set(copy, dw::DW_AT_abstract_origin, AttributeValue::UnitRef(original));
+    Ok(copy)
+}
+
+fn set_ranges(entries: &mut Entries<'_>, entry: UnitEntryId, function: GlobalId, ranges: &[Range<u32>]) {
+    if let [only] = ranges {
+        entries.set(entry, dw::DW_AT_low_pc, AttributeValue::Address(address(function, only.start)));
+        return entries.set(entry, dw::DW_AT_high_pc, AttributeValue::Udata(only.len() as u64));
+    }
+    let pairs =
+        ranges.iter().map(|range| write::Range::OffsetPair { begin: range.start.into(), end: range.end.into() });
+    let list = [write::Range::BaseAddress { address: address(function, 0) }].into_iter().chain(pairs);
+    let list = entries.unit.ranges.add(RangeList(list.collect()));
+    entries.set(entry, dw::DW_AT_ranges, AttributeValue::RangeListRef(list));
+}

@@ -1,0 +1,85 @@
+//! Where the IR values that source variables refer to are kept. It is written beside the code and never affects it.
+//!
+//! Selection says what holds each part of a value, and the allocator where that is between which of its points. It also
+//! stamps each instruction's origin with its point, so that the answer follows the instruction through later passes.
+
+use crate::{Inst, MachineFunction, PhysReg, Slot, VReg};
+
+/// Marks an [`Inst::origin`] that is an index into [`Trail::stamps`].
+const STAMPED: u32 = 1 << 31;
+
+/// What holds a part of a value before allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holder {
+    /// It is not computed.
+    Nothing,
+    /// A virtual register.
+    Register(VReg),
+    /// It is the same everywhere.
+    Fixed(Place),
+}
+
+/// Where a part of a value is to be found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// In a register.
+    Register(PhysReg),
+    /// At the start of a slot.
+    Spilled(Slot),
+    /// It is these bits.
+    Constant(u64),
+    /// It is the address of a slot plus an offset.
+    Address(Slot, i32),
+}
+
+/// One register's worth of an IR value.
+#[derive(Clone, Copy, Debug)]
+pub struct Part {
+    /// The number of the IR value.
+    pub value: u32,
+    /// How many of its bits this part has.
+    pub bits: u32,
+    /// What holds them.
+    pub holder: Holder,
+}
+
+/// A part is in `place` at the allocator's points from `from` up to, but not including, `to`.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the sentence above has them all")]
+pub struct Stay {
+    pub from: u32,
+    pub to: u32,
+    pub place: Place,
+}
+
+/// The whereabouts of the values of one function.
+#[derive(Clone, Debug, Default)]
+pub struct Trail {
+    /// In order of value, least significant first.
+    pub parts: Vec<Part>,
+    /// After allocation, the stays of each part in order.
+    pub stays: Vec<Vec<Stay>>,
+    /// The true origin and the point of each stamped instruction.
+    stamps: Vec<(u32, u32)>,
+}
+
+impl Trail {
+    /// The origin to give an instruction from `origin` that the allocator knows as `point`.
+    pub fn stamp(&mut self, origin: u32, point: u32) -> u32 {
+        self.stamps.push((origin, point));
+        STAMPED | (self.stamps.len() as u32 - 1)
+    }
+
+    /// The allocator's point for the instruction that has `origin`.
+    pub fn point(&self, origin: u32) -> Option<u32> {
+        self.stamps.get((origin ^ STAMPED) as usize).map(|&(_, point)| point)
+    }
+}
+
+impl MachineFunction {
+    /// The number of the IR instruction behind an [`Inst::origin`].
+    pub fn source_of(&self, origin: u32) -> Option<u32> {
+        let stamp = self.trail.as_ref().and_then(|trail| trail.stamps.get((origin ^ STAMPED) as usize));
+        Some(stamp.map_or(origin, |&(origin, _)| origin)).filter(|&origin| origin != Inst::NO_ORIGIN)
+    }
+}

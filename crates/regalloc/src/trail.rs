@@ -1,0 +1,73 @@
+//! Says where the values of the function's [`Trail`] ended up.
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+use tinsmith_ir::collections::Grouped;
+use tinsmith_mir::trail::{Holder, Place, Stay, Trail};
+use tinsmith_mir::{MachineFunction, PhysReg, VReg};
+
+use crate::liveness::Segment;
+use crate::pieces::Pieces;
+use crate::slots::SpillSlots;
+use crate::timeline::{Span, Timeline};
+use crate::webs::Webs;
+
+/// What must be noted before coalescing and rewriting destroy it.
+pub struct Lifetimes {
+    /// Where each part is live.
+    spans: Grouped<Span>,
+    /// The registers that parameters arrive in, each with the point at which it is taken out.
+    arrivals: Vec<(VReg, PhysReg, u32)>,
+}
+
+impl Lifetimes {
+    pub fn new(
+        function: &MachineFunction,
+        timeline: &Timeline,
+        ranges: &Grouped<Segment>,
+        values: &PrimaryMap<VReg, VReg>,
+    ) -> Option<Self> {
+        let mut spans = Grouped::new();
+        for part in &function.trail.as_ref()?.parts {
+            let register = if let Holder::Register(register) = part.holder { Some(register) } else { None };
+            let own = |register: VReg| ranges[register.index()].iter().filter(move |it| it.value == values[register]);
+            spans.push_group(register.into_iter().flat_map(own).map(|segment| segment.span));
+        }
+        let arrivals = timeline.insts(function).map_while(|(at, inst)| {
+            let (to, from) = inst.as_copy()?;
+            Some((to.as_virtual()?, from.as_physical()?, at + 1))
+        });
+        Some(Self { spans, arrivals: arrivals.collect() })
+    }
+
+    pub fn record(&self, trail: &mut Trail, webs: &Webs, pieces: &Pieces, slots: &SpillSlots) {
+        let mut held = Vec::new();
+        for (id, piece) in (0..).zip(&pieces.all) {
+            let Some(register) = piece.register else { continue };
+            held.extend(pieces.spans(id).iter().map(|span| (piece.web, span.from, span.to, register)));
+        }
+        held.sort_unstable_by_key(|&(web, from, ..)| (web, from));
+
+        trail.stays = vec![Vec::new(); trail.parts.len()];
+        for (index, (part, stays)) in trail.parts.iter().zip(&mut trail.stays).enumerate() {
+            let Holder::Register(register) = part.holder else { continue };
+            let Some(web) = webs.web_of(register.into()) else { continue };
+            let mut add = |from, to, place: Option<Place>| {
+                stays.extend(place.filter(|_| from < to).map(|place| Stay { from, to, place }));
+            };
+            if let Some(&(_, arrival, until)) = self.arrivals.iter().find(|arrival| arrival.0 == register) {
+                add(0, until, Some(Place::Register(arrival)));
+            }
+            let memory = slots.existing(web).map(Place::Spilled);
+            for span in &self.spans[index] {
+                let first = held.partition_point(|&(other, _, to, _)| (other, to) <= (web, span.from));
+                let mut covered = span.from;
+                for &(_, from, to, register) in held[first..].iter().take_while(|it| it.0 == web && it.1 < span.to) {
+                    add(covered, from, memory);
+                    covered = to.min(span.to);
+                    add(from.max(span.from), covered, Some(Place::Register(register)));
+                }
+                add(covered, span.to, memory);
+            }
+        }
+    }
+}
