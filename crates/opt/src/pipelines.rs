@@ -6,14 +6,12 @@ use tinsmith_pass::ir::{BottomUp, EachFunction, FunctionLevel, ModuleLevel, OptL
 /// Takes the front end's output to SSA form, which the module passes need to see anything.
 const FIRST_CLEANUP: &str = "lower-expect,simplifycfg,sroa,early-cse";
 const MODULE_FACTS: &str = "globaldce,inferattrs,ipsccp,globalopt";
-/// Makes callers as small as they will be, since calls in dead code would count against inlining.
-const BEFORE_INLINING: &str = "instcombine,simplifycfg";
 
 /// Folds the arguments into inlined code, and settles control flow before loops are looked at.
 const AFTER_INLINING: &str = "sroa,instcombine,simplifycfg,early-cse";
 const CONTROL_FLOW: &str = "jump-threading,correlated-propagation,instcombine,simplifycfg,tailcallelim,reassociate";
 /// Rotation makes loop bodies certain to run, which `licm` and trip counts need.
-const LOOP_SHAPING: &str = "loop(licm,loop-rotate,licm,UNSWITCH),simplifycfg,sroa,instcombine";
+const LOOP_SHAPING: &str = "loop(loop-rotate,licm,UNSWITCH),sroa,instcombine";
 const LOOP_REMOVAL: &str = "loop(loop-idiom,indvars,loop-deletion,loop-unroll-full),sccp,simplifycfg,instcombine,sroa";
 /// Forwarded loads make new constants and new redundant tests.
 const REDUNDANCY: &str = "gvn,instcombine,jump-threading,correlated-propagation,memcpyopt,dse,loop(licm),sroa";
@@ -21,7 +19,8 @@ const LAST_SIMPLIFICATION: &str = "adce,simplifycfg<hoist-common-insts;sink-comm
 
 const AFTER_SIMPLIFICATION: &str = "globaldce,ipsccp,deadargelim,globalopt,switch-to-lookup";
 /// What grows code or gives up information waits until nothing more will be inlined.
-const LOWERING: &str = "lower-constant-intrinsics,instcombine,simplifycfg,loop(loop-rotate,loop-deletion,loop-unroll),instcombine,early-cse,adce";
+const LOWERING: &str =
+    "lower-constant-intrinsics,loop(loop-rotate,loop-deletion,loop-unroll),instcombine,early-cse,adce";
 const FINISH: &str = "simplifycfg<hoist-common-insts;sink-common-insts;no-keep-loops>,instcombine,tailcallelim";
 
 /// The standard pipeline for `level`, with the callbacks of `builder` at their points.
@@ -65,7 +64,7 @@ impl Stages<'_> {
         }));
         pipeline.add(EachFunction(self.functions(&[FIRST_CLEANUP])));
         self.builder.early_simplification.apply(pipeline, self.level);
-        pipeline.extend(self.modules(MODULE_FACTS)).add(EachFunction(self.functions(&[BEFORE_INLINING])));
+        pipeline.extend(self.modules(MODULE_FACTS));
 
         let mut simplification =
             self.functions(&["always-inline,inline", AFTER_INLINING, CONTROL_FLOW, LOOP_SHAPING, LOOP_REMOVAL]);

@@ -53,6 +53,28 @@ pub(super) struct Annotations {
     records_of: Option<FxHashMap<Value, SmallVec<[u32; 4]>>>,
 }
 
+impl Annotations {
+    /// Moves what is kept by value or by block to new ids, and drops what has none.
+    pub(super) fn rename(&mut self, value: impl Fn(Value) -> Option<Value>, block: impl Fn(Block) -> Option<Block>) {
+        self.value_names = self.value_names.drain().filter_map(|(old, name)| Some((value(old)?, name))).collect();
+        self.block_names = self.block_names.drain().filter_map(|(old, name)| Some((block(old)?, name))).collect();
+        let mut placed: Vec<_> =
+            self.records_before.drain().filter_map(|(old, list)| Some((value(old)?, list))).collect();
+        placed.sort_unstable();
+        let mut old: Vec<Option<DebugRecord>> = self.records.drain(..).map(Some).collect();
+        for (inst, list) in placed {
+            let first = self.records.len() as u32;
+            self.records.extend(list.into_iter().filter_map(|index| old[index as usize].take()));
+            self.records_before.insert(inst, (first..self.records.len() as u32).collect());
+        }
+        self.records_of = None;
+    }
+
+    pub(super) fn recorded_values(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.records.iter_mut().flat_map(DebugRecord::values_mut)
+    }
+}
+
 impl Body {
     /// Where `inst` was in the input text; see [`Module::error`](crate::Module::error).
     pub fn position(&self, inst: Value) -> Position {

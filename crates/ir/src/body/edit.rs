@@ -185,6 +185,7 @@ impl Body {
         self.detach(inst);
         self.set_operands(inst, &[]);
         self.nodes[inst].op = Op::Unreachable;
+        self.removed_count += 1;
     }
 
     /// Makes a block that is not in the body's order yet.

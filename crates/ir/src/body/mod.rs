@@ -2,12 +2,13 @@
 //!
 //! Arguments, constants and instructions are all fixed-size nodes of one array, named by [`Value`]. Arguments come
 //! first; constants are unique within a body; instructions are linked into blocks, and blocks into the body's order.
-//! Variable-length data lives in pools. Removing something never moves or reuses an id, so side tables stay valid,
+//! Variable-length data lives in pools. Short of [`Body::compact`], ids are never moved or reused, so side tables stay valid,
 //! but only what is reached from [`Body::blocks`] is part of the function.
 //!
 //! Use lists cost nothing until an optimiser asks for them with [`Body::track_uses`].
 
 mod annotations;
+mod compact;
 mod edit;
 mod node;
 mod uses;
@@ -65,6 +66,7 @@ pub struct Body {
     nodes: PrimaryMap<Value, Node>,
     places: PrimaryMap<Value, Place>,
     argument_count: u32,
+    removed_count: u32,
     blocks: PrimaryMap<Block, BlockData>,
     first_block: PackedOption<Block>,
     last_block: PackedOption<Block>,
@@ -173,6 +175,7 @@ impl Body {
     }
 
     /// The block after `block` in the body's order.
+    #[inline]
     pub fn next_block(&self, block: Block) -> Option<Block> {
         self.blocks[block].next.expand()
     }
@@ -334,6 +337,7 @@ impl Body {
     }
 
     /// `value` as a free-standing constant, if it is one.
+    #[inline]
     pub fn to_constant(&self, value: Value) -> Option<Constant> {
         let kind = match self.op(value) {
             Op::Int(bits) => ConstantKind::Int(bits),

@@ -36,7 +36,9 @@ impl Body {
     /// Starts keeping use lists, which the other methods of this group need. Does nothing the second time.
     pub fn track_uses(&mut self) {
         if self.uses.is_none() {
-            self.uses = Some(UseLists::default());
+            let (heads, links) =
+                (Vec::with_capacity(self.nodes.len() * 5 / 4), Vec::with_capacity(self.operand_pool.capacity()));
+            self.uses = Some(UseLists { heads, links });
             for value in self.nodes.keys() {
                 self.link_uses(value, self.nodes[value].operands);
             }

@@ -233,6 +233,7 @@ impl Body {
         Some(self.decode_call(self.op(inst).call_site()?, self.operands(inst)))
     }
 
+    #[inline]
     fn decode_call<'a>(&'a self, site: CallSite, operands: &'a [Value]) -> Call<'a> {
         let (info, attributes) = &self.calls[site.0 as usize];
         let bundled: u32 = info.bundles.iter().map(|bundle| bundle.operand_count).sum();

@@ -14,10 +14,16 @@ pub fn width(body: &Body, value: Value) -> Option<u32> {
 }
 
 /// The facts that have been computed so far.
-#[derive(Default)]
 pub struct Bits(SecondaryMap<Value, Option<KnownBits>>);
 
 impl Bits {
+    /// No facts yet.
+    pub fn new(body: &Body) -> Bits {
+        let mut facts = SecondaryMap::with_capacity(body.value_count() * 5 / 4);
+        facts.resize(body.value_count());
+        Bits(facts)
+    }
+
     /// What is known of `value`, which must have a [`width`].
     #[inline]
     pub fn get(&self, body: &Body, value: Value) -> KnownBits {

@@ -8,4 +8,5 @@ pub mod effects;
 pub mod facts;
 pub mod fold;
 pub mod range;
+pub mod settled;
 mod tbaa;

@@ -51,13 +51,27 @@ pub fn fold_terminator(module: &Module, body: &mut Body, block: Block, target: B
     condition.into_iter().for_each(|condition| _ = remove_if_dead(module, body, condition));
 }
 
+/// Appends `next` to `block`, which jumps to it and is its only predecessor.
+pub fn absorb(body: &mut Body, block: Block, next: Block) {
+    for phi in body.phis(next).collect::<Values>() {
+        // A phi can only be its own input in a cycle that is never reached.
+        let input =
+            Some(body.operands(phi)[0]).filter(|&input| input != phi).unwrap_or_else(|| body.poison(body.ty(phi)));
+        body.replace(phi, input);
+    }
+    let (jump, first) = (body.terminator(block), body.insts(next).next().expect("a terminator"));
+    body.move_tail(first, block);
+    body.remove(jump);
+    body.remove_block(next);
+    Blocks::from_slice(body.successors(block)).into_iter().for_each(|to| body.rename_predecessor(to, next, block));
+}
+
 /// Deletes the blocks that cannot be reached, and returns how many there were.
-pub fn remove_unreachable(module: &Module, body: &mut Body) -> usize {
-    let cfg = body.cfg();
+pub fn remove_unreachable(module: &Module, body: &mut Body, cfg: &Cfg) -> usize {
     let is_stub =
         |block| body.labels().contains(&block) && body.insts(block).all(|inst| body.op(inst) == Op::Unreachable);
     let dead: Vec<Block> = body.blocks().filter(|&block| !cfg.is_reachable(block) && !is_stub(block)).collect();
-    for &block in cfg.reverse_postorder() {
+    for &block in cfg.reverse_postorder().iter().filter(|_| !dead.is_empty()) {
         if cfg.predecessors(block).iter().any(|&from| !cfg.is_reachable(from)) {
             for phi in body.phis(block).collect::<Values>() {
                 for index in (0..body.targets(phi).len()).rev() {
@@ -122,7 +136,8 @@ pub fn split_predecessors(
 
 impl Edges {
     pub fn new(body: &Body) -> Edges {
-        let mut edges = Edges(SecondaryMap::with_capacity(body.block_count()));
+        let mut edges = Edges(SecondaryMap::with_capacity(body.block_count() * 5 / 4));
+        edges.0.resize(body.block_count());
         body.blocks().for_each(|block| edges.attach(body, block));
         edges
     }

@@ -24,8 +24,9 @@ fn common(mut values: impl Iterator<Item = Option<Constant>>) -> Option<Constant
 pub fn ipsccp(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
     let (module, mut total) = (&mut *unit.module, 0);
     load_bodies(module)?;
+    let references = References::new(module)?;
     for _ in 0..ROUND_LIMIT {
-        let (references, before) = (References::new(module)?, total);
+        let before = total;
         for id in module.defined_functions().collect::<Vec<_>>() {
             if let Some(calls) = references.all_calls(module, id) {
                 total += propagate_arguments(module, id, &calls)? + propagate_result(module, id, &calls)?;

@@ -40,7 +40,7 @@ pub fn run(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
                 .filter_map(|block| analyse(body, block).map(|lookup| convert(module, id, body, block, lookup)))
                 .count();
             if count > 0 {
-                remove_unreachable(module, body);
+                remove_unreachable(module, body, &body.cfg());
             }
             count
         })?;

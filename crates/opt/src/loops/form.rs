@@ -41,8 +41,7 @@ pub fn simplify(unit: &mut FunctionUnit<'_>) -> Preserved {
         return Preserved::ALL;
     }
     let cfg = unit.analyses.cfg(unit.body);
-    let mut changed =
-        unit.body.blocks().any(|block| !cfg.is_reachable(block)) && remove_unreachable(unit.module, unit.body) > 0;
+    let mut changed = remove_unreachable(unit.module, unit.body, &cfg) > 0;
     let (module, forest, body) = (unit.module, unit.analyses.loops(unit.body), &mut *unit.body);
     let mut edges = Edges::new(body);
     // The innermost loop of each new block.

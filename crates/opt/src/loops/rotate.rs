@@ -8,7 +8,7 @@ use tinsmith_pass::{PassResult, Preserved, Run};
 use super::Shape;
 use crate::analysis::effects;
 use crate::edit::clone::Cloner;
-use crate::edit::edges::{Blocks, can_retarget, drop_incoming, split_predecessors};
+use crate::edit::edges::{Blocks, absorb, can_retarget, drop_incoming, split_predecessors};
 use crate::edit::promote::block_of_use;
 use crate::edit::{Values, new_phi};
 
@@ -60,13 +60,16 @@ fn rotate(unit: &mut LoopUnit<'_>) -> Option<()> {
             body.add_incoming(phi, inst, header);
         }
     }
-    body.phis(header).collect::<Values>().into_iter().for_each(|phi| body.replace(phi, body.operands(phi)[0]));
     let properties = body.attachments(body.terminator(latch)).find(|attachment| attachment.kind == MetadataKind::LOOP);
     properties.into_iter().for_each(|attachment| body.attach(body.terminator(header), attachment));
-    body.retain_attachments(body.terminator(latch), |attachment| attachment.kind != MetadataKind::LOOP);
 
     split_predecessors(module, body, exit, &leaving, true);
     unit.preheader = Some(split_predecessors(module, body, new_header, &[guard], false));
-    unit.blocks = [&[new_header], &shape.blocks[1..], &[header]].concat();
+    absorb(body, latch, header);
+    unit.blocks = [&[new_header], &shape.blocks[1..]].concat();
+    if body.labels().is_empty() && !shape.blocks[1..].iter().any(|&block| body.successors(block).contains(&first)) {
+        absorb(body, new_header, first);
+        unit.blocks.retain(|&block| block != first);
+    }
     Some(())
 }

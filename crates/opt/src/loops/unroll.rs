@@ -54,6 +54,8 @@ fn size(module: &Module, body: &Body, shape: &Shape) -> u32 {
 
 /// Runs the loop on what is constant, and returns the most iterations it can have, if their cost is within `budget`.
 fn bounded_iterations(module: &Module, body: &Body, shape: &Shape, budget: u32) -> Option<u32> {
+    body.phis(shape.header)
+        .find(|&phi| body.incoming(phi, shape.preheader).is_some_and(|start| body.op(start).is_constant()))?;
     let (mut known, mut taken) =
         (FxHashMap::<Value, Constant>::default(), FxHashSet::from_iter([(shape.preheader, shape.header)]));
     let (mut cost, mut copied, mut iterations) = (0, 0, 0);
@@ -61,6 +63,9 @@ fn bounded_iterations(module: &Module, body: &Body, shape: &Shape, budget: u32) 
         let (before, entering) = (std::mem::take(&mut known), std::mem::take(&mut taken));
         let mut reached = FxHashSet::from_iter([shape.header]);
         for &block in &shape.blocks {
+            if cost > budget {
+                return None;
+            }
             for inst in body.insts(block) {
                 copied += 1;
                 if !reached.contains(&block) {

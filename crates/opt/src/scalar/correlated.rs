@@ -26,14 +26,9 @@ struct Propagator<'a> {
 
 pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
     let (cfg, dominators) = (unit.analyses.cfg(unit.body), unit.analyses.dominators(unit.body));
-    let mut this = Propagator {
-        module: unit.module,
-        body: unit.body,
-        cfg: &cfg,
-        facts: Facts::default(),
-        bits: Bits::default(),
-        changes: 0,
-    };
+    let bits = Bits::new(unit.body);
+    let mut this =
+        Propagator { module: unit.module, body: unit.body, cfg: &cfg, facts: Facts::default(), bits, changes: 0 };
     // By depth in the dominator tree: where the facts of the open block start.
     let mut marks = Vec::new();
     for &block in dominators.preorder() {

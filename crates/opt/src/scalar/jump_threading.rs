@@ -16,7 +16,7 @@ use crate::edit::edges::{Blocks, Edges, can_retarget, remove_unreachable};
 use crate::edit::promote::{block_of_use, demote_uses, promote};
 use crate::edit::{Values, remove_if_dead};
 
-const ROUND_LIMIT: usize = 4;
+const ROUND_LIMIT: usize = 2;
 /// How many blocks before a predecessor are searched for branches that say something.
 const LOOK_BACK: usize = 3;
 const EXPRESSION_DEPTH: u32 = 4;
@@ -62,10 +62,13 @@ pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
             break;
         }
         total += threaded;
-        let slots = threader.slots;
-        remove_unreachable(unit.module, unit.body);
+        let mut slots = threader.slots;
         unit.analyses.invalidate(&Preserved::NONE);
+        let cfg = unit.analyses.cfg(unit.body);
+        unit.analyses.invalidate(&Preserved::NONE.if_changed(remove_unreachable(unit.module, unit.body, &cfg) > 0));
         let (cfg, dominators) = (unit.analyses.cfg(unit.body), unit.analyses.dominators(unit.body));
+        // A slot goes with its last user, if those were all in unreachable blocks.
+        slots.retain(|&slot| unit.body.block_of(slot).is_some());
         promote(unit.body, &cfg, &dominators, &slots);
     }
     run.count("jump-threading", "edges threaded", total);

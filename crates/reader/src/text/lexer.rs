@@ -115,9 +115,15 @@ pub fn comment_end(text: &[u8], offset: usize) -> Option<usize> {
 }
 
 /// The first token at or after `offset`.
-#[inline]
 pub fn next(text: &[u8], offset: u32) -> Token {
-    let mut start = offset as usize;
+    next_inline(text, offset)
+}
+
+/// [`next`] for the parser's hot path, where writing the token straight into place avoids a stalled copy.
+#[inline(always)]
+pub fn next_inline(text: &[u8], offset: u32) -> Token {
+    // One space is by far the commonest gap, and skipping it without a branch saves many a misprediction.
+    let mut start = offset as usize + usize::from(byte_at(text, offset as usize) == b' ');
     loop {
         let token = |kind, end: usize, number| Token { kind, start: start as u32, end: end as u32, number };
         let single = |kind| token(kind, start + 1, 0);

@@ -24,7 +24,7 @@ impl<'a> Parser<'a> {
     /// Consumes the next token.
     #[inline(never)]
     pub fn advance(&mut self) {
-        self.token = lexer::next(self.text.as_bytes(), self.token.end);
+        self.token = lexer::next_inline(self.text.as_bytes(), self.token.end);
     }
 
     /// Consumes and returns the next token.

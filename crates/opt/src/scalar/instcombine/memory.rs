@@ -72,7 +72,6 @@ impl Combiner<'_> {
         if !access.is_plain() {
             return None;
         }
-        let parts = Address::of(self.module, self.body, address);
         match stored.map(|value| (value, self.body.view(value))) {
             Some((_, View::Undef | View::Poison)) => return self.delete(),
             Some((_, View::Cast { op: CastOp::Bitcast | CastOp::PtrToInt, value }))
@@ -84,7 +83,8 @@ impl Combiner<'_> {
             }
             Some(_) => {}
             None => {
-                if let Base::Global(global) = parts.base
+                if let View::Gep { base, .. } = self.body.view(address)
+                    && let Some(global) = self.body.as_global(base)
                     && fold::fixed_contents(self.module, global)
                         .is_some_and(|contents| contents.kind == tinsmith_ir::ConstantKind::Zero)
                 {
@@ -95,14 +95,15 @@ impl Combiner<'_> {
                 }
             }
         }
-        let align = parts.align(self.module, self.body);
-        (align > access.align && access.align < self.module.types.abi_align(self.body.ty(stored.unwrap_or(inst)))).then(
-            || {
-                let access = Access { align, ..access };
-                self.body.set_op(inst, if stored.is_some() { Op::Store(access) } else { Op::Load(access) });
-                inst
-            },
-        )
+        if access.align >= self.module.types.abi_align(self.body.ty(stored.unwrap_or(inst))) {
+            return None;
+        }
+        let align = Address::of(self.module, self.body, address).align(self.module, self.body);
+        (align > access.align).then(|| {
+            let access = Access { align, ..access };
+            self.body.set_op(inst, if stored.is_some() { Op::Store(access) } else { Op::Load(access) });
+            inst
+        })
     }
 
     /// A load from one of two stack slots loads both, so that they can be promoted.

@@ -27,6 +27,7 @@ use tinsmith_pass::ir::FunctionUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
 use crate::analysis::bits::{Bits, width};
+use crate::analysis::settled::unless_settled;
 use crate::analysis::{effects, fold};
 
 /// How many rewrites each instruction may cause on average. Rules that undid each other would otherwise never end.
@@ -47,11 +48,16 @@ struct Combiner<'a> {
 }
 
 pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
+    Ok(unless_settled::<Combiner<'static>>(unit, |unit| combine(unit, run)))
+}
+
+fn combine(unit: &mut FunctionUnit<'_>, run: &Run) -> Preserved {
     let (cfg, dominators) = (unit.analyses.cfg(unit.body), unit.analyses.dominators(unit.body));
     let pending: Vec<Value> =
         cfg.reverse_postorder().iter().rev().flat_map(|&block| unit.body.insts(block).rev()).collect();
     let mut queued = EntitySet::with_capacity(unit.body.value_count());
     pending.iter().for_each(|&inst| _ = queued.insert(inst));
+    let bits = Bits::new(unit.body);
     let (limit, current) = (FUEL_PER_INSTRUCTION * pending.len(), pending[0]);
     let mut combiner = Combiner {
         module: unit.module,
@@ -59,7 +65,7 @@ pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
         body: unit.body,
         cfg,
         dominators,
-        bits: Bits::default(),
+        bits,
         pending,
         queued,
         current,
@@ -71,7 +77,7 @@ pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
     }
     debug_assert!(rewrites < limit, "rules undo each other");
     run.count("instcombine", "instructions rewritten", rewrites);
-    Ok(Preserved::CFG.if_changed(rewrites > 0))
+    Preserved::CFG.if_changed(rewrites > 0)
 }
 
 impl Combiner<'_> {
@@ -138,7 +144,8 @@ impl Combiner<'_> {
     /// The replacement for `inst`; `inst` itself if it was changed in place or deleted.
     fn visit(&mut self, inst: Value) -> Option<Value> {
         let body = &*self.body;
-        if body.operands(inst).first().is_some_and(|&first| body.op(first).is_constant())
+        let deciding = body.operands(inst).get(usize::from(matches!(body.op(inst), Op::Call(_))));
+        if deciding.is_some_and(|&first| body.op(first).is_constant())
             && let Some(constant) = fold::instruction(self.module, body, inst, |operand| body.to_constant(operand))
         {
             return Some(self.body.constant(constant));

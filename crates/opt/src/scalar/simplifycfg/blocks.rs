@@ -3,7 +3,7 @@
 use tinsmith_ir::{Attr, Block, Builder, ConstantKind, Intrinsic, MetadataKind, Op, Type, Value, View};
 
 use super::Simplifier;
-use crate::edit::edges::{Blocks, can_retarget, drop_incoming};
+use crate::edit::edges::{Blocks, absorb, can_retarget, drop_incoming};
 use crate::edit::{Values, erase};
 
 impl Simplifier<'_> {
@@ -78,31 +78,11 @@ impl Simplifier<'_> {
         if next == block || self.edges.sole_predecessor(next).is_none() || self.labelled.contains(next) {
             return None;
         }
-        for phi in self.body.phis(next).collect::<Values>() {
-            let input = self.body.operands(phi)[0];
-            let input = if input == phi { self.body.poison(self.body.ty(phi)) } else { input };
-            self.body.replace(phi, input);
-        }
         self.edges.detach(self.body, block);
         self.edges.detach(self.body, next);
-        let (jump, first) = (self.body.terminator(block), self.body.insts(next).next()?);
-        self.body.move_tail(first, block);
-        self.body.remove(jump);
-        self.body.remove_block(next);
-        Blocks::from_slice(self.body.successors(block))
-            .into_iter()
-            .for_each(|to| self.body.rename_predecessor(to, next, block));
+        absorb(self.body, block, next);
         self.edges.attach(self.body, block);
-        self.cut_at_dead_end_after_merge(block, first);
         Some(())
-    }
-
-    /// The absorbed block will not be visited, so its calls are looked at now.
-    fn cut_at_dead_end_after_merge(&mut self, block: Block, first: Value) {
-        let mut moved = std::iter::successors(Some(first), |&inst| self.body.next_inst(inst));
-        if moved.any(|inst| self.body.as_call(inst).is_some_and(|call| call.has(self.module, Attr::NoReturn))) {
-            self.cut_at_dead_end(block);
-        }
     }
 
     /// Sends the predecessors of a block that holds only phis and a jump straight to its successor.

@@ -9,10 +9,12 @@ mod common;
 mod switches;
 
 use cranelift_entity::EntitySet;
+use tinsmith_ir::graph::Cfg;
 use tinsmith_ir::{Block, Body, Module};
 use tinsmith_pass::ir::{FunctionLevel, FunctionUnit, Parameters};
 use tinsmith_pass::{Pass, PassResult, PipelineError, Preserved, Run};
 
+use crate::analysis::settled::unless_settled;
 use crate::edit::edges::{Edges, loop_headers, remove_unreachable};
 
 /// Nested diamonds flatten one level per round at worst, and deep nests are not worth flattening.
@@ -92,29 +94,43 @@ impl Pass<FunctionLevel> for SimplifyCfg {
     }
 
     fn run(&self, unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
-        let mut changes = 0;
-        for _ in 0..ROUND_LIMIT {
-            changes += remove_unreachable(unit.module, unit.body);
-            match self.round(unit.module, unit.body) {
-                0 => break,
-                made => changes += made,
-            }
-        }
-        run.count(self.name(), "simplifications", changes);
-        Ok(Preserved::NONE.if_changed(changes > 0))
+        Ok(match *self == SimplifyCfg::default() {
+            true => unless_settled::<SimplifyCfg>(unit, |unit| self.simplify(unit, run)),
+            false => self.simplify(unit, run),
+        })
     }
 }
 
 impl SimplifyCfg {
-    fn round(self, module: &Module, body: &mut Body) -> usize {
-        let cfg = body.cfg();
-        let (loop_headers, mut labelled) = (loop_headers(&cfg), EntitySet::new());
+    fn simplify(self, unit: &mut FunctionUnit<'_>, run: &Run) -> Preserved {
+        let mut changes = 0;
+        for round in 0..ROUND_LIMIT {
+            let cfg = unit.analyses.cfg(unit.body);
+            let made =
+                remove_unreachable(unit.module, unit.body, &cfg) + self.round(unit.module, unit.body, &cfg, round == 0);
+            if made == 0 {
+                break;
+            }
+            changes += made;
+            unit.analyses.invalidate(&Preserved::NONE);
+        }
+        if changes > 0 && unit.body.is_sparse() {
+            unit.body.compact();
+            unit.analyses.invalidate(&Preserved::NONE);
+        }
+        run.count(self.name(), "simplifications", changes);
+        // Whatever is cached now is of the final graph.
+        Preserved::NONE.and::<Cfg>().if_changed(changes > 0)
+    }
+
+    fn round(self, module: &Module, body: &mut Body, cfg: &Cfg, is_first: bool) -> usize {
+        let (loop_headers, mut labelled) = (loop_headers(cfg), EntitySet::new());
         body.labels().iter().for_each(|&block| _ = labelled.insert(block));
         let mut simplifier =
             Simplifier { module, edges: Edges::new(body), body, options: self, loop_headers, labelled };
-        let mut changes = 0;
+        let mut changes =
+            cfg.reverse_postorder().iter().filter(|&&block| is_first && simplifier.cut_at_dead_end(block)).count();
         for &block in cfg.reverse_postorder() {
-            changes += usize::from(simplifier.body.contains_block(block) && simplifier.cut_at_dead_end(block));
             while simplifier.body.contains_block(block) && simplifier.simplify(block).is_some() {
                 changes += 1;
             }
