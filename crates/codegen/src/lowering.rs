@@ -35,6 +35,8 @@ pub struct Capabilities {
     pub unaligned_access: bool,
     /// Whether accesses may be narrowed or merged, and address arithmetic reassociated.
     pub may_reshape_accesses: bool,
+    /// Whether a verifier must see why an index is in bounds, so that only facts that it can derive may be used.
+    pub is_verified: bool,
     /// The least and the greatest constant that an access can add to its address. The greatest is one less than a
     /// power of two.
     pub offsets: (i16, i16),
@@ -98,6 +100,7 @@ impl Capabilities {
             stack_align: Align::from_log2(3),
             unaligned_access: false,
             may_reshape_accesses: true,
+            is_verified: false,
             offsets: (0, 0),
             direct_calls: true,
             numbered_calls: false,

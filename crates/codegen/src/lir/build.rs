@@ -352,6 +352,13 @@ impl Function {
                 let base = KnownBits::aligned(width, self.machine.frame.slots[slot].align.trailing_zeros());
                 base.binary(BinaryOp::Add, KnownBits::constant(width, offset as u64))
             }
+            Op::Binary(op)
+                if self.capabilities.is_verified
+                    && (op.is_division() || op.is_shift() && self.bits_of(args[1]).is_none()) =>
+            {
+                KnownBits::unknown(width)
+            }
+            Op::Unary(Unary::ReverseBytes) if self.capabilities.is_verified => KnownBits::unknown(width),
             Op::Binary(op) => known(0).binary(op, known(1)),
             Op::Select => known(1).either(known(2)),
             Op::Unary(Unary::SignExtend(bits)) => known(0).zero_resized(bits.into()).sign_resized(width),

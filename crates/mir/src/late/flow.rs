@@ -14,7 +14,7 @@ impl MachineFunction {
     }
 
     /// The target of the unconditional branch that ends `block`.
-    pub(super) fn final_jump(&self, block: Block) -> Option<Block> {
+    pub(crate) fn final_jump(&self, block: Block) -> Option<Block> {
         self.branch_target(self[block].insts.last()?)
     }
 

@@ -1,17 +1,15 @@
-//! Final layout: ends every block in a way that the verifier accepts, and makes every branch reach its target.
+//! Final layout: makes every branch reach its target.
 //!
 //! A branch reaches 32767 slots. Beyond that, version 4 has a long jump. Earlier versions go by a chain of jumps, which
 //! stand at stations between blocks and are shared by all branches to one target.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
-use tinsmith_codegen::MachineUnit;
-use tinsmith_ir::{Attr, IntPredicate, MetadataKind};
-use tinsmith_mir::{Block, Inst, MachineFunction, Opcode, Operand, Props, SymbolTarget};
+use tinsmith_ir::IntPredicate;
+use tinsmith_mir::{Block, Inst, MachineFunction, Opcode, Operand, Props};
 
 use crate::Subtarget;
 use crate::isa::{self, BRANCHES, Family, ISA, SLOT};
-use crate::select::TRAP;
 
 /// How far a branch is taken to reach, which leaves room for the jumps that the same round adds.
 const REACH: i64 = 28_000;
@@ -22,43 +20,6 @@ const MOST_ROUNDS: usize = 256;
 /// The slots that `inst` takes.
 pub fn slots(function: &MachineFunction, inst: &Inst) -> usize {
     function.assembly(inst).map_or(ISA.desc(inst).size.into(), |assembly| assembly.size as usize) / SLOT
-}
-
-/// Gives each block that control is said not to leave an instruction that does leave, so that nothing falls off the end.
-pub fn close_blocks(unit: &mut MachineUnit<'_>) -> usize {
-    let is_naked = unit.module.function(unit.id).attributes.has(Attr::Naked);
-    // A loader finds the trap through its type information, so without that there is only the exit.
-    let has_types = unit.module[unit.id].attachments.iter().any(|attachment| attachment.kind == MetadataKind::DBG);
-    let function = &mut unit.function;
-    let wants_trap = Subtarget::of(function).trap_unreachable && has_types;
-    let mut closed = 0;
-    for index in 0..function.layout.len() {
-        let block = function.layout[index];
-        let Some(end) = function[block].insts.pop_if(|last| last.opcode == Opcode::UNREACHABLE && !is_naked) else {
-            continue;
-        };
-        let last = function[block].insts.iter().rev().find(|inst| !ISA.is(inst, Props::META));
-        // What follows an assembly statement that itself leaves would be rejected as unreachable.
-        if last.and_then(|last| function.assembly(last)).is_some_and(|assembly| leaves(&assembly.template)) {
-            function[block].insts.push(end);
-            continue;
-        } else if wants_trap && !last.is_some_and(|last| ISA.is(last, Props::CALL)) {
-            let callee = Operand::Symbol(function.intern_symbol(SymbolTarget::Runtime(TRAP), 0));
-            function[block]
-                .insts
-                .push(Inst::new(isa::CALL, &[callee, Operand::defs(isa::CALL_CLOBBERED)]).at(end.origin));
-        }
-        function[block].insts.push(Inst::new(isa::EXIT, &[]).at(end.origin));
-        closed += 1;
-    }
-    closed
-}
-
-/// Whether the last statement of `template` is an exit or a jump.
-fn leaves(template: &str) -> bool {
-    let last = template.rsplit([';', '\n']).map(str::trim).find(|statement| !statement.is_empty());
-    last.and_then(|statement| statement.rsplit(':').next()?.split_whitespace().next())
-        .is_some_and(|word| matches!(word, "exit" | "goto" | "gotol"))
 }
 
 pub fn lay_out(function: &mut MachineFunction) -> Result<(), String> {

@@ -7,6 +7,7 @@ mod assembler;
 mod btf;
 mod co_re;
 mod emit;
+mod exits;
 mod frame;
 pub mod isa;
 mod layout;

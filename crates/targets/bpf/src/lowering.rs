@@ -49,6 +49,7 @@ impl Lowering for Subtarget {
             big_endian: self.endian == Endianness::Big,
             unaligned_access: self.misaligned_access,
             // The verifier knows the fields of a context by their offsets and sizes.
+            is_verified: true,
             may_reshape_accesses: false,
             offsets: (i16::MIN, i16::MAX),
             numbered_calls: true,

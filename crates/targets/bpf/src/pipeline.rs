@@ -5,7 +5,7 @@ use tinsmith_codegen::{Machine, MachineUnit, Options, inline_asm, isel};
 use tinsmith_mir::{SizeMode, late, ssa};
 use tinsmith_pass::{FnPass, Pipeline, Preserved};
 
-use crate::{Subtarget, frame, layout};
+use crate::{Subtarget, exits, frame, layout};
 
 pub fn build(options: &Options) -> Pipeline<Machine> {
     let optimize = options.opt_level > 0;
@@ -18,6 +18,7 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
     }));
     pipeline.extend(isel::pipeline::<Subtarget>("bpf-isel", options));
     if optimize {
+        pipeline.add(optional("hoist-edge-constants", Preserved::NONE, ssa::hoist_edge_constants));
         pipeline.add(optional("two-address-order", Preserved::CFG, ssa::order_two_address));
     }
     pipeline.add_point("pre-regalloc");
@@ -30,7 +31,7 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
         frame::lower(unit).map(|()| Preserved::CFG)
     }));
     pipeline.add(FnPass::required("bpf-close-blocks", |unit: &mut MachineUnit<'_>, _| {
-        Ok(Preserved::CFG.if_changed(layout::close_blocks(unit) > 0))
+        Ok(Preserved::CFG.if_changed(exits::close_blocks(unit) > 0))
     }));
     if optimize {
         pipeline.add(optional("branch-folder", Preserved::NONE, late::fold_branches));
