@@ -34,6 +34,19 @@ pub fn fallible(name: &'static str, transform: fn(&mut MachineFunction) -> Resul
     })
 }
 
+/// The name of [`outliner`].
+pub(crate) const OUTLINER: &str = "machine-outliner";
+
+/// Lets code that the function shares with others go into functions of its own. It belongs after frame lowering.
+pub fn outliner() -> FnPass<Machine> {
+    FnPass::optional(OUTLINER, |unit: &mut MachineUnit<'_>, _| {
+        // Code in a section of the user's may have to run when no other can, and a landing pad must know its calls.
+        let is_ordinary = unit.module[unit.id].section.is_none() && unit.module.function(unit.id).personality.is_none();
+        unit.awaits_outliner = is_ordinary && unit.function.target.outlining().is_some();
+        Ok(Preserved::ALL)
+    })
+}
+
 /// Register allocation.
 pub fn regalloc() -> FnPass<Machine> {
     FnPass::required("regalloc", |unit: &mut MachineUnit<'_>, _| {

@@ -24,8 +24,10 @@ pub struct MachineUnit<'a> {
     pub machine: &'a TargetMachine,
     /// The module, which is frozen.
     pub module: &'a Module,
-    /// The function in the module.
+    /// The function in the module, or for outlined code one that it may have come from.
     pub id: GlobalId,
+    /// A number that no other unit has, for its local labels.
+    pub number: u32,
     /// Its IR, which passes before selection may edit.
     pub body: Cow<'a, Body>,
     /// Its low-level IR, between legalisation and selection.
@@ -36,6 +38,7 @@ pub struct MachineUnit<'a> {
     pub assembly_definitions: Option<&'a tinsmith_mc::asm::Definitions>,
     /// Cached analyses of `function`.
     pub analyses: Analyses,
+    pub(crate) awaits_outliner: bool,
 }
 
 impl<'a> MachineUnit<'a> {
@@ -60,16 +63,28 @@ impl<'a> MachineUnit<'a> {
             FramePointer::NonLeaf => body.all_insts().any(|inst| matches!(body.op(inst), Op::Call(_) | Op::Invoke(..))),
             FramePointer::All => true,
         };
-        Ok(Self {
+        Ok(Self::from_parts(machine, module, id, body, function))
+    }
+
+    pub(crate) fn from_parts(
+        machine: &'a TargetMachine,
+        module: &'a Module,
+        id: GlobalId,
+        body: Cow<'a, Body>,
+        function: MachineFunction,
+    ) -> Self {
+        Self {
             machine,
             module,
             id,
+            number: id.as_u32(),
             body,
             lir: None,
             function,
             assembly_definitions: None,
             analyses: Analyses::default(),
-        })
+            awaits_outliner: false,
+        }
     }
 
     /// Whether instructions have been selected.

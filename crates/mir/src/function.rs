@@ -34,6 +34,8 @@ pub enum SymbolTarget {
     Runtime(&'static str),
     /// The `blockaddress` of a function's label; see [`BlockData::address_taken`].
     BlockAddress(GlobalId, u32),
+    /// A function that the outliner made.
+    Outlined(u32),
 }
 
 /// A symbol plus an offset.

@@ -10,6 +10,7 @@ mod inst;
 mod isa;
 pub mod late;
 mod liveness;
+pub mod outline;
 mod register;
 pub mod ssa;
 mod target;

@@ -62,6 +62,11 @@ pub trait MachineTarget: Any + Send + Sync {
         Ok(())
     }
 
+    /// How to outline, if that is possible.
+    fn outlining(&self) -> Option<crate::outline::Outlining> {
+        None
+    }
+
     /// Whether a constant may be made on paths that do not use it.
     fn may_hoist_constants(&self) -> bool {
         true

@@ -53,6 +53,20 @@ impl<'a> ObjectBuilder<'a> {
         self.place_function(id, function).map_err(|error| self.error(id, &*error))
     }
 
+    pub fn add_outlined(&mut self, number: u32, function: EmittedFunction) -> Result<(), Diagnostic> {
+        let name = symbols::outlined_name(number);
+        let section =
+            self.object.section(Contents::Code.section(self.machine.options().function_sections.then_some(&name)));
+        let id = self.object.intern(name.into());
+        let symbol = self.object.symbol_mut(id);
+        (symbol.binding, symbol.kind, symbol.address_tag) =
+            (Binding::Local, SymbolKind::Function, function.address_tag);
+        self.object
+            .append_named(id, section, function.code)
+            .map(drop)
+            .map_err(|error| Diagnostic::new(error.to_string(), None))
+    }
+
     /// Adds everything but the functions.
     pub fn finish(mut self) -> Result<Object, Diagnostic> {
         for (id, global) in self.module.globals().filter(|(_, global)| global.is_emitted()) {

@@ -6,6 +6,7 @@
 
 mod constants;
 mod globals;
+mod outlining;
 mod sections;
 mod symbols;
 
@@ -19,10 +20,12 @@ use tinsmith_mir::{Inst, MachineTarget};
 use tinsmith_pass::{Pipeline, Run, Unit};
 
 use self::globals::ObjectBuilder;
+use self::outlining::Waiting;
 pub use self::symbols::Symbols;
 pub use self::symbols::symbol_name;
 use crate::dwarf::{self, FunctionDebug};
-use crate::{Machine, MachineUnit, TargetMachine};
+use crate::passes::OUTLINER;
+use crate::{EmittedFunction, Machine, MachineUnit, TargetMachine};
 
 /// What to produce.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +39,12 @@ pub enum FileType {
 }
 
 type Job = (GlobalId, Arc<dyn MachineTarget>);
+
+struct Finished {
+    id: GlobalId,
+    emitted: EmittedFunction,
+    debug: Option<FunctionDebug>,
+}
 
 impl TargetMachine {
     /// Runs `pipeline` on every function of `module`, whose data layout must be [`Self::data_layout`].
@@ -60,7 +69,7 @@ impl TargetMachine {
     ) -> Result<Vec<u8>, Diagnostic> {
         let jobs = self.jobs(module)?;
         let (assembly, definitions) = crate::inline_asm::assemble_module(self, module)?.unzip();
-        let transform = |(id, subtarget): Job| {
+        let start = |(id, subtarget): Job, passes: &Pipeline<Machine>| {
             let mut unit = MachineUnit::new(self, module, id, subtarget)?;
             unit.assembly_definitions = definitions.as_ref();
             if input.read(&mut unit.function, module, id)? {
@@ -68,45 +77,65 @@ impl TargetMachine {
             } else if self.options().verify_input {
                 tinsmith_ir::verify::verify_body(module, id, &unit.body)?;
             }
-            pipeline.run(&mut unit, run)?;
+            passes.run(&mut unit, run)?;
             Ok::<_, Diagnostic>(unit)
         };
         if file_type == FileType::MachineIr {
             let print = |unit: MachineUnit<'_>| if unit.is_selected() { unit.print() } else { String::new() };
-            return Ok(run.map(jobs, || (), |(), job| transform(job).map(print))?.join("\n").into_bytes());
+            return Ok(run.map(jobs, || (), |(), job| start(job, pipeline).map(print))?.join("\n").into_bytes());
         }
 
         let mut builder = ObjectBuilder::new(self, module, Object::new(self.target().format()))?;
         assembly.map_or(Ok(()), |code| builder.add_assembly(code))?;
-        let symbols = builder.symbols();
-        let functions = run.map(
-            jobs,
-            || (),
-            |(), job| {
-                let unit = transform(job)?;
-                if !unit.is_selected() {
-                    return Err(unit.error(Inst::NO_ORIGIN, "the pipeline selected no instructions"));
-                }
-                if self.options().verify_machine_code {
-                    unit.verify()?;
-                }
-                let mut emitted = self.target().emit(&unit, &symbols, file_type == FileType::Assembly)?;
-                symbols::define_lost_labels(&unit, &mut emitted.code);
-                let debug = FunctionDebug::of(&unit, &std::mem::take(&mut emitted.offsets), &mut emitted.code)?;
-                Ok((unit.id, emitted, debug))
-            },
-        )?;
+        let split = pipeline.position(OUTLINER).map_or(pipeline.len(), |outliner| outliner + 1);
+        let (early, late, symbols) = (pipeline.slice(..split), pipeline.slice(split..), builder.symbols());
+        let finish = |unit: MachineUnit<'_>| {
+            let mut unit: MachineUnit<'_> = unit;
+            unit.assembly_definitions = definitions.as_ref();
+            late.run(&mut unit, run)?;
+            self.emit(&unit, &symbols, file_type)
+        };
+        let advance = |(): &mut (), job| {
+            let unit = start(job, &early)?;
+            Ok::<_, Diagnostic>(if unit.awaits_outliner {
+                Err(Box::new(Waiting::new(unit)))
+            } else {
+                Ok(finish(unit)?)
+            })
+        };
+        let (mut functions, mut waiting) = (Vec::new(), Vec::new());
+        for outcome in run.map(jobs, || (), advance)? {
+            functions.push(outcome.map_err(|unit| waiting.push(*unit)).ok());
+        }
+        outlining::outline(module, &mut waiting);
+        let mut resumed = run.map(waiting, || (), |(), unit| finish(unit.resume(self, module)))?.into_iter();
+
         let mut described = Vec::new();
-        for (id, function, debug) in functions {
-            builder.add_function(id, function)?;
+        for Finished { id, emitted, debug } in functions.into_iter().filter_map(|done| done.or_else(|| resumed.next()))
+        {
+            builder.add_function(id, emitted)?;
             described.extend(debug);
         }
+        (0..).zip(resumed).try_for_each(|(number, outlined)| builder.add_outlined(number, outlined.emitted))?;
         let mut object = builder.finish()?;
         dwarf::describe(&mut object, module, self.target(), described)?;
         match file_type {
             FileType::Assembly => Ok(object.to_string().into_bytes()),
             _ => object.into_elf().map_err(|error| Diagnostic::new(error.to_string(), None)),
         }
+    }
+
+    fn emit(&self, unit: &MachineUnit<'_>, symbols: &Symbols<'_>, file_type: FileType) -> Result<Finished, Diagnostic> {
+        if !unit.is_selected() {
+            return Err(unit.error(Inst::NO_ORIGIN, "the pipeline selected no instructions"));
+        } else if self.options().verify_machine_code {
+            unit.verify()?;
+        }
+        let mut emitted = self.target().emit(unit, symbols, file_type == FileType::Assembly)?;
+        symbols::define_lost_labels(unit, &mut emitted.code);
+        let (offsets, is_outlined) = (std::mem::take(&mut emitted.offsets), unit.number != unit.id.as_u32());
+        let debug = if is_outlined { None } else { FunctionDebug::of(unit, &offsets, &mut emitted.code)? };
+        Ok(Finished { id: unit.id, emitted, debug })
     }
 
     /// Each function to compile, with its subtarget. Functions with the same attributes share one.

@@ -22,6 +22,7 @@ impl Symbols<'_> {
         match target {
             SymbolTarget::Global(global) => SymbolRef::Id(self.table[global].expect("every global is declared")),
             SymbolTarget::Runtime(name) => SymbolRef::Named(name.into()),
+            SymbolTarget::Outlined(number) => SymbolRef::Named(outlined_name(number).into()),
             SymbolTarget::BlockAddress(function, label) => SymbolRef::Named(block_label(function, label).into()),
         }
     }
@@ -35,6 +36,11 @@ impl Symbols<'_> {
     }
 }
 
+/// No identifier of C or Rust has a dot.
+pub(super) fn outlined_name(number: u32) -> String {
+    format!("outlined.{number}")
+}
+
 fn block_label(function: GlobalId, label: u32) -> String {
     format!(".Laddress{}_{label}", function.as_u32())
 }
@@ -45,6 +51,7 @@ pub fn symbol_name(module: &Module, target: SymbolTarget) -> String {
         SymbolTarget::Global(id) if is_prefixed(&module[id]) => [".L", &module.symbol_name(id)].concat(),
         SymbolTarget::Global(id) => module.symbol_name(id).into_owned(),
         SymbolTarget::Runtime(name) => name.to_owned(),
+        SymbolTarget::Outlined(number) => outlined_name(number),
         SymbolTarget::BlockAddress(function, label) => block_label(function, label),
     }
 }

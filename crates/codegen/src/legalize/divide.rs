@@ -40,7 +40,18 @@ impl Legalizer<'_> {
         }
         x.width = self.part_bits(&x) * x.parts.len() as u32;
         y.width = x.width;
-        let result = self.divide_words(&x, &y, signed, matches!(op, URem | SRem), exact)?;
+        let mut result = self.divide_words(&x, &y, signed, matches!(op, URem | SRem), exact)?;
+        // A verifier knows nothing about a quotient, and an optimiser may have dropped the mask that made it an index.
+        if self.capabilities.is_verified && !signed && result.parts.len() == 1 {
+            let greatest = self
+                .lir
+                .known(x.low())
+                .binary(if matches!(op, URem | SRem) { URem } else { UDiv }, self.lir.known(y.low()))
+                .max();
+            if greatest <= 0xff {
+                result.parts[0] = self.lir.zero_extend(result.low(), u64::BITS - greatest.leading_zeros());
+            }
+        }
         Ok(self.resize(&result, width, false))
     }
 

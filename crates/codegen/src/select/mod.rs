@@ -297,7 +297,7 @@ impl Selector<'_> {
         let is_code = match symbol.target {
             SymbolTarget::Global(global) => self.module[global].as_variable().is_none(),
             SymbolTarget::Runtime(_) => true,
-            SymbolTarget::BlockAddress(..) => false,
+            SymbolTarget::BlockAddress(..) | SymbolTarget::Outlined(_) => false,
         };
         is_code && symbol.offset == 0 && self.lir.capabilities.direct_calls
     }

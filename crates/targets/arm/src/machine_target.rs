@@ -85,6 +85,10 @@ impl MachineTarget for Subtarget {
         isa::check(inst, self.features)
     }
 
+    fn outlining(&self) -> Option<tinsmith_mir::outline::Outlining> {
+        (self.has(Features::THUMB2) && !self.has(Features::LONG_CALLS)).then_some(crate::late::OUTLINING)
+    }
+
     fn compact_form(&self, inst: &Inst) -> Option<CompactForm> {
         isa::compact_form(inst)
     }

@@ -47,6 +47,9 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
     }
     pipeline.add_if(thumb2(), required("thumb2-it", Preserved::NONE, late::form_it_blocks));
     pipeline.add(reduce_size());
+    if optimize && options.target_flag("enable-machine-outliner") != Some("never") {
+        pipeline.add_if(Predicate::new("minsize", |function| function.has(Attr::MinSize)), passes::outliner());
+    }
     pipeline.add_point("pre-emit");
     pipeline.add_if(thumb2(), required("unpack-mi-bundles", Preserved::CFG, generic::unpack_bundles));
     // Last, because it fixes every distance.

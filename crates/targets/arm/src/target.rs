@@ -19,7 +19,10 @@ use crate::{Subtarget, SubtargetError, pipeline};
 /// The ARM target, for [`TargetMachine::new`](tinsmith_codegen::TargetMachine::new).
 pub static TARGET: TargetInfo = TargetInfo {
     architectures: &[("arm", "ARM"), ("thumb", "Thumb")],
-    flags: &[("arm-restrict-it", "Put at most one instruction in an IT block")],
+    flags: &[
+        ("arm-restrict-it", "Put at most one instruction in an IT block"),
+        ("enable-machine-outliner", "With '=never', do not share code between minsize functions"),
+    ],
     accepts: |architecture| {
         architecture.starts_with("thumb") || architecture.starts_with("arm") && !architecture.starts_with("arm64")
     },

@@ -134,7 +134,6 @@ pub const GROUPS: &[Group] = &[
             ("asm-verbose", ""),
             ("addrsig", ""),
             ("enable-tbaa", ""),
-            ("enable-machine-outliner[=always|never]", ""),
             ("arm-implicit-it=always|never|arm|thumb", ""),
             ("arm-default-it", ""),
             ("tailcallopt", "Warns"),

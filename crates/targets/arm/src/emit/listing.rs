@@ -60,7 +60,7 @@ impl Printer<'_> {
         let (op::TBB | op::TBH, Some(&Operand::Table(table))) = (inst.opcode, inst.operands.get(1)) else {
             return Ok(());
         };
-        let base = format!(".LJT{}_{}", self.unit.id.as_u32(), block.as_u32());
+        let base = format!(".LJT{}_{}", self.unit.number, block.as_u32());
         writeln!(out, "{base}:")?;
         for &target in &self.unit.function.tables[table] {
             out.push_str(if inst.opcode == op::TBB { "\t.byte\t(" } else { "\t.short\t(" });
@@ -84,7 +84,7 @@ impl Printer<'_> {
 
 impl Names for Printer<'_> {
     fn block(&self, out: &mut String, block: Block) -> fmt::Result {
-        write!(out, ".LBB{}_{}", self.unit.id.as_u32(), block.as_u32())
+        write!(out, ".LBB{}_{}", self.unit.number, block.as_u32())
     }
 
     fn symbol(&self, out: &mut String, symbol: Symbol) -> fmt::Result {

@@ -5,6 +5,7 @@ mod indexed;
 mod it_blocks;
 mod load_store;
 mod move_pairs;
+mod outlining;
 mod pseudos;
 mod reduce_size;
 
@@ -13,5 +14,6 @@ pub use indexed::index_accesses;
 pub use it_blocks::{form_it_blocks, it_block_length};
 pub use load_store::merge_accesses;
 pub use move_pairs::pair_moves;
+pub use outlining::OUTLINING;
 pub use pseudos::expand_pseudos;
 pub use reduce_size::reduce_size;

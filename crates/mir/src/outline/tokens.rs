@@ -1,0 +1,147 @@
+//! Reads functions as one string, in which equal instructions, or equal bundles of them, are equal numbers.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Outlining;
+use crate::{Block, Cond, Inst, InstFlags, MachineFunction, Opcode, Operand, PhysLiveness, Props, Symbol, SymbolData};
+use crate::{SymbolTarget, Units};
+
+/// What a run that ends with a token becomes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    /// A call of a function that returns.
+    Plain,
+    /// A call of a function that jumps on to the callee.
+    Call,
+    /// A jump.
+    Return,
+}
+
+pub struct Token {
+    /// None for what cannot be moved.
+    pub number: Option<u32>,
+    function: u32,
+    block: Block,
+    pub insts: Range<u32>,
+    pub size: u32,
+    pub overhead: u32,
+    pub ending: Ending,
+    /// Whether nothing that a linker may destroy is needed here.
+    pub may_start: bool,
+    /// Whether the return address is needed after it.
+    pub needs_link: bool,
+    /// Whether it can move only along with a return.
+    pub is_epilogue: bool,
+    pub frequency: f32,
+}
+
+impl Token {
+    /// The index of its function, and its block.
+    pub fn place(&self) -> (usize, Block) {
+        (self.function as usize, self.block)
+    }
+}
+
+type Key = SmallVec<[(Opcode, Cond, bool, SmallVec<[Operand; 4]>); 1]>;
+
+/// The tokens of all blocks. Each block ends with one that no run passes.
+pub fn list(
+    functions: &[&mut MachineFunction],
+    hooks: Outlining,
+    may_jump_to: &dyn Fn(SymbolTarget) -> bool,
+) -> Vec<Token> {
+    let (mut numbers, mut symbols) = (FxHashMap::<Key, u32>::default(), FxHashMap::<SymbolData, Symbol>::default());
+    let mut tokens = Vec::new();
+    for (index, function) in (0..).zip(functions) {
+        let (isa, liveness) = (function.isa, PhysLiveness::compute(function));
+        for &block in &function.layout {
+            let (insts, first) = (&function[block].insts, tokens.len());
+            let (mut live, mut end) = (liveness.live_out(function, block), insts.len());
+            for bundle in insts.chunk_by(|_, next| next.flags.contains(InstFlags::BUNDLED)).rev() {
+                let after = live;
+                live = bundle.iter().rev().fold(live, |live, inst| isa.live_before(inst, live));
+                // A comparison may yet become one instruction with its branch.
+                let feeds_branch =
+                    insts.get(end).is_some_and(|next| isa.is_terminator(next)) && after.intersects(isa.flags);
+                let ending = ending_of(function, bundle, hooks, may_jump_to).filter(|_| !feeds_branch);
+                let overhead = bundle.iter().map(hooks.overhead).sum::<Option<u32>>();
+                let number = ending.and(overhead).map(|_| {
+                    let next = numbers.len() as u32;
+                    *numbers
+                        .entry(bundle.iter().map(|inst| key(function, inst, &mut symbols)).collect())
+                        .or_insert(next)
+                });
+                let touched =
+                    bundle.iter().map(|inst| isa.effects(inst)).fold(Units::NONE, |all, it| all | it.0 | it.1);
+                let is_frame = bundle.iter().any(|inst| inst.flags.contains(InstFlags::FRAME));
+                tokens.push(Token {
+                    number,
+                    function: index,
+                    block,
+                    insts: (end - bundle.len()) as u32..end as u32,
+                    size: bundle.iter().map(|inst| function.target.likely_size(inst)).sum(),
+                    overhead: overhead.unwrap_or(0),
+                    ending: ending.unwrap_or(Ending::Plain),
+                    may_start: !live.intersects(hooks.scratch),
+                    needs_link: after.intersects(hooks.link),
+                    is_epilogue: is_frame || (ending == Some(Ending::Plain) && touched.intersects(hooks.link)),
+                    frequency: function[block].frequency,
+                });
+                end -= bundle.len();
+            }
+            tokens[first..].reverse();
+            if let Some(last) = tokens[first..].last_mut().filter(|last| last.ending != Ending::Return) {
+                last.number = None;
+            }
+        }
+    }
+    tokens
+}
+
+/// How a run can end with `bundle`, if that can move at all.
+fn ending_of(
+    function: &MachineFunction,
+    bundle: &[Inst],
+    hooks: Outlining,
+    may_jump_to: &dyn Fn(SymbolTarget) -> bool,
+) -> Option<Ending> {
+    let isa = function.isa;
+    let is_fixed = |inst: &Inst| {
+        inst.opcode.0 < Opcode::FIRST_TARGET
+            || inst.flags.contains(InstFlags::UNIQUE)
+            || isa.is(inst, Props::BRANCH | Props::META)
+            || inst.operands.iter().any(|operand| match *operand {
+                Operand::Symbol(symbol) => isa.is(inst, Props::CALL) && !may_jump_to(function.symbols()[symbol].target),
+                _ => matches!(operand, Operand::Block(_) | Operand::Table(_) | Operand::Slot(_)),
+            })
+    };
+    match bundle {
+        _ if bundle.iter().any(is_fixed) => None,
+        _ if !bundle.iter().any(|inst| isa.is(inst, Props::CALL | Props::RETURN)) => Some(Ending::Plain),
+        [only] if only.is_predicated() => None,
+        [only] if isa.is(only, Props::RETURN) => {
+            (hooks.as_jump)(&(hooks.call)(Symbol::from_u32(0))).map(|_| Ending::Return)
+        }
+        [only] if !isa.effects(only).0.intersects(hooks.link) => (hooks.as_jump)(only).map(|_| Ending::Call),
+        _ => None,
+    }
+}
+
+/// What `inst` does, in terms that all functions share.
+fn key(
+    function: &MachineFunction,
+    inst: &Inst,
+    symbols: &mut FxHashMap<SymbolData, Symbol>,
+) -> <Key as IntoIterator>::Item {
+    let shared = |operand: &Operand| match *operand {
+        Operand::Symbol(symbol) => {
+            let next = Symbol::from_u32(symbols.len() as u32);
+            Operand::Symbol(*symbols.entry(function.symbols()[symbol]).or_insert(next))
+        }
+        other => other,
+    };
+    (inst.opcode, inst.cond, inst.flags.contains(InstFlags::SETS_FLAGS), inst.operands.iter().map(shared).collect())
+}
