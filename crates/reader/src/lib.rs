@@ -1,4 +1,4 @@
-//! Reads LLVM IR into Tinsmith's IR.
+//! Reads LLVM IR, as text or bitcode, into Tinsmith's IR.
 //!
 //! Reading a module only reads its declarations. Function bodies and metadata are read when the
 //! [`Module`] is asked for them, on whichever thread asks, so a syntax error in one is reported then.
@@ -11,7 +11,10 @@
 //! # Ok::<(), tinsmith_ir::Diagnostic>(())
 //! ```
 
+mod bitcode;
+mod limits;
 mod text;
+mod upgrade;
 
 use tinsmith_ir::{Diagnostic, Module};
 
@@ -22,12 +25,12 @@ pub struct ReadOptions {
     pub discard_names: bool,
 }
 
-/// Reads the module in `bytes`. Messages call the input `name`.
+/// Reads the module in `bytes`, which are told to be text or bitcode by their content. Messages call the input `name`.
 pub fn read(name: &str, bytes: Vec<u8>, options: ReadOptions) -> Result<Module, Diagnostic> {
-    const BITCODE_MAGICS: [&[u8]; 2] = [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"];
-    if BITCODE_MAGICS.iter().any(|magic| bytes.starts_with(magic)) {
-        let message = format!("{name}: bitcode is not supported; pass textual IR (clang -S -emit-llvm, or llvm-dis)");
-        return Err(Diagnostic::new(message, None));
-    }
-    text::read(name, bytes, options)
+    if is_bitcode(&bytes) { bitcode::read(name, bytes, options) } else { text::read(name, bytes, options) }
+}
+
+/// Whether `bytes` start as a bitcode file does, with or without its wrapper.
+pub fn is_bitcode(bytes: &[u8]) -> bool {
+    bytes.starts_with(bitcode::MAGIC) || bytes.starts_with(bitcode::WRAPPER_MAGIC)
 }

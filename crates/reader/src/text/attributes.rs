@@ -5,6 +5,7 @@ use tinsmith_ir::{Attr, Attribute, AttributeSet, CallingConvention, MemoryEffect
 use super::Result;
 use super::lexer::Kind;
 use super::parser::Parser;
+use crate::upgrade;
 
 impl Parser<'_> {
     #[inline]
@@ -35,8 +36,7 @@ impl Parser<'_> {
                 // LLVM reads a group that is never defined as empty.
                 let group = self.input.names.attribute_groups.get(&self.take().number);
                 set.merge(group.unwrap_or(&AttributeSet::EMPTY));
-            } else if let Some(effects) = self.eat_keyword(legacy_memory_effects) {
-                set.set(Attribute::Memory(set.memory() & effects));
+            } else if upgrade::memory_attribute(&mut set, self.word()) { self.advance();
             } else if self.word() == "align" && self.peek().kind != Kind::Equals
                 || !matches!(self.token.kind, Kind::Word | Kind::String)
                 || !self.attribute(&mut set)?
@@ -135,19 +135,5 @@ impl Parser<'_> {
                 return Ok(MemoryEffects::from_bits_retain(bits));
             }
         }
-    }
-}
-
-/// What the function attributes that came before `memory(...)` allow.
-fn legacy_memory_effects(word: &str) -> Option<MemoryEffects> {
-    let arguments = MemoryEffects::READ_ARGUMENTS | MemoryEffects::WRITE_ARGUMENTS;
-    match word {
-        "readnone" => Some(MemoryEffects::empty()),
-        "readonly" => Some(MemoryEffects::READ),
-        "writeonly" => Some(MemoryEffects::WRITE),
-        "argmemonly" => Some(arguments),
-        "inaccessiblememonly" => Some(MemoryEffects::INACCESSIBLE),
-        "inaccessiblemem_or_argmemonly" => Some(MemoryEffects::INACCESSIBLE | arguments),
-        _ => None,
     }
 }

@@ -2,13 +2,14 @@
 
 use smallvec::SmallVec;
 use tinsmith_ir::{
-    Bundle, CallInfo, DebugKind, DebugRecord, Flags, Intrinsic, Metadata, MetadataKind, Op, TailKind, Type, Value,
+    Bundle, CallInfo, DebugKind, DebugRecord, Flags, Metadata, MetadataKind, Op, TailKind, Type, Value,
 };
 
 use super::Result;
 use super::function::{FunctionParser, Parsed};
 use super::lexer::Kind;
 use super::types::TypeList;
+use crate::upgrade::debug_kind;
 
 impl FunctionParser<'_> {
     /// A `call`, `invoke` or `callbr`; `None` if it became a debug record.
@@ -158,15 +159,5 @@ impl FunctionParser<'_> {
         }
         let ty = self.ty()?;
         self.value(ty).map(Some)
-    }
-}
-
-fn debug_kind(intrinsic: Intrinsic) -> Option<DebugKind> {
-    match intrinsic {
-        Intrinsic::DbgValue => Some(DebugKind::Value),
-        Intrinsic::DbgDeclare => Some(DebugKind::Declare),
-        Intrinsic::DbgAssign => Some(DebugKind::Assign),
-        Intrinsic::DbgLabel => Some(DebugKind::Label),
-        _ => None,
     }
 }

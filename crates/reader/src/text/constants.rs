@@ -8,7 +8,7 @@ use tinsmith_ir::{
 use super::Result;
 use super::lexer::{Kind, Token};
 use super::parser::Parser;
-use super::types::is_storable;
+use crate::limits::is_storable;
 
 impl Parser<'_> {
     pub fn typed_constant(&mut self) -> Result<Constant> {
@@ -159,11 +159,7 @@ impl Parser<'_> {
                     let value = parser.typed_constant()?;
                     parser.expect_word("to")?;
                     let ty = parser.ty()?;
-                    Ok(if op == Bitcast && ty == value.ty {
-                        value
-                    } else {
-                        expression(ty, ConstantExpr::Cast { op, value })
-                    })
+                    Ok(crate::upgrade::cast(op, value, ty))
                 })
             }
             _ if self.at(Kind::LeftParen) => {

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use tinsmith_ir::{
-    Comdat, ComdatSelection, Global, GlobalId, GlobalKind, MAX_NESTING, Module, Position, Type, TypeView, Types,
+    Comdat, ComdatSelection, Global, GlobalId, GlobalKind, MAX_NESTING, Module, Position, Type,  
     Variable,
 };
 
@@ -10,6 +10,7 @@ use super::lexer::{self, Kind, Token};
 use super::outline::{Entity, EntityKind, find_tokens, outline};
 use super::parser::Parser;
 use super::{Input, Result};
+use crate::limits::nesting;
 
 pub fn parse(input: &mut Input) -> Result<Module> {
     let outline = outline(input)?;
@@ -228,24 +229,4 @@ impl ModuleReader<'_> {
         self.module.named_metadata.push((self.name(entity)?.into(), nodes));
         Ok(())
     }
-}
-
-/// How deeply `ty` nests, unless that is more than `budget`.
-fn nesting(types: &Types, ty: Type, budget: u32, known: &mut FxHashMap<Type, u32>) -> Option<u32> {
-    if let Some(&depth) = known.get(&ty) {
-        return (depth <= budget).then_some(depth);
-    }
-    let members: Vec<Type> = match types.view(ty) {
-        TypeView::Array { element, .. } => vec![element],
-        TypeView::Struct { fields, .. } => fields.to_vec(),
-        TypeView::Function(signature) => [&signature.params[..], &[signature.result]].concat(),
-        TypeView::Target(target) => target.types.clone(),
-        _ => return Some(0),
-    };
-    let mut depth = 0;
-    for member in members {
-        depth = depth.max(nesting(types, member, budget.checked_sub(1)?, known)? + 1);
-    }
-    known.insert(ty, depth);
-    Some(depth)
 }

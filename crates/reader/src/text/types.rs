@@ -6,13 +6,9 @@ use tinsmith_ir::{FloatKind, TargetType, Type};
 use super::Result;
 use super::lexer::Kind;
 use super::parser::Parser;
+use crate::limits::is_storable;
 
 pub type TypeList = SmallVec<[Type; 8]>;
-
-/// Whether `ty` can be the type of a field, an element or a variable.
-pub fn is_storable(ty: Type) -> bool {
-    !matches!(ty, Type::VOID | Type::LABEL | Type::METADATA | Type::TOKEN) && !ty.is_function()
-}
 
 impl Parser<'_> {
     /// Any type, `void` and function types included.
