@@ -25,6 +25,7 @@ mod module;
 mod op;
 pub mod print;
 pub mod rules;
+mod remap;
 mod types;
 pub mod verify;
 
@@ -40,4 +41,5 @@ pub use layout::*;
 pub use metadata::*;
 pub use module::*;
 pub use op::*;
+pub use remap::*;
 pub use types::*;

@@ -18,8 +18,11 @@
 
 pub mod cli;
 mod compiler;
+mod inputs;
 
 pub use compiler::{Compiler, optimize, pipeline_builder};
+pub use inputs::read_link_inputs;
+pub use tinsmith_opt::link;
 #[cfg(feature = "arm")]
 pub use tinsmith_arm as arm;
 #[cfg(feature = "bpf")]

@@ -70,6 +70,18 @@ impl Annotations {
         self.records_of = None;
     }
 
+    pub(super) fn remap(&mut self, map: &mut impl crate::Remap) {
+        self.attachments.iter_mut().for_each(|(attachment, _)| map.attachment(attachment));
+        for record in &mut self.records {
+            (record.variable, record.location) = (map.metadata_id(record.variable), map.metadata_id(record.location));
+            map.metadata(&mut record.expression);
+            if let Some((id, _, expression)) = record.assignment.as_deref_mut() {
+                *id = map.metadata_id(*id);
+                map.metadata(expression);
+            }
+        }
+    }
+
     pub(super) fn recorded_values(&mut self) -> impl Iterator<Item = &mut Value> {
         self.records.iter_mut().flat_map(DebugRecord::values_mut)
     }

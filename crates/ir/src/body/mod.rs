@@ -11,6 +11,7 @@ mod annotations;
 mod compact;
 mod edit;
 mod node;
+mod remap;
 mod uses;
 mod view;
 
@@ -306,15 +307,8 @@ impl Body {
 
     #[inline]
     fn small_constant(&mut self, op: Op, ty: Type) -> Value {
-        let key = match op {
-            Op::Int(bits) | Op::Float(bits) => (ty, 0, bits),
-            Op::Global(global) => (ty, 1, global.index() as u64),
-            Op::Zero => (ty, 2, 0),
-            Op::Undef => (ty, 3, 0),
-            _ => (ty, 4, 0),
-        };
         let next = self.nodes.next_key();
-        let value = *self.small_constants.entry(key).or_insert(next);
+        let value = *self.small_constants.entry(constant_key(op, ty)).or_insert(next);
         if value == next { self.create(op, ty, &[]) } else { value }
     }
 
@@ -367,6 +361,17 @@ impl Body {
     pub fn gep_steps(&self, types: &Types, source: Type, indices: &[Value]) -> impl Iterator<Item = GepStep<Value>> {
         types.gep_steps(source, indices.iter().map(|&index| (index, self.as_index(index))))
     }
+}
+
+#[inline]
+fn constant_key(op: Op, ty: Type) -> (Type, u8, u64) {
+        match op {
+            Op::Int(bits) | Op::Float(bits) => (ty, 0, bits),
+            Op::Global(global) => (ty, 1, global.index() as u64),
+            Op::Zero => (ty, 2, 0),
+            Op::Undef => (ty, 3, 0),
+            _ => (ty, 4, 0),
+        }
 }
 
 /// The instructions of a block, from either end.

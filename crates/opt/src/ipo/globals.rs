@@ -1,14 +1,15 @@
-//! `globaldce`, `globalopt`, `constmerge` and `internalize`.
+//! `globaldce`, `globalopt`, `constmerge`, `internalize` and `strip-debug`.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 use tinsmith_ir::{
-    Attr, Body, ComdatId, ConstantKind, Diagnostic, GlobalId, GlobalKind, Linkage, Module, Op, UnnamedAddr, Use, Value,
+    Attr, Body, ComdatId, ConstantKind, Diagnostic, GlobalId, GlobalKind, Linkage, MetadataKind, Module, Op, UnnamedAddr, Use, Value,
     View, Visibility,
 };
 use tinsmith_pass::ir::ModuleUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
+use super::inline::InlinedLocations;
 use super::{References, edit_body, load_bodies};
 use crate::analysis::alias::pointer_uses;
 use crate::analysis::fold::fixed_contents;
@@ -155,7 +156,10 @@ pub fn constmerge(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
 
 /// Makes every definition internal except those named `preserved` and those in `llvm.used`.
 pub fn internalize(unit: &mut ModuleUnit<'_>, preserved: &[String]) -> PassResult {
-    let module = &mut *unit.module;
+    Ok(Preserved::CFG.if_changed(make_internal(unit.module, preserved)?))
+}
+
+pub fn make_internal(module: &mut Module, preserved: &[String]) -> Result<bool, Diagnostic> {
     let mut used = EntitySet::new();
     module
         .find("llvm.used")
@@ -172,5 +176,24 @@ pub fn internalize(unit: &mut ModuleUnit<'_>, preserved: &[String]) -> PassResul
     for &id in &chosen {
         (module[id].linkage, module[id].visibility, module[id].comdat) = (Linkage::Internal, Visibility::Default, None);
     }
-    Ok(Preserved::CFG.if_changed(!chosen.is_empty()))
+    Ok(!chosen.is_empty())
+}
+
+/// Removes all debug information.
+pub fn strip_debug(unit: &mut ModuleUnit<'_>, _: &Run) -> PassResult {
+    let module = &mut *unit.module;
+    module.named_metadata.retain(|(name, _)| name != "llvm.dbg.cu");
+    for id in module.globals().map(|(id, _)| id).collect::<Vec<_>>() {
+        module[id].attachments.retain(|attachment| attachment.kind != MetadataKind::DBG);
+    }
+    for id in module.defined_functions().collect::<Vec<_>>() {
+        edit_body(module, id, |module, body| {
+            for inst in body.all_insts().collect::<Vec<_>>() {
+                body.retain_attachments(inst, |attachment| attachment.kind != MetadataKind::ASSIGN_ID);
+// Code that is inlined at no location loses all of its own.
+                InlinedLocations::new(module, None).update(body, inst);
+            }
+        })?;
+    }
+    Ok(Preserved::CFG)
 }

@@ -285,9 +285,7 @@ impl BodyReader<'_> {
             [label] if kind == Label => self.describe(kind, &[label], None)?,
             [variable, expression, value, id, address_expression, address] => self.describe(kind, &[value, variable, expression, id, address, address_expression], None)?,
             [variable, expression, value] if code == SIMPLE_DEBUG_VALUE => {
-                // The number is relative to the instruction, which has been counted since.
-                let counted = self.insts.last().and_then(|inst| inst.expand()).is_some_and(|inst| !self.body.ty(inst).is_void());
-                let value = self.typed(&mut Fields(&[value.wrapping_add(counted.into())])).and_then(|operand| self.value(operand))?;
+                let value = self.typed(&mut Fields(&[value])).and_then(|operand| self.value(operand))?;
                 self.describe(kind, &[0, variable, expression], Some(value))?
             }
             [variable, expression, value] => self.describe(kind, &[value, variable, expression], None)?,

@@ -17,11 +17,17 @@ const RESPONSE_DEPTH_LIMIT: u32 = 20;
 #[derive(Clone, Debug)]
 pub struct Arguments {
     pub tool: Tools,
-    /// `None` for standard input.
-    pub input: Option<PathBuf>,
+    /// Empty for standard input. Only `compile` takes several.
+    pub inputs: Vec<PathBuf>,
     /// Options of targets, each with its value or an empty string.
     pub target_flags: Vec<(String, String)>,
     given: Vec<(&'static str, OsString)>,
+}
+
+/// The text of a file of arguments or names, as if it had been saved on Unix.
+pub fn read_text(path: &str) -> Result<String> {
+    let text = std::fs::read_to_string(path).map_err(|error| format!("{path}: {error}"))?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
 
 fn expand(words: &[OsString], depth: u32, expanded: &mut Vec<OsString>) -> Result<()> {
@@ -33,8 +39,7 @@ fn expand(words: &[OsString], depth: u32, expanded: &mut Vec<OsString>) -> Resul
         if depth == RESPONSE_DEPTH_LIMIT {
             return Err(format!("{path}: response files nest deeper than the limit of {RESPONSE_DEPTH_LIMIT}").into());
         }
-        let text = std::fs::read_to_string(path).map_err(|error| format!("{path}: {error}"))?;
-        let words = shlex::split(&text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+        let words = shlex::split(&read_text(path)?)
             .ok_or_else(|| format!("{path}: a quote is not closed"))?;
         expand(&words.into_iter().map(OsString::from).collect::<Vec<_>>(), depth + 1, expanded)?;
     }
@@ -53,7 +58,7 @@ impl Arguments {
     pub fn parse(tool: Tools, targets: &[&TargetInfo], words: &[OsString]) -> Result<Arguments> {
         let mut expanded = Vec::new();
         expand(words, 0, &mut expanded)?;
-        let mut arguments = Arguments { tool, input: None, target_flags: Vec::new(), given: Vec::new() };
+        let mut arguments = Arguments { tool, inputs: Vec::new(), target_flags: Vec::new(), given: Vec::new() };
         let (mut words, mut inputs) = (expanded.into_iter(), Vec::new());
         while let Some(word) = words.next() {
             match word.to_str().filter(|word| word.starts_with('-') && *word != "-") {
@@ -62,7 +67,7 @@ impl Arguments {
                 None => inputs.push(word),
             }
         }
-        if let [first, second, ..] = &*inputs {
+        if let ([first, second, ..], false) = (&*inputs, tool == Tools::COMPILE) {
             return Err(format!(
                 "there can be only one input, but '{}' and '{}' were given",
                 first.display(),
@@ -70,7 +75,7 @@ impl Arguments {
             )
             .into());
         }
-        arguments.input = inputs.pop().filter(|input| input != "-").map(PathBuf::from);
+        arguments.inputs = if inputs == ["-"] { Vec::new() } else { inputs.into_iter().map(PathBuf::from).collect() };
         Ok(arguments)
     }
 

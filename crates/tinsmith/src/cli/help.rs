@@ -14,7 +14,8 @@ Tinsmith compiles LLVM IR to ELF objects.
 Usage:
   tinsmith llc [OPTIONS] [INPUT]        Generate assembly or an object, as llc does
   tinsmith opt [OPTIONS] [INPUT]        Run IR passes, as opt does
-  tinsmith compile [OPTIONS] [INPUT]    Do both in one process
+  tinsmith compile [OPTIONS] [INPUTS]   Link, optimise and generate code in one process
+  tinsmith bpf-linker [OPTIONS] INPUTS  Link BPF programs for rustc, as bpf-linker does
   tinsmith bisect --test COMMAND -- llc|opt|compile ARGUMENTS...
                                         Find the first pass that makes COMMAND fail
   tinsmith --version

@@ -4,13 +4,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use tinsmith_codegen::{FileType, Machine, TargetInfo, TargetMachine};
-use tinsmith_ir::{Module, print, verify};
+use tinsmith_ir::{Attr, Module, print, verify};
 use tinsmith_mir::text::{MirFile, SEPARATOR};
 use tinsmith_pass::ir::{ModuleLevel, PipelineBuilder};
 use tinsmith_pass::{Context, Pipeline};
 use tinsmith_reader::ReadOptions;
 
-use super::arguments::Arguments;
+use super::arguments::{Arguments, read_text};
 use super::instrumentation::Instrumentation;
 use super::options::Tools;
 use super::{Result, Streams, target};
@@ -21,8 +21,8 @@ use crate::compiler::{self, Compiler};
 pub struct Job<'a> {
     targets: &'a [&'a TargetInfo],
     arguments: Arguments,
-    name: String,
-    contents: Vec<u8>,
+    /// The name and contents of each input.
+    files: Vec<(String, Vec<u8>)>,
 }
 
 /// Writes a whole file, or leaves none.
@@ -46,29 +46,49 @@ fn is_malformed(module: &Module) -> bool {
 
 impl<'a> Job<'a> {
     pub fn new(targets: &'a [&'a TargetInfo], arguments: Arguments, streams: &mut Streams<'_>) -> Result<Self> {
-        let name = arguments.input.as_ref().map_or("<stdin>".to_owned(), |path| path.display().to_string());
-        let mut contents = Vec::new();
-        match &arguments.input {
-            Some(path) => contents = std::fs::read(path).map_err(|error| format!("{name}: {error}"))?,
-            None if arguments.has("print-passes") || arguments.has("print-pipeline-passes") => {}
-            None => _ = streams.input.read_to_end(&mut contents).map_err(|error| format!("{name}: {error}"))?,
-        }
-        Ok(Job { targets, arguments, name, contents })
-    }
+let read = |path: &PathBuf| {
+let name = path.display().to_string();
+std::fs::read(path).map_err(|error| format!("{name}: {error}")).map(|contents| (name, contents)) };
+let mut files: Vec<_> = arguments.inputs.iter().map(read).collect::<Result<_, _>>()?;
+if files.is_empty() {
+let mut contents = Vec::new();
+if !arguments.has("print-passes") && !arguments.has("print-pipeline-passes") {
+streams.input.read_to_end(&mut contents).map_err(|error| format!("<stdin>: {error}"))?; }
+files.push(("<stdin>".to_owned(), contents)); }
+Ok(Job { targets, arguments, files })
+}
+
+/// Reads the input, and links it if there are several or if some symbols are to be hidden.
+fn module(&mut self) -> Result<Module> {
+let (arguments, options) = (&self.arguments, ReadOptions { discard_names: !self.shows_ir() });
+let listed = arguments.text("export-symbols").map(read_text).transpose()?;
+let exports = (listed.is_some() || arguments.text("export").is_some()).then(|| {
+listed.iter().flat_map(|names| names.split_whitespace()).map(str::to_owned).chain(arguments.list("export")).collect::<Vec<_>>() });
+let (name, files) = (self.files[0].0.clone(), std::mem::take(&mut self.files));
+let mut inputs = Vec::new();
+for (name, contents) in files { inputs.extend(crate::read_link_inputs(&name, contents, options)?); }
+let mut module = match (inputs.pop_if(|only| !only.is_library), &exports) {
+(Some(only), None) if inputs.is_empty() => only.module,
+(None, None) if inputs.iter().all(|input| input.is_library) => return Err(format!("{name}: there is no module to compile; an archive needs 'compile -export='").into()),
+(last, _) => { inputs.extend(last); crate::link(&name, &inputs, exports.as_deref())? }
+};
+for id in module.defined_functions().filter(|_| arguments.has("ignore-noinline")).collect::<Vec<_>>() {
+[Attr::NoInline, Attr::OptNone].into_iter().for_each(|attr| module.function_mut(id).attributes.remove(attr)); }
+Ok(module)
+}
 
     /// Runs the command. `adjust` sees the context after the options have set it up.
     pub fn run(mut self, streams: &mut Streams<'_>, adjust: impl FnOnce(&mut Context)) -> Result<()> {
         let by_extension = || {
-            self.arguments
-                .input
-                .as_ref()
+            self.arguments.inputs.first()
                 .is_some_and(|path| path.extension().is_some_and(|extension| extension == "mir"))
         };
         let is_mir = self.arguments.text("x").map_or_else(by_extension, |language| language == "mir");
-        let mir_text = if is_mir { String::from_utf8_lossy(&self.contents).into_owned() } else { String::new() };
-        let mir = MirFile::new(&self.name, &mir_text);
-        let contents = if is_mir { mir.module().into() } else { std::mem::take(&mut self.contents) };
-        let mut module = tinsmith_reader::read(&self.name, contents, ReadOptions { discard_names: !self.shows_ir() })?;
+let (name, contents) = &mut self.files[0];
+let (name, mir_text) = (name.clone(), if is_mir { String::from_utf8_lossy(contents).into_owned() } else { String::new() });
+let mir = MirFile::new(&name, &mir_text);
+if is_mir { *contents = mir.module().into(); }
+let mut module = self.module()?;
 
         let machine = self.machine(&mut module, streams)?;
         let builder = (self.arguments.tool != Tools::LLC).then(|| self.builder(machine.as_ref())).transpose()?;
@@ -91,7 +111,7 @@ impl<'a> Job<'a> {
 
         let context = &instrumentation.context;
         let output = match machine {
-            Some(machine) if self.arguments.tool != Tools::OPT => {
+            Some(machine) if self.arguments.tool != Tools::OPT && !self.arguments.has("emit-llvm") => {
                 let compiler = Compiler { machine, optimizer, code_generator: self.chosen_passes(&machine_passes)? };
                 self.checked(&mut module, "compile-twice", |module| self.generate(&compiler, module, &mir, context))
             }
@@ -110,7 +130,7 @@ impl<'a> Job<'a> {
             }
             (Err(error), destination) => {
                 // As llc does, keep a build from going on with an old object.
-                let is_stale = |path: &PathBuf| Some(path) != self.arguments.input.as_ref() && !is_malformed(&module);
+                let is_stale = |path: &PathBuf| !self.arguments.inputs.contains(path) && !is_malformed(&module);
                 destination.filter(is_stale).inspect(|path| remove_file(path));
                 Err(error)
             }
@@ -169,7 +189,8 @@ impl<'a> Job<'a> {
 
     fn optimizer(&self, builder: &PipelineBuilder) -> Result<Pipeline<ModuleLevel>> {
         let is_opt = self.arguments.tool == Tools::OPT;
-        match (self.arguments.text("passes"), target::level(&self.arguments)?) {
+let mut pipeline = builder.parse(if self.arguments.has("strip-debug") { "strip-debug" } else { "" })?;
+let chosen: Result<_> = match (self.arguments.text("passes"), target::level(&self.arguments)?) {
             (Some(_), Some(level)) if is_opt => {
                 Err(format!("-{level} and -passes cannot be used together; put default<{level}> in the pipeline")
                     .into())
@@ -177,7 +198,9 @@ impl<'a> Job<'a> {
             (Some(text), _) => Ok(builder.parse(text)?),
             (None, None) if is_opt => Ok(Pipeline::new()),
             (None, level) => Ok(tinsmith_opt::default_pipeline(builder, level.unwrap_or_default())),
-        }
+        };
+pipeline.extend(chosen?);
+Ok(pipeline)
     }
 
     /// Prints the lists of passes that were asked for, and returns whether that is all to do.
@@ -267,8 +290,8 @@ impl<'a> Job<'a> {
         if let Some(path) = self.arguments.path("o") {
             return (path != Path::new("-")).then(|| path.to_owned());
         }
-        let input = self.arguments.input.as_ref().filter(|_| self.arguments.tool != Tools::OPT)?;
-        let suffix = if self.file_type() == FileType::Object { "o" } else { "s" };
+        let input = self.arguments.inputs.first().filter(|_| self.arguments.tool != Tools::OPT)?;
+        let suffix = if self.arguments.has("emit-llvm") { "opt.ll" } else if self.file_type() == FileType::Object { "o" } else { "s" };
         let is_ir =
             input.extension().is_some_and(|extension| ["ll", "bc", "mir"].iter().any(|known| extension == *known));
         Some(if is_ir { input.with_extension(suffix) } else { input.with_added_extension(suffix) })

@@ -82,6 +82,17 @@ pub const GROUPS: &[Group] = &[
         ],
     },
     Group {
+        title: "Linking",
+        tools: Tools::COMPILE,
+        options: &[
+            ("export=NAMES", "Keep only what these symbols need, and make all else internal"),
+            ("export-symbols=FILE", "The same for the symbols in FILE, one to a line"),
+            ("strip-debug", "Drop debug information"),
+            ("ignore-noinline", "Let noinline functions be inlined"),
+            ("emit-llvm", "Write the optimised IR instead of code"),
+        ],
+    },
+    Group {
         title: "Output",
         tools: Tools::OPT,
         options: &[

@@ -9,6 +9,7 @@ use tinsmith_pass::ir::FunctionUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
 use cost::Allowance;
+pub use debug::InlinedLocations;
 
 /// How many times a call that inlining brought in is itself considered.
 const DEPTH_LIMIT: u32 = 4;

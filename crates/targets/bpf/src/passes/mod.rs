@@ -6,6 +6,7 @@ mod member_access;
 mod relocations;
 mod static_offset;
 mod type_id;
+mod wide_calls;
 
 use tinsmith_ir::{Diagnostic, GlobalId, Intrinsic, Module};
 use tinsmith_opt::SimplifyCfg;
@@ -16,10 +17,11 @@ use tinsmith_pass::{FnPass, Pipeline, Preserved};
 type Lowering = fn(&mut Module) -> Result<bool, Diagnostic>;
 
 /// In the order that they must run. The first takes the accesses that it needs before the second relocates them.
-const REQUIRED: [(&str, Lowering); 3] = [
+const REQUIRED: [(&str, Lowering); 4] = [
     ("bpf-preserve-static-offset", static_offset::run),
     ("bpf-abstract-member-access", member_access::run),
     ("bpf-preserve-di-type", type_id::run),
+("bpf-inline-wide-calls", wide_calls::mark),
 ];
 
 fn as_pass((name, lower): (&'static str, Lowering)) -> FnPass<ModuleLevel> {
@@ -42,6 +44,7 @@ pub fn register(builder: &mut PipelineBuilder) {
 /// Does what an optimiser would have, and gives each variable of an arena the section that loaders look for.
 pub fn prepare(module: &mut Module) -> Result<(), Diagnostic> {
     REQUIRED.into_iter().try_for_each(|(_, lower)| lower(module).map(drop))?;
+    wide_calls::inline(module)?;
     static_offset::unfold(module)?;
     let in_arena = module
         .globals()
