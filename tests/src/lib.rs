@@ -1,5 +1,6 @@
-//! What Tinsmith's tests share: an emulated Cortex-M, an interpreter for the IR, and random programs.
+//! What Tinsmith's tests share: an emulated Cortex-M, interpreters for BPF and for the IR, and random programs.
 
+pub mod bpf;
 pub mod differential;
 pub mod interpreter;
 pub mod machine;

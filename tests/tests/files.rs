@@ -6,7 +6,10 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use tinsmith::pass::instrument::diff;
 use tinsmith_tests::interpreter::{Datum, Interpreter};
 use tinsmith_tests::machine::{CORES, Core};
-use tinsmith_tests::{run_main, tinsmith};
+use tinsmith_tests::{bpf, run_main, tinsmith};
+
+/// The ways in which a program that is run gets compiled.
+const COMMANDS: [&str; 4] = ["llc -O0", "llc -O2", "llc -O2 -opt-bisect-limit=0 -opt-bisect-verbose=false", "compile -O2"];
 
 #[derive(Clone)]
 struct Case {
@@ -68,16 +71,26 @@ fn execution(name: &str, case: &Case) -> Vec<Trial> {
     let trial = |core: Core| {
         let case = case.clone();
         Trial::test(format!("{name}::{}", core.name), move || {
-            let commands =
-                ["llc -O0", "llc -O2", "llc -O2 -opt-bisect-limit=0 -opt-bisect-verbose=false", "compile -O2"];
+            
             let run = |command| {
                 run_main(&format!("{command} {}", case.flags()), core, &case.text)
                     .map_err(|error| format!("{command}: {error}"))
             };
-            Ok(commands.into_iter().try_for_each(run)?)
+            Ok(COMMANDS.into_iter().try_for_each(run)?)
         })
     };
     case.cores(&CORES).into_iter().map(trial).collect()
+}
+
+fn bpf_execution(name: &str, case: &Case) -> Vec<Trial> {
+let trial = |version: u8| {
+let case = case.clone();
+Trial::test(format!("{name}::v{version}"), move || {
+let run = |command| bpf::run_main(&format!("{command} {}", case.flags()), version, &case.text).map_err(|error| format!("{command}: {error}"));
+Ok(COMMANDS.into_iter().try_for_each(run)?)
+})
+};
+(1..=4).map(trial).collect()
 }
 
 fn golden(name: &str, case: &Case) -> Vec<Trial> {
@@ -138,8 +151,8 @@ fn rejection(name: &str, case: &Case) -> Vec<Trial> {
 
 fn main() -> std::process::ExitCode {
     type Kind = fn(&str, &Case) -> Vec<Trial>;
-    let kinds: [(&str, Kind); 4] =
-        [("run", execution), ("golden", golden), ("opt", optimisation), ("errors", rejection)];
+    let kinds: [(&str, Kind); 5] =
+        [("run", execution), ("bpf", bpf_execution), ("golden", golden), ("opt", optimisation), ("errors", rejection)];
     let trials = kinds
         .into_iter()
         .flat_map(|(folder, kind)| Case::all(folder).into_iter().flat_map(move |(name, case)| kind(&name, &case)));

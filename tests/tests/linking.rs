@@ -1,0 +1,123 @@
+//! Bitcode, archives, the module linker and `bpf-linker`.
+
+use std::path::Path;
+
+use tinsmith_tests::machine::{CORES, Machine};
+use tinsmith_tests::{Output, bpf, tinsmith};
+
+fn input(name: &str) -> Vec<u8> {
+    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("inputs").join(name)).unwrap()
+}
+
+fn archive(members: &[&[u8]]) -> Vec<u8> {
+    let mut bytes = b"!<arch>\n".to_vec();
+    for (index, member) in members.iter().enumerate() {
+        bytes.extend(format!("{:16}{:<12}{:<6}{:<6}{:<8}{:<10}`\n", format!("m{index}.o/"), 0, 0, 0, 644, member.len()).bytes());
+        bytes.extend(*member);
+        bytes.resize(bytes.len().next_multiple_of(2), b'\n');
+    }
+    bytes
+}
+
+/// Runs `command` with each of `inputs` in a file. `OUT` stands for a file whose contents become the standard output.
+fn with_files(command: &str, inputs: &[&[u8]]) -> Output {
+    let folder = tempfile::tempdir().unwrap();
+    let out = folder.path().join("out");
+    let mut command = command.replace("OUT", out.to_str().unwrap());
+    for (index, contents) in inputs.iter().enumerate() {
+        let path = folder.path().join(format!("input{index}"));
+        std::fs::write(&path, contents).unwrap();
+        command += &format!(" {}", path.display());
+    }
+    let output = tinsmith(&command, "");
+    Output { stdout: std::fs::read(out).unwrap_or_default(), ..output }
+}
+
+fn link_and_run(options: &str, inputs: &[&[u8]]) -> Result<u32, String> {
+    let command = format!("compile {} -verify-each -filetype=obj -o OUT {options}", CORES[0].flags.join(" "));
+    Machine::load(CORES[0], &[&with_files(&command, inputs).bytes()?])?.call("main", &[])
+}
+
+#[test]
+fn bitcode_of_each_producer_runs() {
+    for version in [14, 15, 16, 19, 22] {
+        assert_eq!(link_and_run("-O2", &[&input(&format!("sample.{version}.bc"))]), Ok(0), "clang {version}");
+    }
+}
+
+#[test]
+fn text_and_bitcode_give_the_same_object() {
+    for command in ["llc -filetype=obj", "compile -O2 -filetype=obj -o -"] {
+        let [text, bitcode] = ["sample.22.ll", "sample.22.bc"].map(|name| tinsmith(command, input(name)).bytes().unwrap());
+        assert!(text == bitcode, "{command}");
+    }
+}
+
+#[test]
+fn mutated_bitcode_compiles_or_is_an_error() {
+    let (original, mut random) = (input("sample.22.bc"), fastrand::Rng::with_seed(1));
+    for _ in 0..10_000 {
+        let (mut mutant, at) = (original.clone(), random.usize(4..original.len()));
+        mutant[at] ^= 1 << random.u8(..8);
+        let output = tinsmith("llc -filetype=obj -threads=1", mutant);
+        assert!(output.success || output.stderr.contains("error: "), "byte {at}");
+    }
+}
+
+#[test]
+fn linkage_decides_which_definition_wins() {
+    let first = b"@n = internal global i32 1
+        define weak i32 @f() { ret i32 100 }
+        define i32 @main() { %f = call i32 @f() %n = load i32, ptr @n %sum = add i32 %f, %n ret i32 %sum }";
+    let second = b"@n = internal global i32 20
+        define i32 @f() { %n = load i32, ptr @n ret i32 %n }";
+    for inputs in [[&first[..], second], [second, first]] {
+        assert_eq!(link_and_run("-O0", &inputs), Ok(21));
+        assert_eq!(link_and_run("-O2 -export=main", &inputs), Ok(21));
+    }
+    let error = link_and_run("", &[second, second]).unwrap_err();
+    assert!(error.contains("error: ") && error.contains("f'"), "{error}");
+}
+
+#[test]
+fn a_comdat_is_taken_once_and_constructors_are_appended() {
+    let part = |name: &str, step: u32| {
+        format!(
+            "$count = comdat any
+             @count = linkonce_odr global i32 0, comdat
+             @llvm.global_ctors = appending global [1 x {{ i32, ptr, ptr }}] [{{ i32, ptr, ptr }} {{ i32 65535, ptr @start, ptr null }}]
+             define internal void @start() {{ %n = load i32, ptr @count %m = add i32 %n, {step} store i32 %m, ptr @count ret void }}
+             define i32 @{name}() {{ %n = load i32, ptr @count ret i32 %n }}"
+        )
+    };
+    assert_eq!(link_and_run("-O1", &[part("main", 3).as_bytes(), part("other", 4).as_bytes()]), Ok(7));
+}
+
+#[test]
+fn an_archive_gives_only_what_is_reached() {
+    let library = archive(&[b"\x7fELF, which is passed over", &input("sample.22.bc")]);
+    let linked = |text: &[u8]| with_files("compile -O0 -emit-llvm -mtriple=thumbv7m-none-eabi -o OUT", &[text, &library]).text().unwrap();
+    let reached = linked(b"@count = external global i32\n@p = global ptr @count");
+    assert!(reached.contains("global i32 2") && !reached.contains("@weigh"), "{reached}");
+    assert!(linked(b"declare i32 @main()\n@p = global ptr @main").contains("@weigh"));
+}
+
+#[test]
+fn bpf_linker_takes_the_command_line_of_rustc() {
+    let program = br#"target triple = "bpfel"
+        declare { i64, i64 } @wide(i64, i64, i64, i64, i64, i64)
+        define i64 @main() section "xdp" {
+          %pair = call { i64, i64 } @wide(i64 1, i64 2, i64 3, i64 4, i64 5, i64 6)
+          %last = extractvalue { i64, i64 } %pair, 1
+          ret i64 %last
+        }"#;
+    let library = br#"target triple = "bpfel"
+        define { i64, i64 } @wide(i64, i64, i64, i64, i64, i64 %last) noinline {
+          %pair = insertvalue { i64, i64 } zeroinitializer, i64 %last, 1
+          ret { i64, i64 } %pair
+        }
+        define double @unused(double %x) { %y = fadd double %x, %x ret double %y }"#;
+    let output = with_files("bpf-linker --export main,memcpy -L . --cpu generic -o OUT -O3 --debug", &[program, library]);
+    assert_eq!(bpf::Machine::load(1, &output.bytes().unwrap()).unwrap().call("main"), Ok(Some(6)));
+    assert!(tinsmith("bpf-linker --frobnicate", "").stderr.contains("unknown option '--frobnicate'"));
+}
