@@ -13,6 +13,8 @@ use crate::isa::{self, ADD, FP};
 const LISTED_OBJECTS: usize = 4;
 /// The alignment of r10.
 const FRAME_ALIGN: u32 = 8;
+/// That of `i128`, which no program asks for and no instruction needs. It is met relative to r10.
+const LARGEST_ALIGN: u32 = 16;
 
 pub fn lower(unit: &mut MachineUnit<'_>) -> Result<(), Diagnostic> {
     let function = &unit.function;
@@ -28,7 +30,7 @@ pub fn lower(unit: &mut MachineUnit<'_>) -> Result<(), Diagnostic> {
     slots.sort_by_key(|(_, data)| (std::cmp::Reverse(data.align.min(FRAME_ALIGN)), data.size));
     let (mut depths, mut depth) = (SecondaryMap::<Slot, i64>::new(), 0_u64);
     for &(slot, data) in &slots {
-        if data.align > FRAME_ALIGN {
+        if data.align > LARGEST_ALIGN {
             return Err(unit.error(
                 Inst::NO_ORIGIN,
                 format_args!(
