@@ -38,10 +38,10 @@ pub fn check_code(text: &str, expected: &Results, command: &str, core: Core) -> 
 
 /// As [`check_code`], for a version of BPF.
 pub fn check_bpf(text: &str, expected: &Results, command: &str, version: u8) -> Result<(), String> {
-let mut machine = crate::bpf::compile(command, version, text)?;
-machine.call("main")?;
-let read = |(name, contents): (&&str, &Vec<u8>)| machine.variable(name, contents.len());
-compare(expected, &RESULTS.iter().zip(expected).map(read).collect::<Result<_, _>>()?)
+    let mut machine = crate::bpf::compile(command, version, text)?;
+    machine.call("main")?;
+    let read = |(name, contents): (&&str, &Vec<u8>)| machine.variable(name, contents.len());
+    compare(expected, &RESULTS.iter().zip(expected).map(read).collect::<Result<_, _>>()?)
 }
 
 /// Checks the IR that `opt` leaves with these options.

@@ -17,11 +17,11 @@ fn holds(bytes: &[u8], string: &str) -> bool {
 
 /// Drops the data layout and what BPF has no room for: wide signatures of exported functions, and over-aligned memory.
 fn for_bpf(text: &str) -> String {
-let line = |line: &str| match line.strip_prefix("define ") {
-Some(rest) if !rest.contains("internal") && !rest.contains("@main(") => format!("define internal {rest}\n"),
-_ => format!("{}\n", line.replace("align 32", "align 8")),
-};
-text.lines().skip(1).map(line).collect()
+    let line = |line: &str| match line.strip_prefix("define ") {
+        Some(rest) if !rest.contains("internal") && !rest.contains("@main(") => format!("define internal {rest}\n"),
+        _ => format!("{}\n", line.replace("align 32", "align 8")),
+    };
+    text.lines().skip(1).map(line).collect()
 }
 
 #[test]
@@ -34,7 +34,8 @@ fn random_programs() {
         match check_bpf(text, &interpret(text).unwrap(), command, version) {
             Ok(()) => ran += 1,
             Err(error) if error.contains("the stack frame needs") || error.contains("r10 is aligned") => {}
-            Err(error) => failures.push(format!("seed {seed}, {command}, v{version}: {}", error.lines().next().unwrap_or_default())),
+            Err(error) => failures
+                .push(format!("seed {seed}, {command}, v{version}: {}", error.lines().next().unwrap_or_default())),
         }
     }
     assert!(failures.is_empty() && ran > 200, "{ran} ran\n{}", failures.join("\n"));
@@ -42,7 +43,8 @@ fn random_programs() {
 
 #[test]
 fn a_branch_reaches_further_than_16_bits() {
-    let stores: String = (0..11_000u64).map(|index| format!("store volatile i64 {}, ptr @cell\n", 5_000_000_000 + index)).collect();
+    let stores: String =
+        (0..11_000u64).map(|index| format!("store volatile i64 {}, ptr @cell\n", 5_000_000_000 + index)).collect();
     let text = format!(
         "@cell = global i64 0
          define internal i64 @fill(i1 %skip) noinline {{
@@ -70,7 +72,9 @@ fn control_never_leaves_the_function() {
     let code = section("-bpf-disable-trap-unreachable", include_str!("../inputs/unreachable-target.ll"), ".text");
     let slots = code.as_chunks::<8>().0;
     assert!(matches!(slots.last().unwrap()[0], 0x05 | 0x95));
-    for (index, slot) in slots.iter().enumerate().filter(|(_, slot)| matches!(slot[0] & 7, 5 | 6) && slot[0] != 0x85 && slot[0] != 0x95) {
+    for (index, slot) in
+        slots.iter().enumerate().filter(|(_, slot)| matches!(slot[0] & 7, 5 | 6) && slot[0] != 0x85 && slot[0] != 0x95)
+    {
         assert!((index + 1).wrapping_add_signed(i16::from_le_bytes([slot[2], slot[3]]).into()) < slots.len());
     }
 }

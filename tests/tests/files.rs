@@ -9,7 +9,8 @@ use tinsmith_tests::machine::{CORES, Core};
 use tinsmith_tests::{bpf, run_main, tinsmith};
 
 /// The ways in which a program that is run gets compiled.
-const COMMANDS: [&str; 4] = ["llc -O0", "llc -O2", "llc -O2 -opt-bisect-limit=0 -opt-bisect-verbose=false", "compile -O2"];
+const COMMANDS: [&str; 4] =
+    ["llc -O0", "llc -O2", "llc -O2 -opt-bisect-limit=0 -opt-bisect-verbose=false", "compile -O2"];
 
 #[derive(Clone)]
 struct Case {
@@ -71,7 +72,6 @@ fn execution(name: &str, case: &Case) -> Vec<Trial> {
     let trial = |core: Core| {
         let case = case.clone();
         Trial::test(format!("{name}::{}", core.name), move || {
-            
             let run = |command| {
                 run_main(&format!("{command} {}", case.flags()), core, &case.text)
                     .map_err(|error| format!("{command}: {error}"))
@@ -83,14 +83,17 @@ fn execution(name: &str, case: &Case) -> Vec<Trial> {
 }
 
 fn bpf_execution(name: &str, case: &Case) -> Vec<Trial> {
-let trial = |version: u8| {
-let case = case.clone();
-Trial::test(format!("{name}::v{version}"), move || {
-let run = |command| bpf::run_main(&format!("{command} {}", case.flags()), version, &case.text).map_err(|error| format!("{command}: {error}"));
-Ok(COMMANDS.into_iter().try_for_each(run)?)
-})
-};
-(1..=4).map(trial).collect()
+    let trial = |version: u8| {
+        let case = case.clone();
+        Trial::test(format!("{name}::v{version}"), move || {
+            let run = |command| {
+                bpf::run_main(&format!("{command} {}", case.flags()), version, &case.text)
+                    .map_err(|error| format!("{command}: {error}"))
+            };
+            Ok(COMMANDS.into_iter().try_for_each(run)?)
+        })
+    };
+    (1..=4).map(trial).collect()
 }
 
 fn golden(name: &str, case: &Case) -> Vec<Trial> {

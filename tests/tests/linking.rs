@@ -12,7 +12,9 @@ fn input(name: &str) -> Vec<u8> {
 fn archive(members: &[&[u8]]) -> Vec<u8> {
     let mut bytes = b"!<arch>\n".to_vec();
     for (index, member) in members.iter().enumerate() {
-        bytes.extend(format!("{:16}{:<12}{:<6}{:<6}{:<8}{:<10}`\n", format!("m{index}.o/"), 0, 0, 0, 644, member.len()).bytes());
+        bytes.extend(
+            format!("{:16}{:<12}{:<6}{:<6}{:<8}{:<10}`\n", format!("m{index}.o/"), 0, 0, 0, 644, member.len()).bytes(),
+        );
         bytes.extend(*member);
         bytes.resize(bytes.len().next_multiple_of(2), b'\n');
     }
@@ -48,7 +50,8 @@ fn bitcode_of_each_producer_runs() {
 #[test]
 fn text_and_bitcode_give_the_same_object() {
     for command in ["llc -filetype=obj", "compile -O2 -filetype=obj -o -"] {
-        let [text, bitcode] = ["sample.22.ll", "sample.22.bc"].map(|name| tinsmith(command, input(name)).bytes().unwrap());
+        let [text, bitcode] =
+            ["sample.22.ll", "sample.22.bc"].map(|name| tinsmith(command, input(name)).bytes().unwrap());
         assert!(text == bitcode, "{command}");
     }
 }
@@ -96,7 +99,9 @@ fn a_comdat_is_taken_once_and_constructors_are_appended() {
 #[test]
 fn an_archive_gives_only_what_is_reached() {
     let library = archive(&[b"\x7fELF, which is passed over", &input("sample.22.bc")]);
-    let linked = |text: &[u8]| with_files("compile -O0 -emit-llvm -mtriple=thumbv7m-none-eabi -o OUT", &[text, &library]).text().unwrap();
+    let linked = |text: &[u8]| {
+        with_files("compile -O0 -emit-llvm -mtriple=thumbv7m-none-eabi -o OUT", &[text, &library]).text().unwrap()
+    };
     let reached = linked(b"@count = external global i32\n@p = global ptr @count");
     assert!(reached.contains("global i32 2") && !reached.contains("@weigh"), "{reached}");
     assert!(linked(b"declare i32 @main()\n@p = global ptr @main").contains("@weigh"));
@@ -117,7 +122,8 @@ fn bpf_linker_takes_the_command_line_of_rustc() {
           ret { i64, i64 } %pair
         }
         define double @unused(double %x) { %y = fadd double %x, %x ret double %y }"#;
-    let output = with_files("bpf-linker --export main,memcpy -L . --cpu generic -o OUT -O3 --debug", &[program, library]);
+    let output =
+        with_files("bpf-linker --export main,memcpy -L . --cpu generic -o OUT -O3 --debug", &[program, library]);
     assert_eq!(bpf::Machine::load(1, &output.bytes().unwrap()).unwrap().call("main"), Ok(Some(6)));
     assert!(tinsmith("bpf-linker --frobnicate", "").stderr.contains("unknown option '--frobnicate'"));
 }

@@ -24,8 +24,8 @@ mod metadata;
 mod module;
 mod op;
 pub mod print;
-pub mod rules;
 mod remap;
+pub mod rules;
 mod types;
 pub mod verify;
 

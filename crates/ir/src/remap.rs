@@ -1,8 +1,8 @@
 //! Moves parts of one module into another, by translating every id that they hold.
 
 use crate::{
-    Attachment, Attribute, AttributeSet, Constant, ConstantExpr, ConstantKind, GlobalId, Metadata, MetadataId, MetadataKind,
-    MetadataNode, Type,
+    Attachment, Attribute, AttributeSet, Constant, ConstantExpr, ConstantKind, GlobalId, Metadata, MetadataId,
+    MetadataKind, MetadataNode, Type,
 };
 
 /// What each id of the old module is in the new one. See also [`Body::remap`](crate::Body::remap).

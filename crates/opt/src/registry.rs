@@ -83,7 +83,9 @@ pub fn pipeline_builder() -> PipelineBuilder {
     builder.register_bottom_up_pass("always-inline", |_, _| {
         Ok(Pipeline::of(FnPass::required("always-inline", inline::always_inline)))
     });
-    builder.register_module_pass("strip-debug", |_, _| Ok(Pipeline::of(FnPass::required("strip-debug", globals::strip_debug))));
+    builder.register_module_pass("strip-debug", |_, _| {
+        Ok(Pipeline::of(FnPass::required("strip-debug", globals::strip_debug)))
+    });
     register_passes_with_parameters(&mut builder);
     register_utilities(&mut builder);
     builder

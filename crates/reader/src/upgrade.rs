@@ -1,6 +1,8 @@
 //! What older producers wrote differently, in text or in bitcode. Typed pointers need no more than being read as `ptr`.
 
-use tinsmith_ir::{Attribute, AttributeSet, CastOp, Constant, ConstantExpr, ConstantKind, DebugKind, Intrinsic, MemoryEffects, Type};
+use tinsmith_ir::{
+    Attribute, AttributeSet, CastOp, Constant, ConstantExpr, ConstantKind, DebugKind, Intrinsic, MemoryEffects, Type,
+};
 
 /// Applies one of the function attributes that came before `memory(...)`, or returns false if `word` is not one.
 pub fn memory_attribute(set: &mut AttributeSet, word: &str) -> bool {
@@ -31,5 +33,9 @@ pub fn debug_kind(intrinsic: Intrinsic) -> Option<DebugKind> {
 
 /// A constant conversion. One between typed pointers is no conversion any more.
 pub fn cast(op: CastOp, value: Constant, ty: Type) -> Constant {
-    if op == CastOp::Bitcast && ty == value.ty { value } else { Constant { ty, kind: ConstantKind::Expr(Box::new(ConstantExpr::Cast { op, value })) } }
+    if op == CastOp::Bitcast && ty == value.ty {
+        value
+    } else {
+        Constant { ty, kind: ConstantKind::Expr(Box::new(ConstantExpr::Cast { op, value })) }
+    }
 }

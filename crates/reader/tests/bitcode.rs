@@ -14,7 +14,10 @@ fn reprint(bytes: &[u8]) -> Result<String, Diagnostic> {
 fn bitcode_holds_the_instructions_of_the_text() {
     let opcodes = |text: &str| -> Vec<String> {
         let instructions = text.lines().filter_map(|line| line.strip_prefix("  "));
-        instructions.filter_map(|line| line.split(' ').find(|word| !word.starts_with(['%', '=']))).map(str::to_owned).collect()
+        instructions
+            .filter_map(|line| line.split(' ').find(|word| !word.starts_with(['%', '='])))
+            .map(str::to_owned)
+            .collect()
     };
     assert_eq!(opcodes(&reprint(SYNTAX).unwrap()), opcodes(include_str!("syntax.ll")));
 }

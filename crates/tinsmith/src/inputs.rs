@@ -15,7 +15,9 @@ pub fn is_archive(contents: &[u8]) -> bool {
 fn embedded_bitcode(contents: &[u8]) -> Result<Option<&[u8]>, String> {
     let file = object::File::parse(contents).map_err(|error| error.to_string())?;
     match file.section_by_name(".llvmbc").and_then(|section| section.data().ok()).filter(|data| is_bitcode(data)) {
-        None if file.symbols().any(|symbol| symbol.is_global() && !symbol.is_undefined()) => Err("it holds machine code but no bitcode".to_owned()),
+        None if file.symbols().any(|symbol| symbol.is_global() && !symbol.is_undefined()) => {
+            Err("it holds machine code but no bitcode".to_owned())
+        }
         bitcode => Ok(bitcode),
     }
 }
@@ -25,14 +27,17 @@ pub fn read_link_inputs(name: &str, contents: Vec<u8>, options: ReadOptions) -> 
     let failure = |message: &dyn std::fmt::Display| Diagnostic::new(format!("{name}: {message}"), None);
     let object = |contents| read(name, contents, options).map(|module| vec![LinkInput { module, is_library: false }]);
     if contents.starts_with(&object::elf::ELFMAG) {
-        return embedded_bitcode(&contents).map_err(|error| failure(&error))?.map_or(Ok(Vec::new()), |bitcode| object(bitcode.to_vec()));
+        return embedded_bitcode(&contents)
+            .map_err(|error| failure(&error))?
+            .map_or(Ok(Vec::new()), |bitcode| object(bitcode.to_vec()));
     }
     if !is_archive(&contents) {
         return object(contents);
     }
     let mut inputs = Vec::new();
     for member in ArchiveFile::parse(&*contents).map_err(|error| failure(&error))?.members() {
-        let (member_name, data) = member.and_then(|member| Ok((member.name(), member.data(&*contents)?))).map_err(|error| failure(&error))?;
+        let (member_name, data) =
+            member.and_then(|member| Ok((member.name(), member.data(&*contents)?))).map_err(|error| failure(&error))?;
         // Other members, such as an rlib's metadata, are not code.
         if let Some(bitcode) = Some(data).filter(|data| is_bitcode(data)).or_else(|| embedded_bitcode(data).ok()?) {
             let module = read(&format!("{name}({})", String::from_utf8_lossy(member_name)), bitcode.to_vec(), options)?;

@@ -22,13 +22,13 @@ mod inputs;
 
 pub use compiler::{Compiler, optimize, pipeline_builder};
 pub use inputs::read_link_inputs;
-pub use tinsmith_opt::link;
 #[cfg(feature = "arm")]
 pub use tinsmith_arm as arm;
 #[cfg(feature = "bpf")]
 pub use tinsmith_bpf as bpf;
 pub use tinsmith_codegen::{self as codegen, FileType, Options, TargetInfo, TargetMachine, Triple};
 pub use tinsmith_ir::{self as ir, Diagnostic, Module};
+pub use tinsmith_opt::link;
 pub use tinsmith_pass::ir::OptLevel;
 pub use tinsmith_pass::{self as pass, Context};
 pub use {tinsmith_mc as mc, tinsmith_mir as mir, tinsmith_opt as opt, tinsmith_reader as reader};

@@ -167,7 +167,8 @@ impl Machine {
     }
 
     fn access(&mut self, inst: Instruction, registers: &mut Registers) -> Result<(), String> {
-        let (size, base) = ([4, 2, 1, 8][usize::from(inst.code >> 3 & 3)], if inst.class() == 1 { inst.src } else { inst.dst });
+        let (size, base) =
+            ([4, 2, 1, 8][usize::from(inst.code >> 3 & 3)], if inst.class() == 1 { inst.src } else { inst.dst });
         if base == FRAME_POINTER && !(-(FRAME_SIZE as i16)..=-(size as i16)).contains(&inst.offset) {
             return Err(format!("offset {} is outside the frame", inst.offset));
         }

@@ -39,7 +39,8 @@ impl Machine {
 
     fn link(&mut self, object: &[u8]) -> Result<(), Error> {
         let file = ElfFile64::<LittleEndian>::parse(object)?;
-        let is_loaded = |flags| matches!(flags, SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(elf::SHF_ALLOC));
+        let is_loaded =
+            |flags| matches!(flags, SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(elf::SHF_ALLOC));
         let mut starts = HashMap::new();
         for section in file.sections().filter(|section| is_loaded(section.flags())) {
             let start = self.memory.len().next_multiple_of(section.align().max(8) as usize);
@@ -59,7 +60,9 @@ impl Machine {
         }
         for (&section, &start) in &starts {
             for (offset, relocation) in file.section_by_index(section)?.relocations() {
-                let (RelocationTarget::Symbol(symbol), RelocationFlags::Elf { r_type }) = (relocation.target(), relocation.flags()) else {
+                let (RelocationTarget::Symbol(symbol), RelocationFlags::Elf { r_type }) =
+                    (relocation.target(), relocation.flags())
+                else {
                     return Err("a relocation has no symbol".into());
                 };
                 self.relocate(r_type, start + offset, addresses.get(&symbol).copied().unwrap_or(IMAGE_START - 8))?;
@@ -76,7 +79,9 @@ impl Machine {
                 self.set(place + 4, 4, address)?;
                 self.set(place + 12, 4, address >> 32)
             }
-            elf::R_BPF_64_32 => self.set(place + 4, 4, self.get(place + 4, 4)?.wrapping_add(target.wrapping_sub(place) / 8)),
+            elf::R_BPF_64_32 => {
+                self.set(place + 4, 4, self.get(place + 4, 4)?.wrapping_add(target.wrapping_sub(place) / 8))
+            }
             ABS64 => self.set(place, 8, self.get(place, 8)?.wrapping_add(target)),
             _ => Err(format!("unknown relocation {kind:?}")),
         }
@@ -108,8 +113,8 @@ impl Machine {
     }
 
     /// Calls a function that has no parameters, and gives its result if it has one.
-pub fn call(&mut self, name: &str) -> Result<Option<u64>, String> {
-self.run(self.symbol(name)?, [None; 5], 0)
+    pub fn call(&mut self, name: &str) -> Result<Option<u64>, String> {
+        self.run(self.symbol(name)?, [None; 5], 0)
     }
 }
 

@@ -56,10 +56,10 @@ pub fn legalize(
     trap_unreachable: bool,
 ) -> std::result::Result<lir::Function, Diagnostic> {
     if let Some(inst) = scalable_vector_user(module, body) {
-return Err(unsupported(module, id, body, Some(inst), &Unsupported("scalable vector".into())));
-}
-let cfg = body.cfg();
-let capabilities = target.capabilities();
+        return Err(unsupported(module, id, body, Some(inst), &Unsupported("scalable vector".into())));
+    }
+    let cfg = body.cfg();
+    let capabilities = target.capabilities();
     let mut legalizer = Legalizer {
         module,
         id,
@@ -94,12 +94,12 @@ let capabilities = target.capabilities();
 
 /// The first instruction that makes or takes a vector whose length is not known until it runs.
 fn scalable_vector_user(module: &Module, body: &Body) -> Option<ir::Value> {
-let is_scalable = |value| {
-let ty = body.ty(value);
-ty.is_vector() && matches!(module.types.view(ty), ir::TypeView::Vector { scalable: true, .. })
-};
-(0..body.value_count() as u32).map(ir::Value::from_u32).find(|&value| is_scalable(value))?;
-body.all_insts().find(|&inst| is_scalable(inst) || body.operands(inst).iter().copied().any(is_scalable))
+    let is_scalable = |value| {
+        let ty = body.ty(value);
+        ty.is_vector() && matches!(module.types.view(ty), ir::TypeView::Vector { scalable: true, .. })
+    };
+    (0..body.value_count() as u32).map(ir::Value::from_u32).find(|&value| is_scalable(value))?;
+    body.all_insts().find(|&inst| is_scalable(inst) || body.operands(inst).iter().copied().any(is_scalable))
 }
 
 /// The error for `construct` at `inst` of the function `id`, or at its definition.

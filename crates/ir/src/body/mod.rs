@@ -365,13 +365,13 @@ impl Body {
 
 #[inline]
 fn constant_key(op: Op, ty: Type) -> (Type, u8, u64) {
-        match op {
-            Op::Int(bits) | Op::Float(bits) => (ty, 0, bits),
-            Op::Global(global) => (ty, 1, global.index() as u64),
-            Op::Zero => (ty, 2, 0),
-            Op::Undef => (ty, 3, 0),
-            _ => (ty, 4, 0),
-        }
+    match op {
+        Op::Int(bits) | Op::Float(bits) => (ty, 0, bits),
+        Op::Global(global) => (ty, 1, global.index() as u64),
+        Op::Zero => (ty, 2, 0),
+        Op::Undef => (ty, 3, 0),
+        _ => (ty, 4, 0),
+    }
 }
 
 /// The instructions of a block, from either end.

@@ -3,8 +3,8 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 use tinsmith_ir::{
-    Attr, Body, ComdatId, ConstantKind, Diagnostic, GlobalId, GlobalKind, Linkage, MetadataKind, Module, Op, UnnamedAddr, Use, Value,
-    View, Visibility,
+    Attr, Body, ComdatId, ConstantKind, Diagnostic, GlobalId, GlobalKind, Linkage, MetadataKind, Module, Op,
+    UnnamedAddr, Use, Value, View, Visibility,
 };
 use tinsmith_pass::ir::ModuleUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
@@ -190,7 +190,7 @@ pub fn strip_debug(unit: &mut ModuleUnit<'_>, _: &Run) -> PassResult {
         edit_body(module, id, |module, body| {
             for inst in body.all_insts().collect::<Vec<_>>() {
                 body.retain_attachments(inst, |attachment| attachment.kind != MetadataKind::ASSIGN_ID);
-// Code that is inlined at no location loses all of its own.
+                // Code that is inlined at no location loses all of its own.
                 InlinedLocations::new(module, None).update(body, inst);
             }
         })?;

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 use tinsmith_ir::{
-    Constant, ConstantKind, Definition, Diagnostic, Global, GlobalId, GlobalKind, Linkage, Metadata, MetadataId, MetadataKind, Module,
-    Position, Remap, Type, TypeView, verify,
+    Constant, ConstantKind, Definition, Diagnostic, Global, GlobalId, GlobalKind, Linkage, Metadata, MetadataId,
+    MetadataKind, Module, Position, Remap, Type, TypeView, verify,
 };
 
 use super::{Resolver, Symbol, is_shared};
@@ -21,8 +21,18 @@ struct Importer<'a> {
 }
 
 pub fn import(name: &str, resolver: &Resolver<'_>, reached: &[Symbol]) -> Result<Module, Diagnostic> {
-    let mut this = Importer { resolver, linked: Module::new(name), input: 0, globals: FxHashMap::default(), types: FxHashMap::default(), metadata: FxHashMap::default(), nodes: Vec::new() };
-    let is_used = |&input: &usize| !resolver.inputs[input].is_library || reached.binary_search_by_key(&input, |symbol| symbol.0).is_ok();
+    let mut this = Importer {
+        resolver,
+        linked: Module::new(name),
+        input: 0,
+        globals: FxHashMap::default(),
+        types: FxHashMap::default(),
+        metadata: FxHashMap::default(),
+        nodes: Vec::new(),
+    };
+    let is_used = |&input: &usize| {
+        !resolver.inputs[input].is_library || reached.binary_search_by_key(&input, |symbol| symbol.0).is_ok()
+    };
     let used: Vec<usize> = (0..resolver.inputs.len()).filter(is_used).collect();
     used.iter().try_for_each(|&input| this.properties(input))?;
     reached.iter().for_each(|&symbol| this.declare(symbol));
@@ -43,8 +53,13 @@ impl<'a> Importer<'a> {
         let (layout, kept) = (source.types.data_layout(), linked.types.data_layout());
         if kept.as_str().is_empty() {
             linked.types.set_data_layout(layout.clone());
-        } else if !layout.as_str().is_empty() && (layout.is_big_endian(), layout.pointer_bits(0)) != (kept.is_big_endian(), kept.pointer_bits(0)) {
-            return Err(Diagnostic::new(format!("{} is for '{}', but earlier inputs are for '{}'", source.name, source.triple, linked.triple), None));
+        } else if !layout.as_str().is_empty()
+            && (layout.is_big_endian(), layout.pointer_bits(0)) != (kept.is_big_endian(), kept.pointer_bits(0))
+        {
+            return Err(Diagnostic::new(
+                format!("{} is for '{}', but earlier inputs are for '{}'", source.name, source.triple, linked.triple),
+                None,
+            ));
         }
         if linked.triple.is_empty() {
             linked.triple.clone_from(&source.triple);
@@ -60,28 +75,43 @@ impl<'a> Importer<'a> {
         let existing = self.linked.find(&global.name).filter(|_| global.linkage == Linkage::Appending);
         let is_taken = !is_shared(global) && self.resolver.chosen.contains_key(&*global.name);
         let name = if is_taken { format!("{}.{}", global.name, self.globals.len()) } else { global.name.clone() };
-        let id = existing.unwrap_or_else(|| self.linked.add_global(Global::new(name, Type::VOID, GlobalKind::Variable(Default::default()))));
+        let id = existing.unwrap_or_else(|| {
+            self.linked.add_global(Global::new(name, Type::VOID, GlobalKind::Variable(Default::default())))
+        });
         self.globals.insert(symbol, id);
     }
 
     fn define(&mut self, symbol @ (input, old): Symbol) -> Result<(), Diagnostic> {
         self.input = input;
         let (source, id) = (self.source(), self.globals[&symbol]);
-        let mut global = Global { name: self.linked[id].name.clone(), position: Position::UNKNOWN, ..source[old].clone() };
+        let mut global =
+            Global { name: self.linked[id].name.clone(), position: Position::UNKNOWN, ..source[old].clone() };
         global.value_type = self.ty(global.value_type);
         global.attachments.iter_mut().for_each(|attachment| self.attachment(attachment));
         global.comdat = global.comdat.map(|comdat| {
             let comdat = &source.comdats[comdat];
             // The members of a comdat are usually neighbours.
-            let known = self.linked.comdats.iter().rev().take(256).find(|(_, known)| known.name == comdat.name).map(|(id, _)| id);
+            let known = self
+                .linked
+                .comdats
+                .iter()
+                .rev()
+                .take(256)
+                .find(|(_, known)| known.name == comdat.name)
+                .map(|(id, _)| id);
             known.unwrap_or_else(|| self.linked.comdats.push(comdat.clone()))
         });
         match &mut global.kind {
-            GlobalKind::Variable(variable) => variable.initializer.iter_mut().for_each(|initializer| self.constant(initializer)),
+            GlobalKind::Variable(variable) => {
+                variable.initializer.iter_mut().for_each(|initializer| self.constant(initializer))
+            }
             GlobalKind::Alias(target) | GlobalKind::IFunc(target) => self.constant(target),
             GlobalKind::Function(function) => {
                 function.param_attributes.iter_mut().for_each(|set| self.attributes(set));
-                [&mut function.personality, &mut function.prefix, &mut function.prologue].into_iter().flatten().for_each(|constant| self.constant(constant));
+                [&mut function.personality, &mut function.prefix, &mut function.prologue]
+                    .into_iter()
+                    .flatten()
+                    .for_each(|constant| self.constant(constant));
                 if !source[old].is_declaration() {
                     let mut body = source.body(old)?.into_owned();
                     verify::verify_body(source, old, &body)?;
@@ -98,11 +128,21 @@ impl<'a> Importer<'a> {
     /// Puts the elements that the appending array `id` has so far before those of `global`.
     fn append(&self, id: GlobalId, global: &mut Global) -> Result<(), Diagnostic> {
         let types = &self.linked.types;
-        let (Some(earlier), GlobalKind::Variable(variable)) = (self.linked[id].as_variable().and_then(|old| old.initializer.as_ref()), &mut global.kind) else { return Ok(()) };
+        let (Some(earlier), GlobalKind::Variable(variable)) =
+            (self.linked[id].as_variable().and_then(|old| old.initializer.as_ref()), &mut global.kind)
+        else {
+            return Ok(());
+        };
         let parts = [earlier].into_iter().chain(&variable.initializer);
-        let members: Box<[Constant]> = parts.flat_map(|part| (0..types.member_count(part.ty)).filter_map(|index| part.member(types, index))).collect();
+        let members: Box<[Constant]> = parts
+            .flat_map(|part| (0..types.member_count(part.ty)).filter_map(|index| part.member(types, index)))
+            .collect();
         let element = types.member(earlier.ty, 0).filter(|&element| members.iter().all(|member| member.ty == element));
-        global.value_type = types.array(element.ok_or_else(|| Diagnostic::new(format!("the parts of '{}' have different types", global.name), None))?, members.len() as u64);
+        global.value_type = types.array(
+            element
+                .ok_or_else(|| Diagnostic::new(format!("the parts of '{}' have different types", global.name), None))?,
+            members.len() as u64,
+        );
         variable.initializer = Some(Constant { ty: global.value_type, kind: ConstantKind::Aggregate(members) });
         Ok(())
     }
@@ -119,7 +159,9 @@ impl<'a> Importer<'a> {
             });
             for &node in nodes {
                 let mut earlier = self.linked.named_metadata[index].1.iter().map(|id| self.nodes[id.as_u32() as usize]);
-                if !matches!(&**name, "llvm.module.flags" | "llvm.ident") || earlier.all(|other| key(other) != key((input, node))) {
+                if !matches!(&**name, "llvm.module.flags" | "llvm.ident")
+                    || earlier.all(|other| key(other) != key((input, node)))
+                {
                     let id = self.metadata_id(node);
                     self.linked.named_metadata[index].1.push(id);
                 }
@@ -135,7 +177,11 @@ impl<'a> Importer<'a> {
             let mut node = self.source().metadata(id)?.clone();
             // These list everything in a library, and would drag in the description of all that was left behind.
             if *node.kind == *"DICompileUnit" && self.resolver.inputs[input].is_library {
-                let lists = node.names.iter().zip(&mut node.operands).filter(|(name, _)| matches!(&***name, "enums" | "retainedTypes" | "globals" | "imports"));
+                let lists = node
+                    .names
+                    .iter()
+                    .zip(&mut node.operands)
+                    .filter(|(name, _)| matches!(&***name, "enums" | "retainedTypes" | "globals" | "imports"));
                 lists.for_each(|(_, list)| *list = Metadata::Null);
             }
             self.node(&mut node);
@@ -147,8 +193,13 @@ impl<'a> Importer<'a> {
     /// A struct keeps its name unless another with other fields has it.
     fn named_struct(&self, name: &str, fields: Option<(&[Type], bool)>) -> Type {
         let types = &self.linked.types;
-        let candidates = [name.to_owned()].into_iter().chain((self.types.len()..).map(|suffix| format!("{name}.{suffix}")));
-        let fits = |&ty: &Type| fields.is_none_or(|(fields, packed)| types.define_struct(ty, fields, packed) || types.view(ty) == TypeView::Struct { fields, packed });
+        let candidates =
+            [name.to_owned()].into_iter().chain((self.types.len()..).map(|suffix| format!("{name}.{suffix}")));
+        let fits = |&ty: &Type| {
+            fields.is_none_or(|(fields, packed)| {
+                types.define_struct(ty, fields, packed) || types.view(ty) == TypeView::Struct { fields, packed }
+            })
+        };
         candidates.map(|name| types.named_struct(&name)).find(fits).expect("names do not run out")
     }
 }

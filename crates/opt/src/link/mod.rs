@@ -45,7 +45,10 @@ impl<'a> Resolver<'a> {
         for index in order {
             let module = &inputs[index].module;
             for (id, global) in module.globals().filter(|(_, global)| is_shared(global)) {
-                global.comdat.into_iter().for_each(|comdat| _ = this.comdat_owners.entry(&module.comdats[comdat].name).or_insert(index));
+                global
+                    .comdat
+                    .into_iter()
+                    .for_each(|comdat| _ = this.comdat_owners.entry(&module.comdats[comdat].name).or_insert(index));
                 this.offer((index, id))?;
             }
         }
@@ -82,7 +85,10 @@ impl<'a> Resolver<'a> {
         let (ours, theirs) = (self.claim(symbol), self.claim(rival));
         if rival != symbol && ours.0 == STRONG && theirs.0 == STRONG && global.linkage != Linkage::Appending {
             let [first, second] = [rival, symbol].map(|(input, _)| &self.inputs[input].module);
-            return Err(second.error(global.position, format!("'{}' is defined in both {} and {}", global.name, first.name, second.name)));
+            return Err(second.error(
+                global.position,
+                format!("'{}' is defined in both {} and {}", global.name, first.name, second.name),
+            ));
         }
         if ours > theirs {
             self.chosen.insert(&global.name, symbol);
@@ -106,7 +112,8 @@ impl<'a> Resolver<'a> {
         };
         let exported = exports.into_iter().flatten().filter_map(|name| self.chosen.get(&**name).copied());
         let mut pending: Vec<Symbol> = objects.flat_map(symbols).filter(is_root).chain(exported).collect();
-        let (mut reached, mut groups) = (FxHashSet::default(), FxHashMap::<usize, FxHashMap<ComdatId, Vec<Symbol>>>::default());
+        let (mut reached, mut groups) =
+            (FxHashSet::default(), FxHashMap::<usize, FxHashMap<ComdatId, Vec<Symbol>>>::default());
         while let Some(symbol @ (input, id)) = pending.pop().map(|symbol| self.resolve(symbol)) {
             if !reached.insert(symbol) {
                 continue;

@@ -75,7 +75,9 @@ pub fn range(fields: &mut Fields<'_>, width: u64) -> Result<Option<[u64; 2]>> {
 /// Two bits for each location. The top byte is a version: `errnomem` was put in the middle in version 1.
 fn memory(value: u64) -> MemoryEffects {
     let order = if value >> 56 == 0 { [0, 2, 1, 2, 2, 2] } else { [0, 3, 1, 2, 4, 5] };
-    MemoryEffects::from_bits_retain(order.iter().rev().fold(0, |bits, place| bits << 2 | (value >> (2 * place)) as u16 & 3))
+    MemoryEffects::from_bits_retain(
+        order.iter().rev().fold(0, |bits, place| bits << 2 | (value >> (2 * place)) as u16 & 3),
+    )
 }
 
 /// Reads one group. Hints that the text reader only carries verbatim are dropped.
@@ -103,12 +105,19 @@ pub fn group(types: &[Type], mut fields: Fields<'_>) -> Result<(u64, (u64, Attri
                 ("uwtable", kind) => set.insert(if kind == 1 { Attr::UwTableSync } else { Attr::UwTable }),
                 _ => {}
             },
-            (6, _) => set.set(Attribute::Type(TypeAttr::from_keyword(keyword).ok_or(Fault::Unsupported("attribute", number))?, *entry(types, fields.next()?)?)),
+            (6, _) => set.set(Attribute::Type(
+                TypeAttr::from_keyword(keyword).ok_or(Fault::Unsupported("attribute", number))?,
+                *entry(types, fields.next()?)?,
+            )),
             (7, _) => {
                 let width = fields.next()?;
-                range(&mut fields, width)?.into_iter().for_each(|[low, high]| set.set(Attribute::Range { ty: Type::int(width as u32), low, high }));
+                range(&mut fields, width)?
+                    .into_iter()
+                    .for_each(|[low, high]| set.set(Attribute::Range { ty: Type::int(width as u32), low, high }));
             }
-            (8, _) => fields.array().and_then(|[count, width]| (0..count).try_for_each(|_| range(&mut fields, width).map(drop)))?,
+            (8, _) => fields
+                .array()
+                .and_then(|[count, width]| (0..count).try_for_each(|_| range(&mut fields, width).map(drop)))?,
             _ => return Err(Fault::Unsupported("attribute form", form)),
         }
     }

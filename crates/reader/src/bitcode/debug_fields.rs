@@ -156,8 +156,14 @@ pub fn spell(form: Form, value: u64) -> Metadata {
 /// The operands of a `DIExpression`.
 pub fn expression(mut fields: &[u64]) -> Vec<Metadata> {
     const EXTENSIONS: [(&str, usize); 8] = [
-        ("fragment", 2), ("convert", 2), ("tag_offset", 1), ("entry_value", 1), ("implicit_pointer", 0), ("arg", 1),
-        ("extract_bits_sext", 2), ("extract_bits_zext", 2),
+        ("fragment", 2),
+        ("convert", 2),
+        ("tag_offset", 1),
+        ("entry_value", 1),
+        ("implicit_pointer", 0),
+        ("arg", 1),
+        ("extract_bits_sext", 2),
+        ("extract_bits_zext", 2),
     ];
     let mut operands = Vec::new();
     while let Some(&code) = fields.split_off_first() {
@@ -167,7 +173,13 @@ pub fn expression(mut fields: &[u64]) -> Vec<Metadata> {
             None => {
                 let count = match standard() {
                     Some(gimli::DW_OP_bregx) => 2,
-                    Some(gimli::DW_OP_constu | gimli::DW_OP_consts | gimli::DW_OP_plus_uconst | gimli::DW_OP_deref_size | gimli::DW_OP_regx) => 1,
+                    Some(
+                        gimli::DW_OP_constu
+                        | gimli::DW_OP_consts
+                        | gimli::DW_OP_plus_uconst
+                        | gimli::DW_OP_deref_size
+                        | gimli::DW_OP_regx,
+                    ) => 1,
                     _ => usize::from((0x70..=0x8f).contains(&code)),
                 };
                 (standard().and_then(|op| op.static_string()).map(str::to_owned), count)
@@ -176,7 +188,9 @@ pub fn expression(mut fields: &[u64]) -> Vec<Metadata> {
         let is_conversion = name.as_deref() == Some("DW_OP_LLVM_convert");
         operands.push(name.map_or(number(code), |name| Metadata::Words(name.into())));
         let arguments = fields.split_off(..count.min(fields.len())).unwrap_or_default().iter().enumerate();
-        operands.extend(arguments.map(|(index, &value)| spell(if is_conversion && index == 1 { Form::Encoding } else { Form::Number }, value)));
+        operands.extend(arguments.map(|(index, &value)| {
+            spell(if is_conversion && index == 1 { Form::Encoding } else { Form::Number }, value)
+        }));
     }
     operands
 }

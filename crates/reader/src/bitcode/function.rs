@@ -5,7 +5,8 @@ use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tinsmith_ir::{
-    Block, Body, Bundle, Constant, ConstantKind, DebugKind, DebugRecord, Flags, GlobalId, Metadata, MetadataId, Module, Op, Type, Value,
+    Block, Body, Bundle, Constant, ConstantKind, DebugKind, DebugRecord, Flags, GlobalId, Metadata, MetadataId, Module,
+    Op, Type, Value,
 };
 
 use super::constants::{Constants, Table};
@@ -55,7 +56,8 @@ pub struct BodyReader<'a> {
 
 pub fn read(input: &Input, module: &Module, function: GlobalId, key: u32) -> Result<Body> {
     let deferred = &input.bodies[key as usize];
-    let body = Body::with_capacity(&module.types.signature(module[function].value_type).params, deferred.records as usize);
+    let body =
+        Body::with_capacity(&module.types.signature(module[function].value_type).params, deferred.records as usize);
     let mut locals = Vec::with_capacity(body.value_count() + deferred.records as usize);
     locals.extend(body.arguments().map(PackedOption::from));
     let mut this = BodyReader {
@@ -76,7 +78,8 @@ pub fn read(input: &Input, module: &Module, function: GlobalId, key: u32) -> Res
         location: None,
         next_location: deferred.first_location,
     };
-    let (mut cursor, mut scope, mut record) = (Cursor::new(&input.bytes, deferred.start), deferred.scope.clone(), Record::default());
+    let (mut cursor, mut scope, mut record) =
+        (Cursor::new(&input.bytes, deferred.start), deferred.scope.clone(), Record::default());
     loop {
         match cursor.next(&mut scope, &mut record)? {
             Item::Record => this.record(&record, deferred.records)?,
@@ -84,10 +87,18 @@ pub fn read(input: &Input, module: &Module, function: GlobalId, key: u32) -> Res
             Item::End => break,
         }
     }
-    if this.current.is_some() || this.next_block == 0 || this.next_block != this.blocks.len() as u64 || !this.forward.is_empty() {
+    if this.current.is_some()
+        || this.next_block == 0
+        || this.next_block != this.blocks.len() as u64
+        || !this.forward.is_empty()
+    {
         return Err(Fault::Malformed("the body is incomplete"));
     }
-    let labels = input.labels.iter().filter(|(number, _)| input.globals[**number as usize] == function).flat_map(|(_, labels)| labels);
+    let labels = input
+        .labels
+        .iter()
+        .filter(|(number, _)| input.globals[**number as usize] == function)
+        .flat_map(|(_, labels)| labels);
     labels.copied().try_for_each(|number| this.block(number).map(|block| _ = this.body.add_label(block)))?;
     Ok(this.body)
 }
@@ -112,16 +123,24 @@ impl BodyReader<'_> {
     }
 
     fn attachments(&mut self, record: &Record) -> Result<()> {
-        let Some((&index, pairs)) = record.fields.split_first().filter(|(_, pairs)| pairs.len().is_multiple_of(2)) else { return Ok(()) };
+        let Some((&index, pairs)) = record.fields.split_first().filter(|(_, pairs)| pairs.len().is_multiple_of(2))
+        else {
+            return Ok(());
+        };
         let Some(inst) = entry(&self.insts, index)?.expand() else { return Ok(()) };
-        self.input.attachments(Some(self.key), pairs).try_for_each(|attachment| attachment.map(|attachment| self.body.attach(inst, attachment)))
+        self.input
+            .attachments(Some(self.key), pairs)
+            .try_for_each(|attachment| attachment.map(|attachment| self.body.attach(inst, attachment)))
     }
 
     fn name(&mut self, record: &Record) -> Result<()> {
         let mut fields = Fields(&record.fields);
         let (number, name) = (fields.next()?, text(fields.0)?);
         match record.code {
-            1 => entry(&self.locals, number.wrapping_sub(self.first_local))?.expand().into_iter().for_each(|value| self.body.set_name(value, &name)),
+            1 => entry(&self.locals, number.wrapping_sub(self.first_local))?
+                .expand()
+                .into_iter()
+                .for_each(|value| self.body.set_name(value, &name)),
             _ => self.block(number).map(|block| self.body.set_block_name(block, &name))?,
         }
         Ok(())
@@ -130,13 +149,16 @@ impl BodyReader<'_> {
     fn record(&mut self, record: &Record, record_count: u32) -> Result<()> {
         let mut fields = Fields(&record.fields);
         match record.code {
-            DECLARE_BLOCKS if self.blocks.is_empty() => self.blocks = vec![None.into(); fields.next()?.min(record_count.into()) as usize],
+            DECLARE_BLOCKS if self.blocks.is_empty() => {
+                self.blocks = vec![None.into(); fields.next()?.min(record_count.into()) as usize]
+            }
             DEBUG_LOCATION | SAME_LOCATION => {
                 if record.code == DEBUG_LOCATION {
                     self.location = Some(MetadataId::new(self.next_location as usize));
                     self.next_location += 1;
                 }
-                match (self.insts.last().ok_or(Fault::BAD_REFERENCE)?.expand(), self.waiting.last_mut(), self.location) {
+                match (self.insts.last().ok_or(Fault::BAD_REFERENCE)?.expand(), self.waiting.last_mut(), self.location)
+                {
                     (Some(inst), _, location) => self.body.set_debug_location(inst, location),
                     (None, Some(waiting), Some(location)) => waiting.location = location,
                     _ => {}
@@ -176,7 +198,11 @@ impl BodyReader<'_> {
     }
 
     pub fn constants(&self) -> Constants<'_> {
-        Constants::new(self.input, self.module, Some((&self.constants, self.first_local + self.body.arguments().len() as u64)))
+        Constants::new(
+            self.input,
+            self.module,
+            Some((&self.constants, self.first_local + self.body.arguments().len() as u64)),
+        )
     }
 
     /// An operand of a type that the instruction implies.
@@ -189,7 +215,10 @@ impl BodyReader<'_> {
     #[inline]
     pub fn typed(&self, fields: &mut Fields<'_>) -> Result<Operand> {
         let Operand { number, .. } = self.untyped(fields, Type::VOID)?;
-        let ty = match number.checked_sub(self.first_local).map(|local| self.locals.get(local as usize).map(|value| value.expand())) {
+        let ty = match number
+            .checked_sub(self.first_local)
+            .map(|local| self.locals.get(local as usize).map(|value| value.expand()))
+        {
             Some(None) => self.input.ty(fields.next()?)?,
             Some(Some(Some(value))) => self.body.ty(value),
             _ => self.constants().ty(number)?,
@@ -223,7 +252,10 @@ impl BodyReader<'_> {
         for &operand in operands {
             values.push(self.value(operand)?);
         }
-        let inst = match (!ty.is_void() && !self.forward.is_empty()).then(|| self.forward.remove(&self.next_number())).flatten() {
+        let inst = match (!ty.is_void() && !self.forward.is_empty())
+            .then(|| self.forward.remove(&self.next_number()))
+            .flatten()
+        {
             Some(early) if self.body.ty(early) != ty => return Err(Fault::WRONG_TYPE),
             Some(early) => {
                 self.body.redefine(early, op, ty, &values);
@@ -247,10 +279,14 @@ impl BodyReader<'_> {
     /// The values that the metadata `number` stands for, and whether it is a list.
     fn debug_values(&mut self, number: u64, is_nested: bool) -> Result<(SmallVec<[Value; 2]>, bool)> {
         let mut values = SmallVec::new();
-        let Some((record, _)) = self.input.metadata_record(self.metadata_id(number)?.index())? else { return Ok((values, false)) };
+        let Some((record, _)) = self.input.metadata_record(self.metadata_id(number)?.index())? else {
+            return Ok((values, false));
+        };
         match (record.code, &*record.fields) {
             (VALUE, &[ty, number]) => values.push(self.value(Operand { number, ty: self.input.ty(ty)? })?),
-            (ARGUMENT_LIST, members) if !is_nested => members.iter().try_for_each(|&member| self.debug_values(member, true).map(|(more, _)| values.extend(more)))?,
+            (ARGUMENT_LIST, members) if !is_nested => members
+                .iter()
+                .try_for_each(|&member| self.debug_values(member, true).map(|(more, _)| values.extend(more)))?,
             _ => {}
         }
         Ok((values, record.code == ARGUMENT_LIST))
@@ -261,18 +297,24 @@ impl BodyReader<'_> {
         let expression = |this: &Self, number| this.input.operand(this.module, this.metadata_id(number)?);
         let (value, variable, rest) = match (kind, parts) {
             (DebugKind::Label, &[label]) => (None, label, &[][..]),
-            (_, &[value, variable, ref rest @ ..]) if !rest.is_empty() => (Some(value).filter(|_| direct.is_none()), variable, rest),
+            (_, &[value, variable, ref rest @ ..]) if !rest.is_empty() => {
+                (Some(value).filter(|_| direct.is_none()), variable, rest)
+            }
             _ => return Err(Fault::SHORT_RECORD),
         };
-        let (values, is_list) = value.map_or(Ok((direct.into_iter().collect(), false)), |value| self.debug_values(value, false))?;
+        let (values, is_list) =
+            value.map_or(Ok((direct.into_iter().collect(), false)), |value| self.debug_values(value, false))?;
         let assignment = match (kind, rest) {
-            (DebugKind::Assign, &[_, id, address, address_expression]) => {
-                Some(Box::new((self.metadata_id(id)?, self.debug_values(address, true)?.0.first().copied(), expression(self, address_expression)?)))
-            }
+            (DebugKind::Assign, &[_, id, address, address_expression]) => Some(Box::new((
+                self.metadata_id(id)?,
+                self.debug_values(address, true)?.0.first().copied(),
+                expression(self, address_expression)?,
+            ))),
             (DebugKind::Assign, _) => return Err(Fault::SHORT_RECORD),
             _ => None,
         };
-        let (variable, expression) = (self.metadata_id(variable)?, rest.first().map_or(Ok(Metadata::Null), |&number| expression(self, number))?);
+        let (variable, expression) =
+            (self.metadata_id(variable)?, rest.first().map_or(Ok(Metadata::Null), |&number| expression(self, number))?);
         Ok(DebugRecord { kind, values, is_list, variable, expression, assignment, location: variable })
     }
 
@@ -283,7 +325,9 @@ impl BodyReader<'_> {
         let location = self.metadata_id(fields.next()?)?;
         let record = match *fields.0 {
             [label] if kind == Label => self.describe(kind, &[label], None)?,
-            [variable, expression, value, id, address_expression, address] => self.describe(kind, &[value, variable, expression, id, address, address_expression], None)?,
+            [variable, expression, value, id, address_expression, address] => {
+                self.describe(kind, &[value, variable, expression, id, address, address_expression], None)?
+            }
             [variable, expression, value] if code == SIMPLE_DEBUG_VALUE => {
                 let value = self.typed(&mut Fields(&[value])).and_then(|operand| self.value(operand))?;
                 self.describe(kind, &[0, variable, expression], Some(value))?

@@ -2,8 +2,8 @@
 
 use cranelift_entity::EntityRef;
 use tinsmith_ir::{
-    Align, Attachment, CallingConvention, Comdat, ComdatId, ComdatSelection, Constant, ConstantKind, Definition, Function, Global, GlobalId,
-    GlobalKind, Linkage, Module, TlsModel, UnnamedAddr, Variable, Visibility,
+    Align, Attachment, CallingConvention, Comdat, ComdatId, ComdatSelection, Constant, ConstantKind, Definition,
+    Function, Global, GlobalId, GlobalKind, Linkage, Module, TlsModel, UnnamedAddr, Variable, Visibility,
 };
 
 use super::constants::Constants;
@@ -44,8 +44,24 @@ pub fn alignment(field: u64) -> Result<Option<Align>> {
 
 fn linkage(code: u64) -> Result<Linkage> {
     use Linkage::*;
-    const CODES: [(u64, Linkage); 11] = [(0, External), (2, Appending), (3, Internal), (7, ExternWeak), (8, Common), (9, Private), (12, AvailableExternally), (16, Weak), (17, WeakOdr), (18, LinkOnce), (19, LinkOnceOdr)];
-    CODES.into_iter().find(|&(known, _)| known == code).map(|(_, linkage)| linkage).ok_or(Fault::Unsupported("linkage", code))
+    const CODES: [(u64, Linkage); 11] = [
+        (0, External),
+        (2, Appending),
+        (3, Internal),
+        (7, ExternWeak),
+        (8, Common),
+        (9, Private),
+        (12, AvailableExternally),
+        (16, Weak),
+        (17, WeakOdr),
+        (18, LinkOnce),
+        (19, LinkOnceOdr),
+    ];
+    CODES
+        .into_iter()
+        .find(|&(known, _)| known == code)
+        .map(|(_, linkage)| linkage)
+        .ok_or(Fault::Unsupported("linkage", code))
 }
 
 /// The fields after a record's name, with zeros for those that the producer left out.
@@ -79,8 +95,13 @@ impl Pending {
             input.globals[index] = module.add_global(global);
             self.defined.extend(is_defined.then_some(input.globals[index]));
         }
-        let is_defined = |&number: &u64| entry(&input.globals, number).is_ok_and(|id| self.defined.binary_search(id).is_ok());
-        if self.defined.len() == input.bodies.len() && input.labels.keys().all(is_defined) { Ok(()) } else { Err(Fault::Malformed("the bodies do not match the functions")) }
+        let is_defined =
+            |&number: &u64| entry(&input.globals, number).is_ok_and(|id| self.defined.binary_search(id).is_ok());
+        if self.defined.len() == input.bodies.len() && input.labels.keys().all(is_defined) {
+            Ok(())
+        } else {
+            Err(Fault::Malformed("the bodies do not match the functions"))
+        }
     }
 
     fn global(&self, input: &Input, module: &Module, name: String, record: &Record) -> Result<Global> {
@@ -89,11 +110,43 @@ impl Pending {
         let attributes = |index| Ok(optional_entry(&input.attribute_lists, index)?.cloned().unwrap_or_default());
         // Linkage, alignment, section, visibility, thread-local model, unnamed_addr, comdat, dso_local, address space.
         let (kind, common) = match (record.code, fields) {
-            (VARIABLE, [_, bits, _, linkage, align, section, visibility, tls, unnamed, external, _, comdat, list, local, ..]) if is_storable(ty) => {
-                let variable = Variable { initializer: None, constant: bits & 1 != 0, externally_initialized: external != 0, attributes: attributes(list)?.function };
-                (GlobalKind::Variable(variable), [linkage, align, section, visibility, tls, unnamed, comdat, local, bits >> 2])
+            (
+                VARIABLE,
+                [_, bits, _, linkage, align, section, visibility, tls, unnamed, external, _, comdat, list, local, ..],
+            ) if is_storable(ty) => {
+                let variable = Variable {
+                    initializer: None,
+                    constant: bits & 1 != 0,
+                    externally_initialized: external != 0,
+                    attributes: attributes(list)?.function,
+                };
+                (
+                    GlobalKind::Variable(variable),
+                    [linkage, align, section, visibility, tls, unnamed, comdat, local, bits >> 2],
+                )
             }
-            (FUNCTION, [_, convention, is_declaration, linkage, list, align, section, visibility, collector, unnamed, _, _, comdat, _, _, local, space]) if ty.is_function() => {
+            (
+                FUNCTION,
+                [
+                    _,
+                    convention,
+                    is_declaration,
+                    linkage,
+                    list,
+                    align,
+                    section,
+                    visibility,
+                    collector,
+                    unnamed,
+                    _,
+                    _,
+                    comdat,
+                    _,
+                    _,
+                    local,
+                    space,
+                ],
+            ) if ty.is_function() => {
                 let list = attributes(list)?;
                 let function = Function {
                     convention: CallingConvention(convention as u16),
@@ -101,16 +154,25 @@ impl Pending {
                     result_attributes: list.result,
                     param_attributes: list.params,
                     gc: optional_entry(&self.collectors, collector)?.cloned(),
-                    definition: if is_declaration != 0 { Definition::Declaration } else { Definition::Deferred(self.defined.len() as u32) },
+                    definition: if is_declaration != 0 {
+                        Definition::Declaration
+                    } else {
+                        Definition::Deferred(self.defined.len() as u32)
+                    },
                     ..Function::default()
                 };
-                (GlobalKind::Function(Box::new(function)), [linkage, align, section, visibility, 0, unnamed, comdat, local, space])
+                (
+                    GlobalKind::Function(Box::new(function)),
+                    [linkage, align, section, visibility, 0, unnamed, comdat, local, space],
+                )
             }
             (VARIABLE | FUNCTION, _) => return Err(Fault::WRONG_TYPE),
             (code, [_, space, _, linkage, visibility, resolver_local, tls, unnamed, local, ..]) => {
                 let placeholder = Constant { ty: tinsmith_ir::Type::PTR, kind: ConstantKind::Zero };
                 match code {
-                    ALIAS => (GlobalKind::Alias(placeholder), [linkage, 0, 0, visibility, tls, unnamed, 0, local, space]),
+                    ALIAS => {
+                        (GlobalKind::Alias(placeholder), [linkage, 0, 0, visibility, tls, unnamed, 0, local, space])
+                    }
                     _ => (GlobalKind::IFunc(placeholder), [linkage, 0, 0, visibility, 0, 0, 0, resolver_local, space]),
                 }
             }
@@ -150,19 +212,27 @@ impl Pending {
         for (&id, [first, second, third]) in input.globals.iter().zip(operands) {
             match (&mut module[id].kind, first) {
                 (GlobalKind::Variable(variable), initializer) => variable.initializer = initializer,
-                (GlobalKind::Function(function), prologue) => (function.prologue, function.prefix, function.personality) = (prologue, second, third),
-                (GlobalKind::Alias(target) | GlobalKind::IFunc(target), value) => *target = value.ok_or(Fault::BAD_REFERENCE)?,
+                (GlobalKind::Function(function), prologue) => {
+                    (function.prologue, function.prefix, function.personality) = (prologue, second, third)
+                }
+                (GlobalKind::Alias(target) | GlobalKind::IFunc(target), value) => {
+                    *target = value.ok_or(Fault::BAD_REFERENCE)?
+                }
             }
         }
         for fields in &self.global_attachments {
             let (&number, pairs) = fields.split_first().ok_or(Fault::SHORT_RECORD)?;
-            module[*entry(&input.globals, number)?].attachments = input.attachments(None, pairs).collect::<Result<_>>()?;
+            module[*entry(&input.globals, number)?].attachments =
+                input.attachments(None, pairs).collect::<Result<_>>()?;
         }
         for (key, pairs) in &self.function_attachments {
-            module[self.defined[*key as usize]].attachments = input.attachments(Some(*key), pairs).collect::<Result<_>>()?;
+            module[self.defined[*key as usize]].attachments =
+                input.attachments(Some(*key), pairs).collect::<Result<_>>()?;
         }
         for (name, numbers) in self.named_metadata {
-            module.named_metadata.push((name, numbers.iter().map(|&number| input.metadata_id(None, number)).collect::<Result<_>>()?));
+            module
+                .named_metadata
+                .push((name, numbers.iter().map(|&number| input.metadata_id(None, number)).collect::<Result<_>>()?));
         }
         Ok(module)
     }
@@ -171,6 +241,11 @@ impl Pending {
 impl Input {
     /// Decodes pairs of a kind and a node.
     pub(super) fn attachments(&self, function: Option<u32>, pairs: &[u64]) -> impl Iterator<Item = Result<Attachment>> {
-        pairs.as_chunks().0.iter().map(move |[kind, node]| Ok(Attachment { kind: *self.kinds.get(kind).ok_or(Fault::BAD_REFERENCE)?, node: self.metadata_id(function, *node)? }))
+        pairs.as_chunks().0.iter().map(move |[kind, node]| {
+            Ok(Attachment {
+                kind: *self.kinds.get(kind).ok_or(Fault::BAD_REFERENCE)?,
+                node: self.metadata_id(function, *node)?,
+            })
+        })
     }
 }

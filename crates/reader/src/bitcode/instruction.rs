@@ -2,8 +2,8 @@
 
 use smallvec::{SmallVec, smallvec};
 use tinsmith_ir::{
-    Access, AtomicOrdering, BinaryOp, Block, CallInfo, CallingConvention, ConstantKind, Flags, FloatOp, FloatPredicate, IntPredicate, Op,
-    RmwOp, Span, SyncScope, TailKind, Type,
+    Access, AtomicOrdering, BinaryOp, Block, CallInfo, CallingConvention, ConstantKind, Flags, FloatOp, FloatPredicate,
+    IntPredicate, Op, RmwOp, Span, SyncScope, TailKind, Type,
 };
 
 use super::constants::{binary_op, cast_op, flags};
@@ -15,7 +15,6 @@ use crate::limits::is_storable;
 use crate::upgrade;
 
 type Operands = SmallVec<[Operand; 4]>;
-
 
 const INVOKE: u64 = 13;
 const CALL: u64 = 34;
@@ -60,7 +59,8 @@ impl BodyReader<'_> {
 
     fn index_path(&mut self, aggregate: Type, fields: Fields<'_>) -> Result<(Span, Type)> {
         let path: SmallVec<[u32; 4]> = fields.0.iter().map(|&index| index as u32).collect();
-        let member = self.module.types.member_at(aggregate, &path).filter(|_| !path.is_empty()).ok_or(Fault::WRONG_TYPE)?;
+        let member =
+            self.module.types.member_at(aggregate, &path).filter(|_| !path.is_empty()).ok_or(Fault::WRONG_TYPE)?;
         Ok((self.body.index_list(&path), member))
     }
 
@@ -73,8 +73,15 @@ impl BodyReader<'_> {
             // BINOP
             2 => {
                 let ([lhs, rhs], op) = (self.pair(f)?, binary_op(f.next()?)?);
-                let float = [(BinaryOp::Add, FloatOp::Add), (BinaryOp::Sub, FloatOp::Sub), (BinaryOp::Mul, FloatOp::Mul), (BinaryOp::SDiv, FloatOp::Div), (BinaryOp::SRem, FloatOp::Rem)];
-                let float = float.into_iter().filter(|_| types.scalar_of(lhs.ty).is_float()).find(|&(int, _)| int == op);
+                let float = [
+                    (BinaryOp::Add, FloatOp::Add),
+                    (BinaryOp::Sub, FloatOp::Sub),
+                    (BinaryOp::Mul, FloatOp::Mul),
+                    (BinaryOp::SDiv, FloatOp::Div),
+                    (BinaryOp::SRem, FloatOp::Rem),
+                ];
+                let float =
+                    float.into_iter().filter(|_| types.scalar_of(lhs.ty).is_float()).find(|&(int, _)| int == op);
                 allowed = float.map_or(op.allowed_flags(), |_| Flags::FAST);
                 (float.map_or(Op::Binary(op), |(_, op)| Op::FloatBinary(op)), lhs.ty, smallvec![lhs, rhs])
             }
@@ -85,11 +92,17 @@ impl BodyReader<'_> {
                 (Op::Cast(op), ty, smallvec![value])
             }
             // EXTRACTELT
-            6 => self.typed(f).and_then(|vector| Ok((Op::ExtractElement, types.scalar_of(vector.ty), smallvec![vector, self.typed(f)?])))?,
+            6 => self.typed(f).and_then(|vector| {
+                Ok((Op::ExtractElement, types.scalar_of(vector.ty), smallvec![vector, self.typed(f)?]))
+            })?,
             // INSERTELT
             7 => {
                 let vector = self.typed(f)?;
-                (Op::InsertElement, vector.ty, smallvec![vector, self.untyped(f, types.scalar_of(vector.ty))?, self.typed(f)?])
+                (
+                    Op::InsertElement,
+                    vector.ty,
+                    smallvec![vector, self.untyped(f, types.scalar_of(vector.ty))?, self.typed(f)?],
+                )
             }
             // SHUFFLEVEC
             8 => {
@@ -100,7 +113,11 @@ impl BodyReader<'_> {
                 };
                 let lanes: Option<Vec<u32>> = (0..types.member_count(mask.ty)).map(lane).collect();
                 let lanes = lanes.filter(|_| mask.ty.is_vector() && lhs.ty.is_vector()).ok_or(Fault::WRONG_TYPE)?;
-                (Op::ShuffleVector(self.body.index_list(&lanes)), types.with_scalar(mask.ty, types.scalar_of(lhs.ty)), smallvec![lhs, rhs])
+                (
+                    Op::ShuffleVector(self.body.index_list(&lanes)),
+                    types.with_scalar(mask.ty, types.scalar_of(lhs.ty)),
+                    smallvec![lhs, rhs],
+                )
             }
             // RET
             10 => (Op::Ret, Type::VOID, if f.is_empty() { smallvec![] } else { smallvec![self.typed(f)?] }),
@@ -112,7 +129,11 @@ impl BodyReader<'_> {
                 let ty = self.value_type(f)?;
                 let (value, default, cases) = (self.untyped(f, ty)?, f.next()?, f.0.as_chunks().0);
                 let targets = self.targets([default].into_iter().chain(cases.iter().map(|&[_, target]| target)))?;
-                (Op::Switch(targets), Type::VOID, [value].into_iter().chain(cases.iter().map(|&[number, _]| Operand { number, ty })).collect())
+                (
+                    Op::Switch(targets),
+                    Type::VOID,
+                    [value].into_iter().chain(cases.iter().map(|&[number, _]| Operand { number, ty })).collect(),
+                )
             }
             INVOKE | CALL | CALL_BRANCH => return self.call(code, fields),
             // UNREACHABLE
@@ -122,14 +143,22 @@ impl BodyReader<'_> {
                 let (ty, next) = (self.value_type(f)?, self.next_number());
                 let (incoming, rest) = f.0.as_chunks();
                 (allowed, f.0) = (Flags::FAST, rest);
-                let values = incoming.iter().map(|&[distance, _]| Operand { number: next.wrapping_sub(signed(distance)), ty }).collect();
+                let values = incoming
+                    .iter()
+                    .map(|&[distance, _]| Operand { number: next.wrapping_sub(signed(distance)), ty })
+                    .collect();
                 (Op::Phi(self.targets(incoming.iter().map(|&[_, from]| from))?), ty, values)
             }
             // ALLOCA
             19 => {
                 let (allocated, count_type, [number, bits]) = (self.value_type(f)?, self.value_type(f)?, f.array()?);
-                let align = alignment(bits & 0x1f | (bits >> 8 & 7) << 5)?.unwrap_or_else(|| types.preferred_align(allocated));
-                (Op::Alloca(allocated, align), Type::pointer(f.or_zero() as u32 & 0xff_ffff), smallvec![Operand { number, ty: count_type }])
+                let align =
+                    alignment(bits & 0x1f | (bits >> 8 & 7) << 5)?.unwrap_or_else(|| types.preferred_align(allocated));
+                (
+                    Op::Alloca(allocated, align),
+                    Type::pointer(f.or_zero() as u32 & 0xff_ffff),
+                    smallvec![Operand { number, ty: count_type }],
+                )
             }
             // LOAD and LOADATOMIC
             20 | 41 => {
@@ -137,11 +166,15 @@ impl BodyReader<'_> {
                 (Op::Load(access(align, volatile, f.or_zero(), f.or_zero())?), ty, smallvec![address])
             }
             // VAARG
-            23 => self.value_type(f).and_then(|ty| Ok((self.untyped(f, ty)?, self.value_type(f)?))).map(|(list, ty)| (Op::VaArg, ty, smallvec![list]))?,
+            23 => self
+                .value_type(f)
+                .and_then(|ty| Ok((self.untyped(f, ty)?, self.value_type(f)?)))
+                .map(|(list, ty)| (Op::VaArg, ty, smallvec![list]))?,
             // EXTRACTVAL
             26 => {
                 let aggregate = self.typed(f)?;
-                self.index_path(aggregate.ty, *f).map(|(path, member)| (Op::ExtractValue(path), member, smallvec![aggregate]))?
+                self.index_path(aggregate.ty, *f)
+                    .map(|(path, member)| (Op::ExtractValue(path), member, smallvec![aggregate]))?
             }
             // INSERTVAL
             27 => {
@@ -178,7 +211,8 @@ impl BodyReader<'_> {
             39 => (Op::Resume, Type::VOID, smallvec![self.typed(f)?]),
             // GEP
             43 => {
-                let (bits, source, mut operands) = (f.next()?, self.value_type(f)?, Operands::from_slice(&[self.typed(f)?]));
+                let (bits, source, mut operands) =
+                    (f.next()?, self.value_type(f)?, Operands::from_slice(&[self.typed(f)?]));
                 while !f.is_empty() {
                     operands.push(self.typed(f)?);
                 }
@@ -192,14 +226,30 @@ impl BodyReader<'_> {
             }
             // CMPXCHG
             46 => {
-                let (address, [expected, new], [volatile, success, scope, failure, weak, align]) = (self.typed(f)?, self.pair(f)?, f.array()?);
-                let op = Op::CmpXchg { access: access(align, volatile, success, scope)?, failure: ordering(failure)?.ok_or(Fault::BAD_REFERENCE)?, weak: weak != 0 };
-                (op, types.structure(&[Some(new.ty).filter(|ty| ty.is_scalar()).ok_or(Fault::WRONG_TYPE)?, Type::I1], false), smallvec![address, expected, new])
+                let (address, [expected, new], [volatile, success, scope, failure, weak, align]) =
+                    (self.typed(f)?, self.pair(f)?, f.array()?);
+                let op = Op::CmpXchg {
+                    access: access(align, volatile, success, scope)?,
+                    failure: ordering(failure)?.ok_or(Fault::BAD_REFERENCE)?,
+                    weak: weak != 0,
+                };
+                (
+                    op,
+                    types.structure(
+                        &[Some(new.ty).filter(|ty| ty.is_scalar()).ok_or(Fault::WRONG_TYPE)?, Type::I1],
+                        false,
+                    ),
+                    smallvec![address, expected, new],
+                )
             }
             // LANDINGPAD
             47 => {
                 let (ty, [cleanup, count]) = (self.value_type(f)?, f.array()?);
-                (Op::LandingPad { cleanup: cleanup != 0 }, ty, (0..count).map(|_| f.next().and_then(|_| self.typed(f))).collect::<Result<_>>()?)
+                (
+                    Op::LandingPad { cleanup: cleanup != 0 },
+                    ty,
+                    (0..count).map(|_| f.next().and_then(|_| self.typed(f))).collect::<Result<_>>()?,
+                )
             }
             // UNOP
             56 => {
@@ -211,8 +261,13 @@ impl BodyReader<'_> {
             58 => self.typed(f).map(|value| (Op::Freeze, value.ty, smallvec![value]))?,
             // ATOMICRMW
             59 => {
-                let (address, value, [op, volatile, order, scope, align]) = (self.typed(f)?, self.typed(f)?, f.array()?);
-                (Op::AtomicRmw(rmw_op(op)?, access(align, volatile, order, scope)?), value.ty, smallvec![address, value])
+                let (address, value, [op, volatile, order, scope, align]) =
+                    (self.typed(f)?, self.typed(f)?, f.array()?);
+                (
+                    Op::AtomicRmw(rmw_op(op)?, access(align, volatile, order, scope)?),
+                    value.ty,
+                    smallvec![address, value],
+                )
             }
             _ => return Err(Fault::Unsupported("instruction record", code)),
         };
@@ -225,7 +280,10 @@ impl BodyReader<'_> {
         let (list, bits) = (optional_entry(&input.attribute_lists, f.next()?)?, f.next()?);
         let has = |bit: u32| code == CALL && bits >> bit & 1 != 0;
         let fast_math = flags(Flags::FAST, if has(17) { f.next()? } else { 0 });
-        let tail = [(14, TailKind::MustTail), (16, TailKind::NoTail), (0, TailKind::Tail)].into_iter().find(|&(bit, _)| has(bit)).map(|(_, kind)| kind);
+        let tail = [(14, TailKind::MustTail), (16, TailKind::NoTail), (0, TailKind::Tail)]
+            .into_iter()
+            .find(|&(bit, _)| has(bit))
+            .map(|(_, kind)| kind);
         let convention = CallingConvention((bits >> u32::from(code != INVOKE)) as u16 & 0x3ff);
         let targets: SmallVec<[u64; 2]> = match code {
             INVOKE => f.take(2)?.into(),
@@ -242,17 +300,24 @@ impl BodyReader<'_> {
             operands.push(self.typed(f)?);
         }
 
-        let intrinsic = entry(&input.globals, callee.number).ok().and_then(|&id| self.module[id].as_function()?.intrinsic);
+        let intrinsic =
+            entry(&input.globals, callee.number).ok().and_then(|&id| self.module[id].as_function()?.intrinsic);
         if let Some(kind) = intrinsic.and_then(upgrade::debug_kind).filter(|_| code == CALL) {
-            let record = self.describe(kind, &operands[1..].iter().map(|operand| operand.number).collect::<Vec<_>>(), None)?;
+            let record =
+                self.describe(kind, &operands[1..].iter().map(|operand| operand.number).collect::<Vec<_>>(), None)?;
             self.waiting.push(record);
             return Ok(());
         }
-        let mut arg_attributes: SmallVec<[_; 8]> = list.iter().flat_map(|list| &list.params).take(operands.len() - 1).cloned().collect();
+        let mut arg_attributes: SmallVec<[_; 8]> =
+            list.iter().flat_map(|list| &list.params).take(operands.len() - 1).cloned().collect();
         arg_attributes.resize(operands.len() - 1, Default::default());
         let bundles = self.bundles.drain(..).map(|(bundle, more)| (operands.extend(more), bundle).1).collect();
-        let (attributes, result_attributes) = list.map(|list| (list.function.clone(), list.result.clone())).unwrap_or_default();
-        let site = self.body.call_site(CallInfo { function_type, convention, tail, intrinsic, attributes, result_attributes, bundles }, &arg_attributes);
+        let (attributes, result_attributes) =
+            list.map(|list| (list.function.clone(), list.result.clone())).unwrap_or_default();
+        let site = self.body.call_site(
+            CallInfo { function_type, convention, tail, intrinsic, attributes, result_attributes, bundles },
+            &arg_attributes,
+        );
         let op = match code {
             INVOKE => Op::Invoke(site, self.targets(targets)?),
             CALL_BRANCH => Op::CallBr(site, self.targets(targets)?),

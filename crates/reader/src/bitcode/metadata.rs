@@ -3,8 +3,8 @@
 //! A function numbers its own metadata on from the module's, so a number means something only with its function.
 
 use cranelift_entity::EntityRef;
-use tinsmith_ir::{Metadata, MetadataId, MetadataNode, Module, sign_extend};
 use tinsmith_ir::debug::SourceLocation;
+use tinsmith_ir::{Metadata, MetadataId, MetadataNode, Module, sign_extend};
 
 use super::constants::Constants;
 use super::debug_fields::{self, Form, number};
@@ -51,7 +51,11 @@ impl Table {
 
     /// Notes a record of the block that the next [`close_block`](Self::close_block) is about.
     pub fn add(&mut self, code: u64, bit: usize) {
-        self.entries.push(Entry::Record { code: code.try_into().unwrap_or(0), bit: bit as u32, scope: self.homes.len() as u32 });
+        self.entries.push(Entry::Record {
+            code: code.try_into().unwrap_or(0),
+            bit: bit as u32,
+            scope: self.homes.len() as u32,
+        });
     }
 
     pub fn close_block(&mut self, scope: Scope, function: Option<u32>) {
@@ -66,7 +70,8 @@ impl Table {
         }
         // The blob holds every length, and then all the characters.
         let [count, offset] = Fields(&record.fields).array()?;
-        let (mut lengths, mut start) = (Cursor::new(bytes, 8 * record.blob.start), (record.blob.start as u64).saturating_add(offset));
+        let (mut lengths, mut start) =
+            (Cursor::new(bytes, 8 * record.blob.start), (record.blob.start as u64).saturating_add(offset));
         for _ in 0..count.min(2 * record.blob.len() as u64) {
             let length = lengths.variable(6);
             let end = start.checked_add(length).filter(|&end| end <= record.blob.end as u64).ok_or(Fault::TRUNCATED)?;
@@ -86,7 +91,9 @@ impl Input {
     /// The id of the metadata that `function`, or the module, calls `number`.
     #[inline]
     pub(super) fn metadata_id(&self, function: Option<u32>, number: u64) -> Result<MetadataId> {
-        let Some(own) = number.checked_sub(self.metadata.module_count.into()) else { return Ok(MetadataId::new(number as usize)) };
+        let Some(own) = number.checked_sub(self.metadata.module_count.into()) else {
+            return Ok(MetadataId::new(number as usize));
+        };
         let body = function.map(|key| &self.bodies[key as usize]).filter(|body| own < body.metadata_count.into());
         Ok(MetadataId::new(body.ok_or(Fault::BAD_REFERENCE)?.first_metadata as usize + own as usize))
     }
@@ -96,14 +103,25 @@ impl Input {
         let Entry::Record { code, bit, scope } = self.metadata.entries[index] else { return Ok(None) };
         let home = entry(&self.metadata.homes, scope.into())?;
         let record = Cursor::new(&self.bytes, bit as usize).record(&home.scope)?;
-        Ok(Some((if u64::from(code) == INSTRUCTION_LOCATION { Record { code: INSTRUCTION_LOCATION, ..record } } else { record }, home.function)))
+        Ok(Some((
+            if u64::from(code) == INSTRUCTION_LOCATION {
+                Record { code: INSTRUCTION_LOCATION, ..record }
+            } else {
+                record
+            },
+            home.function,
+        )))
     }
 
     /// A reference to `id`. Strings, constants and expressions stand in place, as they do in text.
     pub(super) fn operand(&self, module: &Module, id: MetadataId) -> Result<Metadata> {
         match self.metadata.entries[id.index()] {
-            Entry::String { start, length } => Ok(Metadata::String(self.bytes[start as usize..][..length as usize].into())),
-            Entry::Record { code, .. } if u64::from(code) == EXPRESSION => Ok(Metadata::Inline(Box::new(self.node(module, id.index())?))),
+            Entry::String { start, length } => {
+                Ok(Metadata::String(self.bytes[start as usize..][..length as usize].into()))
+            }
+            Entry::Record { code, .. } if u64::from(code) == EXPRESSION => {
+                Ok(Metadata::Inline(Box::new(self.node(module, id.index())?)))
+            }
             Entry::Record { code, .. } if u64::from(code) == VALUE => {
                 let (record, _) = self.metadata_record(id.index())?.ok_or(Fault::BAD_REFERENCE)?;
                 Ok(Metadata::Constant(Constants::new(self, module, None).get(Fields(&record.fields).array::<2>()?[1])?))
@@ -116,17 +134,28 @@ impl Input {
         let Some((record, function)) = self.metadata_record(index)? else { return Ok(None) };
         let [line, column, scope, inlined_at] = match (record.code, &*record.fields) {
             (LOCATION, &[_, line, column, scope, inlined_at, ..]) => [line, column, scope, inlined_at],
-            (INSTRUCTION_LOCATION, &[line, column, scope, inlined_at, ..]) => [line, column, scope.wrapping_sub(1), inlined_at],
+            (INSTRUCTION_LOCATION, &[line, column, scope, inlined_at, ..]) => {
+                [line, column, scope.wrapping_sub(1), inlined_at]
+            }
             _ => return Ok(None),
         };
         let inlined_at = inlined_at.checked_sub(1).map(|number| self.metadata_id(function, number)).transpose()?;
-        Ok(Some(SourceLocation { line: line as u32, column: column as u32, scope: self.metadata_id(function, scope)?, inlined_at }))
+        Ok(Some(SourceLocation {
+            line: line as u32,
+            column: column as u32,
+            scope: self.metadata_id(function, scope)?,
+            inlined_at,
+        }))
     }
 
     /// The node `index`; an empty tuple for what is not a node.
     pub(super) fn node(&self, module: &Module, index: usize) -> Result<MetadataNode> {
         let Some((record, function)) = self.metadata_record(index)? else { return Ok(MetadataNode::default()) };
-        let reference = |field: u64| field.checked_sub(1).map_or(Ok(Metadata::Null), |number| self.operand(module, self.metadata_id(function, number)?));
+        let reference = |field: u64| {
+            field
+                .checked_sub(1)
+                .map_or(Ok(Metadata::Null), |number| self.operand(module, self.metadata_id(function, number)?))
+        };
         let mut fields = Fields(&record.fields);
         match record.code {
             VALUE | ARGUMENT_LIST => return Ok(MetadataNode::default()),
@@ -137,7 +166,8 @@ impl Input {
             _ => {}
         }
         let head = fields.next()?;
-        let mut node = MetadataNode { distinct: head & 1 != 0 && record.code != INSTRUCTION_LOCATION, ..MetadataNode::default() };
+        let mut node =
+            MetadataNode { distinct: head & 1 != 0 && record.code != INSTRUCTION_LOCATION, ..MetadataNode::default() };
         let kind = match record.code {
             LOCATION | INSTRUCTION_LOCATION => {
                 let location = self.location(index)?.ok_or(Fault::SHORT_RECORD)?;
@@ -156,16 +186,34 @@ impl Input {
                 let bits = fields.0.iter().take(2).rev().fold(0, |bits, &word| bits << 64 | u128::from(signed(word)));
                 let spare = 128 - width.clamp(1, 128) as u32;
                 let value = (bits << spare).cast_signed() >> spare;
-                field(&mut node, "name", reference(name).map(|name| if name == Metadata::Null { Metadata::String([].into()) } else { name })?);
-                field(&mut node, "value", Metadata::Number { magnitude: if is_unsigned { bits } else { value.unsigned_abs() }, negative: !is_unsigned && value < 0 });
+                field(
+                    &mut node,
+                    "name",
+                    reference(name)
+                        .map(|name| if name == Metadata::Null { Metadata::String([].into()) } else { name })?,
+                );
+                field(
+                    &mut node,
+                    "value",
+                    Metadata::Number {
+                        magnitude: if is_unsigned { bits } else { value.unsigned_abs() },
+                        negative: !is_unsigned && value < 0,
+                    },
+                );
                 is_unsigned.then(|| field(&mut node, "isUnsigned", debug_fields::spell(Form::Bool, 1)));
                 "DIEnumerator"
             }
             code => {
                 let (kind, layout) = debug_fields::layout(code).ok_or(Fault::Unsupported("metadata record", code))?;
-                for (&(name, form), &value) in layout.iter().zip(fields.0).filter(|&(&(name, form), &value)| form != Form::Skip && (value != 0 || name.ends_with('!'))) {
+                for (&(name, form), &value) in layout
+                    .iter()
+                    .zip(fields.0)
+                    .filter(|&(&(name, form), &value)| form != Form::Skip && (value != 0 || name.ends_with('!')))
+                {
                     let value = match form {
-                        Form::Reference if value == 0 && matches!(name, "name!" | "filename!" | "directory!") => Metadata::String([].into()),
+                        Form::Reference if value == 0 && matches!(name, "name!" | "filename!" | "directory!") => {
+                            Metadata::String([].into())
+                        }
                         Form::Reference => reference(value)?,
                         Form::Bound => bound(reference(value)?, true),
                         Form::Size(bit) if head & bit != 0 => bound(reference(value)?, false),
@@ -175,7 +223,8 @@ impl Input {
                         field(&mut node, name.trim_end_matches('!'), value);
                     }
                 }
-                (code == NAMESPACE && head & 2 != 0).then(|| field(&mut node, "exportSymbols", debug_fields::spell(Form::Bool, 1)));
+                (code == NAMESPACE && head & 2 != 0)
+                    .then(|| field(&mut node, "exportSymbols", debug_fields::spell(Form::Bool, 1)));
                 kind
             }
         };
@@ -187,7 +236,9 @@ impl Input {
 fn bound(value: Metadata, is_signed: bool) -> Metadata {
     let Metadata::Constant(constant) = &value else { return value };
     match constant.as_int().zip(constant.ty.int_bits()).map(|(bits, width)| (bits, sign_extend(bits, width))) {
-        Some((_, signed @ ..0)) if is_signed => Metadata::Number { magnitude: signed.unsigned_abs().into(), negative: true },
+        Some((_, signed @ ..0)) if is_signed => {
+            Metadata::Number { magnitude: signed.unsigned_abs().into(), negative: true }
+        }
         Some((bits, _)) => number(bits),
         None => value,
     }

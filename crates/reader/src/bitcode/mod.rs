@@ -121,10 +121,13 @@ impl Input {
 
     #[cold]
     fn diagnose(&self, place: &str, fault: Fault) -> Diagnostic {
-        let producer = if self.producer.is_empty() { String::new() } else { format!(" from {}", self.producer.escape_debug()) };
+        let producer =
+            if self.producer.is_empty() { String::new() } else { format!(" from {}", self.producer.escape_debug()) };
         let what = match fault {
             Fault::Malformed(what) => format!("malformed bitcode{producer}: {what}"),
-            Fault::Unsupported(kind, code) => format!("the bitcode{producer} uses {kind} {code}, which is not supported"),
+            Fault::Unsupported(kind, code) => {
+                format!("the bitcode{producer} uses {kind} {code}, which is not supported")
+            }
             Fault::Limit(what, limit) => format!("{what} is past the limit of {limit}"),
         };
         Diagnostic::new(format!("{}: {place}{what}", self.file), None)
@@ -133,7 +136,8 @@ impl Input {
 
 impl Source for Input {
     fn read_body(&self, module: &Module, function: GlobalId, key: u32) -> Result<Body, Diagnostic> {
-        function::read(self, module, function, key).map_err(|fault| self.diagnose(&format!("in function '{}': ", module[function].name), fault))
+        function::read(self, module, function, key)
+            .map_err(|fault| self.diagnose(&format!("in function '{}': ", module[function].name), fault))
     }
 
     fn read_metadata(&self, module: &Module, id: MetadataId) -> Result<MetadataNode, Diagnostic> {
@@ -164,7 +168,9 @@ pub fn read(name: &str, mut bytes: Vec<u8>, options: ReadOptions) -> Result<Modu
         false => Err(Fault::Limit("the size in bytes", SIZE_LIMIT as u64)),
     };
     input.bytes = bytes;
-    let mut module = module.and_then(|(module, pending)| pending.finish(&input, module)).map_err(|fault| input.diagnose("", fault))?;
+    let mut module = module
+        .and_then(|(module, pending)| pending.finish(&input, module))
+        .map_err(|fault| input.diagnose("", fault))?;
     module.set_source(Arc::new(input));
     Ok(module)
 }

@@ -27,17 +27,30 @@ pub fn read(input: &mut Input, bytes: &[u8]) -> Result<(Module, Pending)> {
         return Err(Fault::Malformed("the wrapper holds no bitcode"));
     }
     let (module, cursor) = (Module::new(&input.file), Cursor::new(bytes, 8 * MAGIC.len()));
-    let mut this = Reader { input, bytes, cursor, info: BlockInfo::default(), module, groups: Groups::default(), pending: Pending::default() };
+    let mut this = Reader {
+        input,
+        bytes,
+        cursor,
+        info: BlockInfo::default(),
+        module,
+        groups: Groups::default(),
+        pending: Pending::default(),
+    };
     let (mut scope, mut record, mut has_module) = (Scope::top_level(), Record::default(), false);
     // Containers may pad the file, so reading stops at the string table.
     loop {
         let Item::Block(block) = this.cursor.next(&mut scope, &mut record)? else { return Err(Fault::TRUNCATED) };
         match block.id {
-            block::IDENTIFICATION => this.records(&block, |this, record| text(&record.fields).map(|name| _ = (record.code == 1).then(|| this.input.producer = name)))?,
+            block::IDENTIFICATION => this.records(&block, |this, record| {
+                text(&record.fields).map(|name| _ = (record.code == 1).then(|| this.input.producer = name))
+            })?,
             block::MODULE if has_module => return Err(Fault::Malformed("the file holds several modules")),
             block::MODULE => has_module = this.module_block(&block).map(|()| true)?,
             block::STRINGS if has_module => {
-                this.records(&block, |this, record| Ok(this.pending.strings = record.blob.clone()))?;
+                this.records(&block, |this, record| {
+                    this.pending.strings = record.blob.clone();
+                    Ok(())
+                })?;
                 break;
             }
             _ => this.cursor.skip(&block),
@@ -50,7 +63,11 @@ pub fn read(input: &mut Input, bytes: &[u8]) -> Result<(Module, Pending)> {
 }
 
 impl Reader<'_> {
-    fn scoped_records(&mut self, block: &Block, mut visit: impl FnMut(&mut Self, &Record) -> Result<()>) -> Result<Scope> {
+    fn scoped_records(
+        &mut self,
+        block: &Block,
+        mut visit: impl FnMut(&mut Self, &Record) -> Result<()>,
+    ) -> Result<Scope> {
         let (mut cursor, info) = (self.cursor, std::mem::take(&mut self.info));
         let scope = cursor.each_record(block, &info, |record| visit(self, record));
         (self.cursor, self.info) = (cursor, info);
@@ -80,7 +97,10 @@ impl Reader<'_> {
                 version => return Err(Fault::Unsupported("format version", version)),
             },
             2 => self.module.triple = string()?,
-            3 => self.module.types.set_data_layout(string()?.parse().map_err(|_| Fault::Malformed("the data layout is invalid"))?),
+            3 => self
+                .module
+                .types
+                .set_data_layout(string()?.parse().map_err(|_| Fault::Malformed("the data layout is invalid"))?),
             4 => self.module.assembly = string()?,
             5 => self.pending.sections.push(string()?),
             11 => self.pending.collectors.push(string()?),
@@ -101,15 +121,22 @@ impl Reader<'_> {
                 self.input.types = reader.table;
                 Ok(())
             }
-            block::ATTRIBUTE_GROUPS => self.records(block, |this, record| attributes::group(&this.input.types, Fields(&record.fields)).map(|group| this.groups.extend([group]))),
-            block::ATTRIBUTE_LISTS => self.records(block, |this, record| attributes::list(&this.groups, &record.fields).map(|list| this.input.attribute_lists.push(list))),
-            block::BUNDLE_TAGS => self.records(block, |this, record| text(&record.fields).map(|tag| this.input.bundle_tags.push(tag.into()))),
+            block::ATTRIBUTE_GROUPS => self.records(block, |this, record| {
+                attributes::group(&this.input.types, Fields(&record.fields)).map(|group| this.groups.extend([group]))
+            }),
+            block::ATTRIBUTE_LISTS => self.records(block, |this, record| {
+                attributes::list(&this.groups, &record.fields).map(|list| this.input.attribute_lists.push(list))
+            }),
+            block::BUNDLE_TAGS => self
+                .records(block, |this, record| text(&record.fields).map(|tag| this.input.bundle_tags.push(tag.into()))),
             block::METADATA_KINDS => self.records(block, |this, record| {
                 let mut fields = Fields(&record.fields);
                 this.input.kinds.insert(fields.next()?, this.module.metadata_kind(&text(fields.0)?));
                 Ok(())
             }),
-            block::CONSTANTS => self.records(block, |this, record| this.note_label(record).and_then(|()| this.input.constants.add(&this.input.types, record))),
+            block::CONSTANTS => self.records(block, |this, record| {
+                this.note_label(record).and_then(|()| this.input.constants.add(&this.input.types, record))
+            }),
             block::METADATA if self.input.bodies.is_empty() => {
                 self.metadata_block(block, None)?;
                 self.input.metadata.module_count = self.input.metadata.len() as u32;
@@ -156,7 +183,8 @@ impl Reader<'_> {
     /// Finds what others need to know about a body without building it: metadata, labels and its own attachments.
     fn skim_function(&mut self, block: &Block) -> Result<()> {
         let (key, first_metadata) = (self.input.bodies.len() as u32, self.input.metadata.len() as u32);
-        let (start, mut scope, mut record) = (self.cursor.position, Cursor::enter(block, &self.info), Record::default());
+        let (start, mut scope, mut record) =
+            (self.cursor.position, Cursor::enter(block, &self.info), Record::default());
         let (opening_scope, mut locations, mut records) = (scope.clone(), Vec::new(), 0);
         loop {
             match self.cursor.next(&mut scope, &mut record)? {
@@ -167,7 +195,9 @@ impl Reader<'_> {
                 Item::Block(inner) if inner.id == block::ATTACHMENTS => {
                     // Those of the function itself come first, and name no instruction.
                     let mut inner_scope = Cursor::enter(&inner, &self.info);
-                    if matches!(self.cursor.next(&mut inner_scope, &mut record)?, Item::Record) && record.fields.len().is_multiple_of(2) {
+                    if matches!(self.cursor.next(&mut inner_scope, &mut record)?, Item::Record)
+                        && record.fields.len().is_multiple_of(2)
+                    {
                         self.pending.function_attachments.push((key, record.fields.clone()));
                     }
                     self.cursor.skip(&inner);
@@ -179,7 +209,14 @@ impl Reader<'_> {
         let first_location = self.input.metadata.len() as u32;
         locations.into_iter().for_each(|bit| self.input.metadata.add(INSTRUCTION_LOCATION, bit));
         self.input.metadata.close_block(scope, Some(key));
-        self.input.bodies.push(DeferredBody { start, scope: opening_scope, first_metadata, metadata_count: first_location - first_metadata, first_location, records });
+        self.input.bodies.push(DeferredBody {
+            start,
+            scope: opening_scope,
+            first_metadata,
+            metadata_count: first_location - first_metadata,
+            first_location,
+            records,
+        });
         Ok(())
     }
 }

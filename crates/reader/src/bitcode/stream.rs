@@ -140,7 +140,10 @@ impl<'a> Cursor<'a> {
                     width @ 2..=32 => Ok(Field::Variable(width as u32)),
                     _ => Err(Fault::Malformed("a field of an abbreviation has an invalid width")),
                 },
-                kind => [Field::Array, Field::Char6, Field::Blob].get(kind.wrapping_sub(3) as usize).copied().ok_or(Fault::Malformed("an abbreviation is invalid")),
+                kind => [Field::Array, Field::Char6, Field::Blob]
+                    .get(kind.wrapping_sub(3) as usize)
+                    .copied()
+                    .ok_or(Fault::Malformed("an abbreviation is invalid")),
             },
         };
         (0..count).map(field).collect()
@@ -180,7 +183,8 @@ impl<'a> Cursor<'a> {
 
     /// Reads the record that an earlier pass over its block found here.
     pub fn record(&mut self, scope: &Scope) -> Result<Record> {
-        let (mut record, id) = (Record { fields: Vec::with_capacity(24), ..Record::default() }, self.fixed(scope.id_width));
+        let (mut record, id) =
+            (Record { fields: Vec::with_capacity(24), ..Record::default() }, self.fixed(scope.id_width));
         self.fields(id, scope, &mut record).map(|()| record)
     }
 
@@ -220,7 +224,12 @@ impl<'a> Cursor<'a> {
     }
 
     /// Calls `visit` on each record of `block`, skipping any blocks in it. Returns the block's final scope.
-    pub fn each_record(&mut self, block: &Block, info: &BlockInfo, mut visit: impl FnMut(&Record) -> Result<()>) -> Result<Scope> {
+    pub fn each_record(
+        &mut self,
+        block: &Block,
+        info: &BlockInfo,
+        mut visit: impl FnMut(&Record) -> Result<()>,
+    ) -> Result<Scope> {
         let (mut scope, mut record) = (Cursor::enter(block, info), Record::default());
         loop {
             match self.next(&mut scope, &mut record)? {

@@ -40,19 +40,28 @@ impl TypeReader {
             7 => Type::int(bounded("an integer's width", fields.next()?, 1..=Type::MAX_INT_BITS)?),
             8 => pointer(record.fields.get(1).copied().unwrap_or(0))?,
             10 => Type::HALF,
-            11 => fields.array().and_then(|[len, element]| Ok(types.array(self.checked(element, is_storable)?, len)))?,
+            11 => {
+                fields.array().and_then(|[len, element]| Ok(types.array(self.checked(element, is_storable)?, len)))?
+            }
             12 => {
-                let (len, element) = (bounded("a vector's length", fields.next()?, 1..=Type::MAX_VECTOR_LEN)?, self.checked(fields.next()?, Type::is_scalar)?);
+                let (len, element) = (
+                    bounded("a vector's length", fields.next()?, 1..=Type::MAX_VECTOR_LEN)?,
+                    self.checked(fields.next()?, Type::is_scalar)?,
+                );
                 if fields.or_zero() != 0 { types.scalable_vector(element, len) } else { types.vector(element, len) }
             }
             13 => Type::float(FloatKind::X86Fp80),
             14 => Type::float(FloatKind::Fp128),
             15 => Type::float(FloatKind::PpcFp128),
             16 => Type::METADATA,
-            18 => fields.next().and_then(|packed| Ok(types.structure(&self.list(fields.0, is_storable)?, packed != 0)))?,
+            18 => {
+                fields.next().and_then(|packed| Ok(types.structure(&self.list(fields.0, is_storable)?, packed != 0)))?
+            }
             19 => return text(fields.0).map(|name| self.name = name),
             code @ (6 | 20) => {
-                let name = Some(std::mem::take(&mut self.name)).filter(|name| !name.is_empty()).unwrap_or_else(|| self.table.len().to_string());
+                let name = Some(std::mem::take(&mut self.name))
+                    .filter(|name| !name.is_empty())
+                    .unwrap_or_else(|| self.table.len().to_string());
                 let (ty, packed) = (types.named_struct(&name), fields.next()? != 0);
                 if self.depths.contains_key(&ty) {
                     return Err(Fault::Malformed("a struct is defined twice"));
@@ -63,8 +72,17 @@ impl TypeReader {
                 ty
             }
             21 => {
-                let (variadic, result) = (fields.next()? != 0, self.checked(fields.next()?, |ty| !ty.is_function() && !matches!(ty, Type::LABEL | Type::METADATA))?);
-                types.function(result, &self.list(fields.0, |ty| !ty.is_function() && !matches!(ty, Type::LABEL | Type::VOID))?, variadic)
+                let (variadic, result) = (
+                    fields.next()? != 0,
+                    self.checked(fields.next()?, |ty| {
+                        !ty.is_function() && !matches!(ty, Type::LABEL | Type::METADATA)
+                    })?,
+                );
+                types.function(
+                    result,
+                    &self.list(fields.0, |ty| !ty.is_function() && !matches!(ty, Type::LABEL | Type::VOID))?,
+                    variadic,
+                )
             }
             22 => Type::TOKEN,
             23 => Type::float(FloatKind::BFloat),

@@ -36,7 +36,8 @@ impl Parser<'_> {
                 // LLVM reads a group that is never defined as empty.
                 let group = self.input.names.attribute_groups.get(&self.take().number);
                 set.merge(group.unwrap_or(&AttributeSet::EMPTY));
-            } else if upgrade::memory_attribute(&mut set, self.word()) { self.advance();
+            } else if upgrade::memory_attribute(&mut set, self.word()) {
+                self.advance();
             } else if self.word() == "align" && self.peek().kind != Kind::Equals
                 || !matches!(self.token.kind, Kind::Word | Kind::String)
                 || !self.attribute(&mut set)?

@@ -1,9 +1,7 @@
 //! Calls, and the debug records that older producers write as calls.
 
 use smallvec::SmallVec;
-use tinsmith_ir::{
-    Bundle, CallInfo, DebugKind, DebugRecord, Flags, Metadata, MetadataKind, Op, TailKind, Type, Value,
-};
+use tinsmith_ir::{Bundle, CallInfo, DebugKind, DebugRecord, Flags, Metadata, MetadataKind, Op, TailKind, Type, Value};
 
 use super::Result;
 use super::function::{FunctionParser, Parsed};

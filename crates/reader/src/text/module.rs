@@ -2,8 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use tinsmith_ir::{
-    Comdat, ComdatSelection, Global, GlobalId, GlobalKind, MAX_NESTING, Module, Position, Type,  
-    Variable,
+    Comdat, ComdatSelection, Global, GlobalId, GlobalKind, MAX_NESTING, Module, Position, Type, Variable,
 };
 
 use super::lexer::{self, Kind, Token};

@@ -39,8 +39,7 @@ fn expand(words: &[OsString], depth: u32, expanded: &mut Vec<OsString>) -> Resul
         if depth == RESPONSE_DEPTH_LIMIT {
             return Err(format!("{path}: response files nest deeper than the limit of {RESPONSE_DEPTH_LIMIT}").into());
         }
-        let words = shlex::split(&read_text(path)?)
-            .ok_or_else(|| format!("{path}: a quote is not closed"))?;
+        let words = shlex::split(&read_text(path)?).ok_or_else(|| format!("{path}: a quote is not closed"))?;
         expand(&words.into_iter().map(OsString::from).collect::<Vec<_>>(), depth + 1, expanded)?;
     }
     Ok(())

@@ -32,7 +32,8 @@ const BLOCK_FUNCTIONS: [&str; 5] = ["memcpy", "memmove", "memset", "memcmp", "bc
 
 /// The arguments of `compile` that do what `words` ask; `None` if they ask for help.
 pub fn translate(words: &[OsString]) -> Result<Option<Vec<OsString>>> {
-    let mut translated: Vec<OsString> = ["-mcpu=generic", "-bpf-disable-trap-unreachable", "-strip-debug"].map(OsString::from).into();
+    let mut translated: Vec<OsString> =
+        ["-mcpu=generic", "-bpf-disable-trap-unreachable", "-strip-debug"].map(OsString::from).into();
     let (mut words, mut exports, mut has_output) = (words.iter().cloned(), Vec::new(), false);
     while let Some(word) = words.next() {
         let Some(option) = word.to_str().filter(|word| word.starts_with('-')) else {
@@ -40,10 +41,13 @@ pub fn translate(words: &[OsString]) -> Result<Option<Vec<OsString>>> {
             continue;
         };
         let (name, attached) = match option.split_at_checked(2) {
-            Some((short @ ("-O" | "-L" | "-o"), rest)) if !rest.is_empty() => (short, Some(rest.trim_start_matches('='))),
+            Some((short @ ("-O" | "-L" | "-o"), rest)) if !rest.is_empty() => {
+                (short, Some(rest.trim_start_matches('=')))
+            }
             _ => option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value))),
         };
-        let mut value = || attached.map(OsString::from).or_else(|| words.next()).ok_or_else(|| format!("{name} needs a value"));
+        let mut value =
+            || attached.map(OsString::from).or_else(|| words.next()).ok_or_else(|| format!("{name} needs a value"));
         let renamed = |new: &str, value: OsString| vec![new.into(), value];
         let text = |value: OsString| value.to_string_lossy().into_owned();
         translated.extend(match name {
@@ -62,15 +66,21 @@ pub fn translate(words: &[OsString]) -> Result<Option<Vec<OsString>>> {
             "--btf" => vec!["-strip-debug=false".into()],
             "--allow-bpf-trap" => vec!["-bpf-disable-trap-unreachable=false".into()],
             "--ignore-inline-never" => vec!["-ignore-noinline".into()],
-            "--llvm-args" => text(value()?).split([',', ' ']).filter(|option| !option.is_empty()).map(OsString::from).collect(),
+            "--llvm-args" => {
+                text(value()?).split([',', ' ']).filter(|option| !option.is_empty()).map(OsString::from).collect()
+            }
             "--export" | "--export-symbols" => {
                 let list = text(value()?);
-                let names = if name == "--export" { list.replace(',', "\n") } else { super::arguments::read_text(&list)? };
-                exports.extend(names.split_whitespace().filter(|name| !BLOCK_FUNCTIONS.contains(name)).map(str::to_owned));
+                let names =
+                    if name == "--export" { list.replace(',', "\n") } else { super::arguments::read_text(&list)? };
+                exports
+                    .extend(names.split_whitespace().filter(|name| !BLOCK_FUNCTIONS.contains(name)).map(str::to_owned));
                 Vec::new()
             }
             "-L" | "--dump-module" | "--log-file" | "--log-level" | "--fatal-errors" => value().map(|_| Vec::new())?,
-            "--debug" | "--unroll-loops" | "--disable-expand-memcpy-in-order" | "--disable-memory-builtins" => Vec::new(),
+            "--debug" | "--unroll-loops" | "--disable-expand-memcpy-in-order" | "--disable-memory-builtins" => {
+                Vec::new()
+            }
             _ => return Err(format!("unknown option '{name}'; 'tinsmith bpf-linker --help' lists them").into()),
         });
     }

@@ -46,49 +46,73 @@ fn is_malformed(module: &Module) -> bool {
 
 impl<'a> Job<'a> {
     pub fn new(targets: &'a [&'a TargetInfo], arguments: Arguments, streams: &mut Streams<'_>) -> Result<Self> {
-let read = |path: &PathBuf| {
-let name = path.display().to_string();
-std::fs::read(path).map_err(|error| format!("{name}: {error}")).map(|contents| (name, contents)) };
-let mut files: Vec<_> = arguments.inputs.iter().map(read).collect::<Result<_, _>>()?;
-if files.is_empty() {
-let mut contents = Vec::new();
-if !arguments.has("print-passes") && !arguments.has("print-pipeline-passes") {
-streams.input.read_to_end(&mut contents).map_err(|error| format!("<stdin>: {error}"))?; }
-files.push(("<stdin>".to_owned(), contents)); }
-Ok(Job { targets, arguments, files })
-}
+        let read = |path: &PathBuf| {
+            let name = path.display().to_string();
+            std::fs::read(path).map_err(|error| format!("{name}: {error}")).map(|contents| (name, contents))
+        };
+        let mut files: Vec<_> = arguments.inputs.iter().map(read).collect::<Result<_, _>>()?;
+        if files.is_empty() {
+            let mut contents = Vec::new();
+            if !arguments.has("print-passes") && !arguments.has("print-pipeline-passes") {
+                streams.input.read_to_end(&mut contents).map_err(|error| format!("<stdin>: {error}"))?;
+            }
+            files.push(("<stdin>".to_owned(), contents));
+        }
+        Ok(Job { targets, arguments, files })
+    }
 
-/// Reads the input, and links it if there are several or if some symbols are to be hidden.
-fn module(&mut self) -> Result<Module> {
-let (arguments, options) = (&self.arguments, ReadOptions { discard_names: !self.shows_ir() });
-let listed = arguments.text("export-symbols").map(read_text).transpose()?;
-let exports = (listed.is_some() || arguments.text("export").is_some()).then(|| {
-listed.iter().flat_map(|names| names.split_whitespace()).map(str::to_owned).chain(arguments.list("export")).collect::<Vec<_>>() });
-let (name, files) = (self.files[0].0.clone(), std::mem::take(&mut self.files));
-let mut inputs = Vec::new();
-for (name, contents) in files { inputs.extend(crate::read_link_inputs(&name, contents, options)?); }
-let mut module = match (inputs.pop_if(|only| !only.is_library), &exports) {
-(Some(only), None) if inputs.is_empty() => only.module,
-(None, None) if inputs.iter().all(|input| input.is_library) => return Err(format!("{name}: there is no module to compile; an archive needs 'compile -export='").into()),
-(last, _) => { inputs.extend(last); crate::link(&name, &inputs, exports.as_deref())? }
-};
-for id in module.defined_functions().filter(|_| arguments.has("ignore-noinline")).collect::<Vec<_>>() {
-[Attr::NoInline, Attr::OptNone].into_iter().for_each(|attr| module.function_mut(id).attributes.remove(attr)); }
-Ok(module)
-}
+    /// Reads the input, and links it if there are several or if some symbols are to be hidden.
+    fn module(&mut self) -> Result<Module> {
+        let (arguments, options) = (&self.arguments, ReadOptions { discard_names: !self.shows_ir() });
+        let listed = arguments.text("export-symbols").map(read_text).transpose()?;
+        let exports = (listed.is_some() || arguments.text("export").is_some()).then(|| {
+            listed
+                .iter()
+                .flat_map(|names| names.split_whitespace())
+                .map(str::to_owned)
+                .chain(arguments.list("export"))
+                .collect::<Vec<_>>()
+        });
+        let (name, files) = (self.files[0].0.clone(), std::mem::take(&mut self.files));
+        let mut inputs = Vec::new();
+        for (name, contents) in files {
+            inputs.extend(crate::read_link_inputs(&name, contents, options)?);
+        }
+        let mut module = match (inputs.pop_if(|only| !only.is_library), &exports) {
+            (Some(only), None) if inputs.is_empty() => only.module,
+            (None, None) if inputs.iter().all(|input| input.is_library) => {
+                return Err(format!("{name}: there is no module to compile; an archive needs 'compile -export='").into());
+            }
+            (last, _) => {
+                inputs.extend(last);
+                crate::link(&name, &inputs, exports.as_deref())?
+            }
+        };
+        for id in module.defined_functions().filter(|_| arguments.has("ignore-noinline")).collect::<Vec<_>>() {
+            [Attr::NoInline, Attr::OptNone]
+                .into_iter()
+                .for_each(|attr| module.function_mut(id).attributes.remove(attr));
+        }
+        Ok(module)
+    }
 
     /// Runs the command. `adjust` sees the context after the options have set it up.
     pub fn run(mut self, streams: &mut Streams<'_>, adjust: impl FnOnce(&mut Context)) -> Result<()> {
         let by_extension = || {
-            self.arguments.inputs.first()
+            self.arguments
+                .inputs
+                .first()
                 .is_some_and(|path| path.extension().is_some_and(|extension| extension == "mir"))
         };
         let is_mir = self.arguments.text("x").map_or_else(by_extension, |language| language == "mir");
-let (name, contents) = &mut self.files[0];
-let (name, mir_text) = (name.clone(), if is_mir { String::from_utf8_lossy(contents).into_owned() } else { String::new() });
-let mir = MirFile::new(&name, &mir_text);
-if is_mir { *contents = mir.module().into(); }
-let mut module = self.module()?;
+        let (name, contents) = &mut self.files[0];
+        let (name, mir_text) =
+            (name.clone(), if is_mir { String::from_utf8_lossy(contents).into_owned() } else { String::new() });
+        let mir = MirFile::new(&name, &mir_text);
+        if is_mir {
+            *contents = mir.module().into();
+        }
+        let mut module = self.module()?;
 
         let machine = self.machine(&mut module, streams)?;
         let builder = (self.arguments.tool != Tools::LLC).then(|| self.builder(machine.as_ref())).transpose()?;
@@ -189,8 +213,8 @@ let mut module = self.module()?;
 
     fn optimizer(&self, builder: &PipelineBuilder) -> Result<Pipeline<ModuleLevel>> {
         let is_opt = self.arguments.tool == Tools::OPT;
-let mut pipeline = builder.parse(if self.arguments.has("strip-debug") { "strip-debug" } else { "" })?;
-let chosen: Result<_> = match (self.arguments.text("passes"), target::level(&self.arguments)?) {
+        let mut pipeline = builder.parse(if self.arguments.has("strip-debug") { "strip-debug" } else { "" })?;
+        let chosen: Result<_> = match (self.arguments.text("passes"), target::level(&self.arguments)?) {
             (Some(_), Some(level)) if is_opt => {
                 Err(format!("-{level} and -passes cannot be used together; put default<{level}> in the pipeline")
                     .into())
@@ -199,8 +223,8 @@ let chosen: Result<_> = match (self.arguments.text("passes"), target::level(&sel
             (None, None) if is_opt => Ok(Pipeline::new()),
             (None, level) => Ok(tinsmith_opt::default_pipeline(builder, level.unwrap_or_default())),
         };
-pipeline.extend(chosen?);
-Ok(pipeline)
+        pipeline.extend(chosen?);
+        Ok(pipeline)
     }
 
     /// Prints the lists of passes that were asked for, and returns whether that is all to do.
@@ -291,7 +315,13 @@ Ok(pipeline)
             return (path != Path::new("-")).then(|| path.to_owned());
         }
         let input = self.arguments.inputs.first().filter(|_| self.arguments.tool != Tools::OPT)?;
-        let suffix = if self.arguments.has("emit-llvm") { "opt.ll" } else if self.file_type() == FileType::Object { "o" } else { "s" };
+        let suffix = if self.arguments.has("emit-llvm") {
+            "opt.ll"
+        } else if self.file_type() == FileType::Object {
+            "o"
+        } else {
+            "s"
+        };
         let is_ir =
             input.extension().is_some_and(|extension| ["ll", "bc", "mir"].iter().any(|known| extension == *known));
         Some(if is_ir { input.with_extension(suffix) } else { input.with_added_extension(suffix) })

@@ -40,7 +40,13 @@ pub fn main(targets: &[&TargetInfo]) -> ExitCode {
     let mut words: Vec<OsString> = std::env::args_os().collect();
     let program = words.drain(..words.len().min(1)).next().unwrap_or_default();
     let stem = std::path::Path::new(&program).file_stem().unwrap_or_default().to_string_lossy();
-    words.splice(..0, ["bpf-linker", "llc", "opt"].into_iter().find(|tool| format!("-{stem}-").contains(&format!("-{tool}-"))).map(OsString::from));
+    words.splice(
+        ..0,
+        ["bpf-linker", "llc", "opt"]
+            .into_iter()
+            .find(|tool| format!("-{stem}-").contains(&format!("-{tool}-")))
+            .map(OsString::from),
+    );
     let streams = Streams { input: &mut io::stdin(), output: &mut io::stdout(), log: Log::new(io::stderr()) };
     if run(targets, &words, streams) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
@@ -66,8 +72,9 @@ fn report(log: &Log, error: &(dyn std::error::Error + 'static)) {
 }
 
 fn tool_named(name: &str) -> Result<Tools> {
-    Tools::from_name(&name.to_uppercase())
-        .ok_or_else(|| PipelineError::unknown("command", name, ["llc", "opt", "compile", "bisect", "bpf-linker"]).into())
+    Tools::from_name(&name.to_uppercase()).ok_or_else(|| {
+        PipelineError::unknown("command", name, ["llc", "opt", "compile", "bisect", "bpf-linker"]).into()
+    })
 }
 
 fn dispatch(targets: &[&TargetInfo], words: &[OsString], streams: &mut Streams<'_>) -> Result<()> {
@@ -77,9 +84,12 @@ fn dispatch(targets: &[&TargetInfo], words: &[OsString], streams: &mut Streams<'
         "help" | "--help" | "-help" | "-h" => return Ok(streams.output.write_all(help::OVERVIEW.as_bytes())?),
         "--version" | "-version" | "-V" => return Ok(streams.output.write_all(help::version(targets).as_bytes())?),
         "bisect" => return bisect::run(targets, rest, streams),
-        "bpf-linker" => return match bpf_linker::translate(rest)? {
-Some(words) => dispatch(targets, &[vec!["compile".into()], words].concat(), streams),
-None => Ok(streams.output.write_all(bpf_linker::USAGE.as_bytes())?), },
+        "bpf-linker" => {
+            return match bpf_linker::translate(rest)? {
+                Some(words) => dispatch(targets, &[vec!["compile".into()], words].concat(), streams),
+                None => Ok(streams.output.write_all(bpf_linker::USAGE.as_bytes())?),
+            };
+        }
         name => tool_named(name)?,
     };
     let arguments = Arguments::parse(tool, targets, rest)?;

@@ -21,7 +21,7 @@ const REQUIRED: [(&str, Lowering); 4] = [
     ("bpf-preserve-static-offset", static_offset::run),
     ("bpf-abstract-member-access", member_access::run),
     ("bpf-preserve-di-type", type_id::run),
-("bpf-inline-wide-calls", wide_calls::mark),
+    ("bpf-inline-wide-calls", wide_calls::mark),
 ];
 
 fn as_pass((name, lower): (&'static str, Lowering)) -> FnPass<ModuleLevel> {

@@ -11,7 +11,9 @@ const ARGUMENT_REGISTERS: u64 = 5;
 
 fn registers(types: &Types, ty: Type) -> u64 {
     match types.view(ty) {
-        TypeView::Struct { fields, .. } => fields.iter().fold(0, |sum, &field| registers(types, field).saturating_add(sum)),
+        TypeView::Struct { fields, .. } => {
+            fields.iter().fold(0, |sum, &field| registers(types, field).saturating_add(sum))
+        }
         TypeView::Array { element, len } => registers(types, element).saturating_mul(len),
         TypeView::Vector { element, len, .. } => registers(types, element) * u64::from(len),
         _ => types.size_in_bits(ty).div_ceil(64),
@@ -39,7 +41,11 @@ pub fn mark(module: &mut Module) -> Result<bool, Diagnostic> {
         return Ok(false);
     }
     super::each_body(module, |_, _, body| {
-        let is_marked = |&inst: &_| body.as_call(inst).and_then(|call| call.direct).is_some_and(|callee| functions.binary_search(&callee).is_ok());
+        let is_marked = |&inst: &_| {
+            body.as_call(inst)
+                .and_then(|call| call.direct)
+                .is_some_and(|callee| functions.binary_search(&callee).is_ok())
+        };
         let sites: Vec<_> = body.all_insts().filter(is_marked).filter_map(|inst| body.op(inst).call_site()).collect();
         sites.into_iter().for_each(|site| body.call_site_mut(site).0.attributes.remove(Attr::NoInline));
         Ok(true)
