@@ -34,10 +34,15 @@ impl Output {
 
 /// Runs the `tinsmith` command inside this process. `arguments` are split at white space.
 pub fn tinsmith(arguments: &str, input: impl AsRef<[u8]>) -> Output {
+    with_targets(tinsmith::TARGETS, arguments, input)
+}
+
+/// As [`tinsmith`](fn@tinsmith), for a command that has other `targets`.
+pub fn with_targets(targets: &[&tinsmith::TargetInfo], arguments: &str, input: impl AsRef<[u8]>) -> Output {
     let words: Vec<OsString> = arguments.split_whitespace().map(OsString::from).collect();
     let (mut stdout, stderr) = (Vec::new(), Arc::new(Mutex::new(Vec::new())));
     let streams = Streams { input: &mut input.as_ref(), output: &mut stdout, log: Log::shared(stderr.clone()) };
-    let success = cli::run(tinsmith::TARGETS, &words, streams);
+    let success = cli::run(targets, &words, streams);
     let stderr = String::from_utf8_lossy(&stderr.lock().expect("no test panics while logging")).into_owned();
     Output { success, stdout, stderr }
 }

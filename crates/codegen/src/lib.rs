@@ -15,6 +15,7 @@ mod options;
 pub mod passes;
 pub mod runtime;
 pub mod select;
+mod size_report;
 mod target;
 mod triple;
 mod unit;
@@ -25,6 +26,7 @@ pub use lowering::{
 };
 pub use machine::TargetMachine;
 pub use options::{FloatAbi, FramePointer, Options, RelocationModel};
+pub use size_report::{Caveats, FunctionSize, SizeReport};
 pub use target::{DataField, EmittedFunction, PlacedFunction, Placement, Target, TargetInfo};
 pub use triple::Triple;
 pub use unit::{Machine, MachineUnit};

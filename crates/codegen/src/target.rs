@@ -51,6 +51,13 @@ pub struct EmittedFunction {
     pub records: Box<dyn Any + Send>,
 }
 
+/// Code with nothing more to say about it.
+impl From<Fragment> for EmittedFunction {
+    fn from(code: Fragment) -> Self {
+        Self { code, offsets: Vec::new(), address_tag: 0, records: Box::new(()) }
+    }
+}
+
 /// Where a function's code went.
 #[derive(Clone, Copy, Debug)]
 pub struct Placement {

@@ -20,6 +20,7 @@ struct Relocation {
     offset: u64,
     elf_type: elf::RelocationType,
     base: Base,
+    addend: i64,
 }
 
 /// Where a section, its relocations and its symbol go in the file.
@@ -57,13 +58,16 @@ impl Object {
             for fixup in std::mem::take(&mut self.sections[id].fixups) {
                 let (kind, base, addend) = self.evaluate(id, &fixup)?;
                 let field = &mut self.sections[id].bytes[fixup.offset as usize..][..usize::from(kind.size)];
-                if !(kind.store_addend)(field, addend, self.format.endian) {
+                if !(self.format.has_addends && base.is_some()
+                    || (kind.store_addend)(field, addend, self.format.endian))
+                {
                     return Err(Error::AddendRange { symbol: self.symbols[fixup.symbol].name.to_string(), addend });
                 }
                 relocations[id].extend(base.map(|base| Relocation {
                     offset: fixup.offset,
                     elf_type: kind.elf_type,
                     base,
+                    addend,
                 }));
             }
         }
@@ -132,9 +136,10 @@ impl Object {
 
     fn write_elf(&self, relocations: &Relocations) -> Result<Vec<u8>, Error> {
         let (section_symbols, symbols) = self.choose_symbols(relocations);
+        let has_addends = self.format.has_addends;
         let mut relocation_names = SecondaryMap::<SectionId, String>::new();
         for (id, _) in relocations.iter().filter(|(_, list)| !list.is_empty()) {
-            relocation_names[id] = [".rel", &self.sections[id].spec.name].concat();
+            relocation_names[id] = [if has_addends { ".rela" } else { ".rel" }, &self.sections[id].spec.name].concat();
         }
         let mut file = Vec::new();
         let mut writer = Writer::new(self.format.endian, self.format.is_64, &mut file);
@@ -166,7 +171,7 @@ impl Object {
             if !relocations[id].is_empty() {
                 place.relocations_index = reserve_index(&mut writer);
                 place.relocations_name = Some(writer.add_section_name(relocation_names[id].as_bytes()));
-                place.relocations_offset = writer.reserve_relocations(relocations[id].len(), false);
+                place.relocations_offset = writer.reserve_relocations(relocations[id].len(), has_addends);
             }
         }
         for group in &mut groups {
@@ -226,8 +231,13 @@ impl Object {
                     Base::Symbol(symbol) => symbol_indices[symbol].0,
                     Base::Section(section) => places[section].symbol.0,
                 };
-                let entry = Rel { r_offset: relocation.offset, r_sym, r_type: relocation.elf_type, r_addend: 0 };
-                writer.write_relocation(false, &entry);
+                let entry = Rel {
+                    r_offset: relocation.offset,
+                    r_sym,
+                    r_type: relocation.elf_type,
+                    r_addend: relocation.addend,
+                };
+                writer.write_relocation(has_addends, &entry);
             }
         }
         for group in &groups {
@@ -273,17 +283,18 @@ impl Object {
                 sh_entsize: spec.entry_size,
             });
             if place.relocations_name.is_some() {
+                let entry_size = (2 + u64::from(has_addends)) * word;
                 writer.write_section_header(&SectionHeader {
                     sh_name: writer.section_name_offset(place.relocations_name),
-                    sh_type: elf::SHT_REL,
+                    sh_type: if has_addends { elf::SHT_RELA } else { elf::SHT_REL },
                     sh_flags: elf::SectionFlags(elf::SHF_INFO_LINK.0 | group_flag),
                     sh_addr: 0,
                     sh_offset: place.relocations_offset,
-                    sh_size: relocations[id].len() as u64 * 2 * word,
+                    sh_size: relocations[id].len() as u64 * entry_size,
                     sh_link: symtab.0,
                     sh_info: place.index.0,
                     sh_addralign: word,
-                    sh_entsize: 2 * word,
+                    sh_entsize: entry_size,
                 });
             }
         }

@@ -7,7 +7,7 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 
-/// The flavour of ELF that a target uses. Addends are always stored in place (`SHT_REL`).
+/// The flavour of ELF that a target uses.
 #[derive(Clone, Copy, Debug)]
 pub struct Format {
     /// `e_machine`.
@@ -18,6 +18,8 @@ pub struct Format {
     pub is_64: bool,
     /// The byte order.
     pub endian: Endianness,
+    /// Whether relocations hold their addends (`SHT_RELA`). Otherwise those are stored in place.
+    pub has_addends: bool,
     /// The character before a section or symbol type in assembly: `@`, or `%` where `@` starts a comment.
     pub type_prefix: char,
 }

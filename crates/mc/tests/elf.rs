@@ -9,7 +9,14 @@ static ABSOLUTE: RelocKind = RelocKind { relative: Some(&RELATIVE), ..RelocKind:
 
 fn new_object() -> Object {
     let (machine, flags) = (elf::EM_ARM, elf::FileFlags(0));
-    Object::new(Format { machine, flags, is_64: false, endian: Endianness::Little, type_prefix: '%' })
+    Object::new(Format {
+        machine,
+        flags,
+        is_64: false,
+        endian: Endianness::Little,
+        has_addends: false,
+        type_prefix: '%',
+    })
 }
 
 fn data_section(name: String) -> SectionSpec {

@@ -68,6 +68,15 @@ impl InstDesc {
 
     const OPAQUE: Props = Props::SIDE_EFFECT.union(Props::LOAD).union(Props::STORE);
 
+    /// A whole instruction table: [`Self::GENERIC`], and then a target's `own`.
+    pub const fn table<const N: usize>(own: &[Self]) -> [Self; N] {
+        let mut table = [Self::GENERIC[0]; N];
+        let (generic, rest) = table.split_at_mut(Self::GENERIC.len());
+        generic.copy_from_slice(&Self::GENERIC);
+        rest.copy_from_slice(own);
+        table
+    }
+
     /// A descriptor with no constraints and no implicit registers.
     pub const fn new(name: &'static str, props: Props, size: u8) -> Self {
         Self { name, props, size, allowed: &[], implicit_uses: Units::NONE, implicit_defs: Units::NONE }
@@ -83,6 +92,18 @@ pub struct RegInfo {
     pub units: Units,
     /// Its class.
     pub class: RegClass,
+}
+
+impl RegInfo {
+    /// Registers of one class that do not overlap, numbered in the order of their `names`.
+    pub const fn each_one_unit<const N: usize>(names: [&'static str; N], class: RegClass) -> [Self; N] {
+        let (mut registers, mut index) = ([Self { name: "", units: Units::NONE, class }; N], 0);
+        while index < N {
+            registers[index] = Self { name: names[index], units: Units::span(index as u32, 1), class };
+            index += 1;
+        }
+        registers
+    }
 }
 
 /// A register class.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use tinsmith_codegen::{FileType, Machine, TargetMachine};
+use tinsmith_codegen::{FileType, Machine, SizeReport, TargetMachine};
 use tinsmith_ir::{Diagnostic, GlobalId, Module, verify};
 use tinsmith_mir::text::MirFile;
 use tinsmith_pass::ir::{ModuleLevel, ModuleUnit, OptLevel, PipelineBuilder, Subtargets};
@@ -33,7 +33,18 @@ impl Compiler {
 
     /// Compiles `module`, which is given the target's triple and data layout and is left optimised.
     pub fn compile(&self, module: &mut Module, file_type: FileType, context: &Context) -> Result<Vec<u8>, Diagnostic> {
-        self.resume(module, &MirFile::default(), file_type, context)
+        self.resume(module, &MirFile::default(), file_type, None, context)
+    }
+
+    /// Like [`compile`](Self::compile), and also says how much code and stack each function needs.
+    pub fn compile_with_sizes(
+        &self,
+        module: &mut Module,
+        file_type: FileType,
+        context: &Context,
+    ) -> Result<(Vec<u8>, SizeReport), Diagnostic> {
+        let mut sizes = SizeReport::default();
+        Ok((self.resume(module, &MirFile::default(), file_type, Some(&mut sizes), context)?, sizes))
     }
 
     /// Like [`compile`](Self::compile), but the functions that `input` has start from their machine IR there.
@@ -42,6 +53,7 @@ impl Compiler {
         module: &mut Module,
         input: &MirFile<'_>,
         file_type: FileType,
+        sizes: Option<&mut SizeReport>,
         context: &Context,
     ) -> Result<Vec<u8>, Diagnostic> {
         let run = context.start();
@@ -54,7 +66,7 @@ impl Compiler {
             run_optimizer(module, &self.optimizer, Some(&self.machine), self.machine.options().verify_input, &run)?;
         }
         self.machine.target().prepare(module)?;
-        self.machine.resume(module, input, &self.code_generator, file_type, &run)
+        self.machine.resume(module, input, &self.code_generator, file_type, sizes, &run)
     }
 }
 

@@ -26,7 +26,7 @@ pub use inputs::read_link_inputs;
 pub use tinsmith_arm as arm;
 #[cfg(feature = "bpf")]
 pub use tinsmith_bpf as bpf;
-pub use tinsmith_codegen::{self as codegen, FileType, Options, TargetInfo, TargetMachine, Triple};
+pub use tinsmith_codegen::{self as codegen, FileType, Options, SizeReport, TargetInfo, TargetMachine, Triple};
 pub use tinsmith_ir::{self as ir, Diagnostic, Module};
 pub use tinsmith_opt::link;
 pub use tinsmith_pass::ir::OptLevel;

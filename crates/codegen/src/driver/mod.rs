@@ -25,7 +25,8 @@ pub use self::symbols::Symbols;
 pub use self::symbols::symbol_name;
 use crate::dwarf::{self, FunctionDebug};
 use crate::passes::OUTLINER;
-use crate::{EmittedFunction, Machine, MachineUnit, TargetMachine};
+use crate::size_report::Measured;
+use crate::{EmittedFunction, Machine, MachineUnit, SizeReport, TargetMachine};
 
 /// What to produce.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +45,7 @@ struct Finished {
     id: GlobalId,
     emitted: EmittedFunction,
     debug: Option<FunctionDebug>,
+    size: Option<Measured>,
 }
 
 impl TargetMachine {
@@ -55,16 +57,18 @@ impl TargetMachine {
         file_type: FileType,
         run: &Run,
     ) -> Result<Vec<u8>, Diagnostic> {
-        self.resume(module, &MirFile::default(), pipeline, file_type, run)
+        self.resume(module, &MirFile::default(), pipeline, file_type, None, run)
     }
 
-    /// Like [`Self::compile`], but the functions that `input` has start from their machine IR there.
+    /// Like [`Self::compile`], but the functions that `input` has start from their machine IR there. The
+    /// `sizes` are filled in if they are given.
     pub fn resume(
         &self,
         module: &Module,
         input: &MirFile<'_>,
         pipeline: &Pipeline<Machine>,
         file_type: FileType,
+        sizes: Option<&mut SizeReport>,
         run: &Run,
     ) -> Result<Vec<u8>, Diagnostic> {
         let jobs = self.jobs(module)?;
@@ -93,7 +97,11 @@ impl TargetMachine {
             let mut unit: MachineUnit<'_> = unit;
             unit.assembly_definitions = definitions.as_ref();
             late.run(&mut unit, run)?;
-            self.emit(&unit, &symbols, file_type)
+            let finished = self.emit(&unit, &symbols, file_type)?;
+            Ok::<_, Diagnostic>(Finished {
+                size: sizes.is_some().then(|| Measured::new(&unit, finished.emitted.code.size())),
+                ..finished
+            })
         };
         let advance = |(): &mut (), job| {
             let unit = start(job, &early)?;
@@ -110,13 +118,21 @@ impl TargetMachine {
         outlining::outline(module, &mut waiting);
         let mut resumed = run.map(waiting, || (), |(), unit| finish(unit.resume(self, module)))?.into_iter();
 
-        let mut described = Vec::new();
-        for Finished { id, emitted, debug } in functions.into_iter().filter_map(|done| done.or_else(|| resumed.next()))
+        let (mut described, mut measured) = (Vec::new(), Vec::new());
+        for Finished { id, emitted, debug, size } in
+            functions.into_iter().filter_map(|done| done.or_else(|| resumed.next()))
         {
             builder.add_function(id, emitted)?;
             described.extend(debug);
+            measured.extend(size);
         }
-        (0..).zip(resumed).try_for_each(|(number, outlined)| builder.add_outlined(number, outlined.emitted))?;
+        for (number, Finished { emitted, size, .. }) in (0..).zip(resumed) {
+            builder.add_outlined(number, emitted)?;
+            measured.extend(size);
+        }
+        if let Some(sizes) = sizes {
+            *sizes = SizeReport::new(module, measured);
+        }
         let mut object = builder.finish()?;
         dwarf::describe(&mut object, module, self.target(), described)?;
         match file_type {
@@ -135,7 +151,7 @@ impl TargetMachine {
         symbols::define_lost_labels(unit, &mut emitted.code);
         let (offsets, is_outlined) = (std::mem::take(&mut emitted.offsets), unit.number != unit.id.as_u32());
         let debug = if is_outlined { None } else { FunctionDebug::of(unit, &offsets, &mut emitted.code)? };
-        Ok(Finished { id: unit.id, emitted, debug })
+        Ok(Finished { id: unit.id, emitted, debug, size: None })
     }
 
     /// Each function to compile, with its subtarget. Functions with the same attributes share one.

@@ -86,6 +86,7 @@ fn other_sections_and_symbols_reach_the_object() {
         flags: elf::FileFlags(0),
         is_64: false,
         endian: Endianness::Little,
+        has_addends: false,
         type_prefix: '%',
     };
     let mut object = Object::new(format);

@@ -12,6 +12,9 @@ use crate::{Block, Inst, MachineFunction, Opcode, Operand, Props, Reg, SizeMode,
 /// How many loops a constant may be lifted out of.
 const MOST_LOOPS: usize = 4;
 
+/// For how many blocks a constant is kept, except round a loop. Long ranges cost the allocator time.
+const MOST_BLOCKS: usize = 64;
+
 /// The latest register to hold a constant.
 #[derive(Clone, Copy)]
 struct Holder {
@@ -19,6 +22,8 @@ struct Holder {
     block: Block,
     /// How many calls the walk had passed when it was last used.
     calls: u32,
+    /// How many blocks the walk had passed when it was made.
+    born: usize,
 }
 
 /// Runs the pass.
@@ -31,7 +36,7 @@ pub fn share_constants(function: &mut MachineFunction) -> usize {
     let mut replacements = SecondaryMap::<VReg, PackedOption<VReg>>::new();
     let mut hoisted: Vec<(Block, Inst)> = Vec::new();
     let (isa, mut changes, mut calls) = (function.isa, 0, 0);
-    for &block in dominators.preorder() {
+    for (age, &block) in dominators.preorder().iter().enumerate() {
         let home = coldest_place(function, &dominators, &loops, block);
         let wants_speed = function.size_mode == SizeMode::Speed;
         function[block].insts.retain_mut(|inst| {
@@ -53,12 +58,13 @@ pub fn share_constants(function: &mut MachineFunction) -> usize {
                 return true;
             };
             let key = (inst.opcode, [1, 2].map(|index| inst.operands.get(index).copied()));
-            let holder = holders.entry(key).or_insert(Holder { register, block: home, calls });
-            let is_near = holder.calls == calls || (wants_speed && home != block);
+            let holder = holders.entry(key).or_insert(Holder { register, block: home, calls, born: age });
+            let is_near = (holder.calls == calls || (wants_speed && home != block))
+                && (age - holder.born <= MOST_BLOCKS || (home != block && home == holder.block));
             if holder.register != register && is_near && dominators.dominates(holder.block, block) {
                 replacements[register] = holder.register.into();
             } else {
-                *holder = Holder { register, block: home, calls };
+                *holder = Holder { register, block: home, calls, born: age };
                 if home == block {
                     return true;
                 }

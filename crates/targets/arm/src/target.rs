@@ -75,6 +75,7 @@ impl Target for Arm {
             flags: elf::EF_ARM_EABI_VER5,
             is_64: false,
             endian: Endianness::Little,
+            has_addends: false,
             type_prefix: '%',
         }
     }

@@ -325,16 +325,8 @@ static DESCRIPTORS: [InstDesc; COUNT] = {
     all
 };
 
-static REGISTERS: [RegInfo; 11] = {
-    const NAMES: [&str; 11] = ["r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10"];
-    let mut all = [RegInfo { name: "", units: Units::NONE, class: GPR }; 11];
-    let mut index = 0;
-    while index < all.len() {
-        all[index] = RegInfo { name: NAMES[index], units: Units(1 << index), class: GPR };
-        index += 1;
-    }
-    all
-};
+static REGISTERS: [RegInfo; 11] =
+    RegInfo::each_one_unit(["r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10"], GPR);
 
 /// A spill is always 8 aligned bytes, the only way in which the verifier follows a pointer through memory.
 static CLASSES: [ClassInfo; 1] =

@@ -65,6 +65,7 @@ impl Target for Bpf {
             flags: elf::FileFlags(0),
             is_64: true,
             endian: self.0.endian,
+            has_addends: false,
             type_prefix: '@',
         }
     }

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use tinsmith_codegen::{FileType, Machine, TargetInfo, TargetMachine};
+use tinsmith_codegen::{FileType, Machine, SizeReport, TargetInfo, TargetMachine};
 use tinsmith_ir::{Attr, Module, print, verify};
 use tinsmith_mir::text::{MirFile, SEPARATOR};
 use tinsmith_pass::ir::{ModuleLevel, PipelineBuilder};
@@ -134,16 +134,22 @@ impl<'a> Job<'a> {
         adjust(&mut instrumentation.context);
 
         let context = &instrumentation.context;
+        let mut sizes = None;
         let output = match machine {
             Some(machine) if self.arguments.tool != Tools::OPT && !self.arguments.has("emit-llvm") => {
                 let compiler = Compiler { machine, optimizer, code_generator: self.chosen_passes(&machine_passes)? };
-                self.checked(&mut module, "compile-twice", |module| self.generate(&compiler, module, &mir, context))
+                self.checked(&mut module, "compile-twice", |module| {
+                    self.generate(&compiler, module, &mir, &mut sizes, context)
+                })
             }
             machine => self.checked(&mut module, "run-twice", |module| {
                 self.optimize(&optimizer, machine.as_ref(), module, context)
             }),
         };
         instrumentation.finish()?;
+        if let Some(sizes) = sizes {
+            self.print_sizes(&sizes, streams)?;
+        }
         match (output, self.destination()) {
             (Ok(_), _) if self.arguments.has("disable-output") || self.arguments.text("filetype") == Some("null") => {
                 Ok(())
@@ -159,6 +165,16 @@ impl<'a> Job<'a> {
                 Err(error)
             }
         }
+    }
+
+    /// The report goes to standard output, unless the code does.
+    fn print_sizes(&self, sizes: &SizeReport, streams: &mut Streams<'_>) -> Result<()> {
+        let text = if self.arguments.text("size-report") == Some("json") { sizes.to_json() } else { sizes.to_string() };
+        if self.destination().is_none() && self.arguments.text("filetype") != Some("null") {
+            streams.log.line(format_args!("{}", text.trim_end()));
+            return Ok(());
+        }
+        Ok(streams.output.write_all(text.as_bytes()).map_err(|error| format!("<stdout>: {error}"))?)
     }
 
     /// Whether local names may be seen, which makes them worth keeping.
@@ -332,7 +348,7 @@ impl<'a> Job<'a> {
         &self,
         module: &mut Module,
         twice: &str,
-        produce: impl Fn(&mut Module) -> Result<Vec<u8>>,
+        mut produce: impl FnMut(&mut Module) -> Result<Vec<u8>>,
     ) -> Result<Vec<u8>> {
         let first = self.arguments.has(twice).then(|| produce(&mut module.clone())).transpose()?;
         let output = produce(module)?;
@@ -348,9 +364,12 @@ impl<'a> Job<'a> {
         compiler: &Compiler,
         module: &mut Module,
         mir: &MirFile<'_>,
+        report: &mut Option<SizeReport>,
         context: &Context,
     ) -> Result<Vec<u8>> {
-        let output = compiler.resume(module, mir, self.file_type(), context)?;
+        let mut sizes = self.arguments.text("size-report").map(|_| SizeReport::default());
+        let output = compiler.resume(module, mir, self.file_type(), sizes.as_mut(), context)?;
+        *report = sizes;
         Ok(if self.writes_mir() {
             [format!("{}\n{SEPARATOR}\n", print::module(module)?).into_bytes(), output].concat()
         } else {

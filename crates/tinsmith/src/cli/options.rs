@@ -47,6 +47,7 @@ pub const GROUPS: &[Group] = &[
             ("float-abi=default|soft|hard", "How floating-point values are passed"),
             ("relocation-model=static|pic|dynamic-no-pic", "Where the code may be loaded"),
             ("frame-pointer=none|non-leaf|non-leaf-no-reserve|reserved|all", "For functions without the attribute"),
+            ("size-report[=table|json]", "Print the code, frame and worst-case stack of each function"),
             ("function-sections", "Give each function its own section"),
             ("data-sections", "Give each variable its own section"),
             ("trap-unreachable", "Make 'unreachable' trap"),

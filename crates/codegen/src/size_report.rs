@@ -1,0 +1,150 @@
+//! The code and the frame of each function, and the most stack that a call of it can need.
+
+use std::fmt;
+
+use rustc_hash::FxHashMap;
+use tinsmith_ir::Module;
+use tinsmith_mir::{Operand, Props, SymbolTarget};
+
+use crate::{MachineUnit, symbol_name};
+
+bitflags::bitflags! {
+    /// Why a function may need more stack than its report says. Each holds for it or for something that it calls.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Caveats: u8 {
+        /// A cycle of calls; one round of it is counted.
+        const RECURSION = 1 << 0;
+        /// A call through a pointer.
+        const INDIRECT = 1 << 1;
+        /// A call of a function that the module does not define.
+        const EXTERNAL = 1 << 2;
+        /// An allocation of a size that is known only at run time.
+        const DYNAMIC = 1 << 3;
+    }
+}
+
+/// One line of a [`SizeReport`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FunctionSize {
+    /// Its symbol.
+    pub name: String,
+    /// The bytes of its instructions, literals and tables.
+    pub code: u64,
+    /// The bytes that it takes from the stack itself.
+    pub frame: u64,
+    /// The bytes that it and the deepest chain of its calls take.
+    pub stack: u64,
+    /// Why that may be too little.
+    pub caveats: Caveats,
+}
+
+/// The sizes of the functions of one module, in the order of the object. It displays as a table.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SizeReport(pub Vec<FunctionSize>);
+
+/// A function before its callees are known.
+pub(crate) struct Measured {
+    size: FunctionSize,
+    /// Each callee, and whether the frame is gone by the time that it runs.
+    calls: Vec<(SymbolTarget, bool)>,
+}
+
+impl Measured {
+    pub fn new(unit: &MachineUnit<'_>, code: u64) -> Self {
+        let (function, mut calls, mut caveats) = (&unit.function, Vec::new(), Caveats::empty());
+        caveats.set(Caveats::DYNAMIC, function.frame.has_dynamic_allocation);
+        for inst in function.insts().filter(|inst| function.isa.is(inst, Props::CALL)) {
+            match inst.operands[0] {
+                Operand::Symbol(callee) => {
+                    let callee = function.symbols()[callee].target;
+                    // Outlined code works in the frame of the function that goes to it.
+                    calls.push((
+                        callee,
+                        function.isa.is(inst, Props::RETURN) && !matches!(callee, SymbolTarget::Outlined(_)),
+                    ));
+                }
+                Operand::Imm(_) => caveats |= Caveats::EXTERNAL,
+                _ => caveats |= Caveats::INDIRECT,
+            }
+        }
+        let own = unit.number.checked_sub(unit.module.global_count() as u32);
+        let name = symbol_name(unit.module, own.map_or(SymbolTarget::Global(unit.id), SymbolTarget::Outlined));
+        let frame = function.frame.size.into();
+        Self { size: FunctionSize { name, code, frame, stack: frame, caveats }, calls }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Visit {
+    New,
+    Open,
+    Done,
+}
+
+impl SizeReport {
+    pub(crate) fn new(module: &Module, mut functions: Vec<Measured>) -> Self {
+        let numbers: FxHashMap<String, usize> = functions.iter().map(|it| it.size.name.clone()).zip(0..).collect();
+        let mut visits = vec![Visit::New; functions.len()];
+        // Each function on the path, with the number of its calls that are accounted for.
+        let mut path: Vec<(usize, usize)> = (0..functions.len()).rev().map(|root| (root, 0)).collect();
+        while let Some((caller, next)) = path.pop() {
+            let Some(&(callee, is_tail)) = functions[caller].calls.get(next).filter(|_| visits[caller] != Visit::Done)
+            else {
+                visits[caller] = Visit::Done;
+                continue;
+            };
+            visits[caller] = Visit::Open;
+            let (stack, caveats) = match numbers.get(&symbol_name(module, callee)) {
+                Some(&callee) if visits[callee] == Visit::New => {
+                    path.extend([(caller, next), (callee, 0)]);
+                    continue;
+                }
+                Some(&callee) if visits[callee] == Visit::Done => {
+                    (functions[callee].size.stack, functions[callee].size.caveats)
+                }
+                Some(_) => (0, Caveats::RECURSION),
+                None => (0, Caveats::EXTERNAL),
+            };
+            let size = &mut functions[caller].size;
+            size.stack = size.stack.max(stack + if is_tail { 0 } else { size.frame });
+            size.caveats |= caveats;
+            path.push((caller, next + 1));
+        }
+        Self(functions.into_iter().map(|function| function.size).collect())
+    }
+
+    /// The report as an array of objects with the fields of [`FunctionSize`].
+    pub fn to_json(&self) -> String {
+        let line = |FunctionSize { name, code, frame, stack, caveats }: &FunctionSize| {
+            let name = tinyjson::stringify(&name.clone().into()).expect("every string has a JSON form");
+            format!(
+                r#"  {{"name": {name}, "code": {code}, "frame": {frame}, "stack": {stack}, "caveats": {:?}}}"#,
+                caveats.words()
+            )
+        };
+        format!("[\n{}\n]\n", self.0.iter().map(line).collect::<Vec<_>>().join(",\n"))
+    }
+}
+
+impl Caveats {
+    fn words(self) -> Vec<String> {
+        self.iter_names().map(|(name, _)| name.to_lowercase()).collect()
+    }
+}
+
+impl fmt::Display for SizeReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{:>8} {:>8} {:>8}   function", "code", "frame", "stack")?;
+        for FunctionSize { name, code, frame, stack, caveats } in &self.0 {
+            write!(
+                f,
+                "{code:>8} {frame:>8} {stack:>8}{}  {}",
+                if caveats.is_empty() { ' ' } else { '+' },
+                name.escape_debug()
+            )?;
+            if caveats.is_empty() { writeln!(f)? } else { writeln!(f, " ({})", caveats.words().join(", "))? }
+        }
+        let deepest = self.0.iter().map(|function| function.stack).max().unwrap_or(0);
+        writeln!(f, "{:>8} {:>8} {deepest:>8}   total", self.0.iter().map(|function| function.code).sum::<u64>(), "")
+    }
+}
