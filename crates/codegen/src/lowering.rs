@@ -1,7 +1,9 @@
 //! What a subtarget tells the shared legaliser and selector: its abilities, its calling convention and its runtime.
 
 use smallvec::SmallVec;
-use tinsmith_ir::{Align, Body, Call, CallingConvention, FloatKind, Module, Type, Types};
+use tinsmith_ir::{
+    Align, AtomicOrdering, Body, Call, CallingConvention, FloatKind, GlobalId, Module, RmwOp, Type, Types,
+};
 use tinsmith_mir::{Inst, MachineTarget, Operand, PhysReg, Reg, RegClass, Units};
 
 use crate::lir::{Ty, Value};
@@ -234,6 +236,33 @@ pub enum AsmPlace {
     Memory,
 }
 
+/// What an atomic operation does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AtomicKind {
+    /// It has no operand.
+    Load,
+    /// Its operand is the new value.
+    Store,
+    /// Its operand is extended as the operation needs.
+    Modify(RmwOp),
+    /// Its operands are the expected value, zero-extended, and the new one.
+    CompareSwap,
+}
+
+/// An aligned atomic operation on at most two words.
+pub struct AtomicRequest<'a> {
+    /// What it does.
+    pub kind: AtomicKind,
+    /// Its size.
+    pub bytes: u8,
+    /// Its ordering.
+    pub ordering: AtomicOrdering,
+    /// Where it works.
+    pub address: Value,
+    /// The words of each operand, least significant first.
+    pub operands: &'a [Value],
+}
+
 /// A call of one of a target's own intrinsics.
 pub struct IntrinsicCall<'a> {
     /// The function being built.
@@ -279,6 +308,25 @@ pub trait Lowering: MachineTarget {
     /// The parts of the result of an intrinsic that the legaliser does not know; `None` if the target does not either.
     fn intrinsic(&self, _call: IntrinsicCall<'_>) -> Result<Option<SmallVec<[Value; 4]>>, Unsupported> {
         Ok(None)
+    }
+
+    /// Builds an atomic operation in the target's own way, and returns the words of the old contents.
+    fn atomic(
+        &self,
+        _: &mut crate::lir::Function,
+        _: &AtomicRequest<'_>,
+    ) -> Result<Option<SmallVec<[Value; 4]>>, Unsupported> {
+        Ok(None)
+    }
+
+    /// Builds a barrier between threads.
+    fn fence(&self, lir: &mut crate::lir::Function, ordering: AtomicOrdering) {
+        lir.append(crate::lir::Op::Special(crate::lir::Special::Fence(ordering)), Ty::None, &[]);
+    }
+
+    /// Whether the `Special::ThreadOffset` of a variable is the argument of `__tls_get_addr` rather than an offset.
+    fn is_found_by_call(&self, _: &Module, _thread_local: GlobalId) -> bool {
+        false
     }
 
     /// `pointer`, moved between address spaces. Memory is accessed through pointers of space 0.

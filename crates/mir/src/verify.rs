@@ -61,7 +61,9 @@ fn check_position(function: &MachineFunction, block: Block, index: usize) -> Res
         Some(previous) if inst.opcode == Opcode::PHI && previous.opcode != Opcode::PHI => {
             Err("a phi must lead its block")
         }
-        Some(previous) if !isa.falls_through(previous) => Err("it follows an unconditional terminator"),
+        Some(previous) if !isa.falls_through(previous) && !function.is_laid_out => {
+            Err("it follows an unconditional terminator")
+        }
         Some(previous) if isa.is_terminator(previous) && !isa.is_terminator(inst) && !function.is_laid_out => {
             Err("it follows a terminator")
         }

@@ -5,8 +5,8 @@ use tinsmith_ir::{self as ir, Access, AtomicOrdering, RmwOp, SyncScope, Type};
 
 use super::values::{Parts, Scalar};
 use super::{Legalizer, Result};
-use crate::Unsupported;
 use crate::lir::{Op, Special, Ty, Value};
+use crate::{AtomicKind, AtomicRequest, Unsupported};
 
 impl Legalizer<'_> {
     /// The size of an atomic access to a `ty`.
@@ -25,6 +25,28 @@ impl Legalizer<'_> {
         Ok(size as u8)
     }
 
+    /// Lets the target build the operation, and returns the bits of the old contents if it did.
+    fn by_target(
+        &mut self,
+        kind: AtomicKind,
+        ty: Type,
+        (address, access): (Value, Access),
+        ordering: AtomicOrdering,
+        operands: &[Value],
+    ) -> Result<Option<Scalar>> {
+        let size = self.module.types.store_size(ty);
+        if !ty.is_scalar()
+            || !size.is_power_of_two()
+            || size > access.align.bytes().min((2 * self.capabilities.word.bytes()).into())
+        {
+            return Ok(None);
+        }
+        let parts = self
+            .target
+            .atomic(&mut self.lir, &AtomicRequest { kind, bytes: size as u8, ordering, address, operands })?;
+        Ok(parts.map(|parts| Scalar { parts, width: self.capabilities.width_of(ty) }))
+    }
+
     /// Does `special`, whose result has the bits of a `ty`.
     fn atomically(&mut self, special: Special, ty: Type, args: &[Value]) -> Scalar {
         let width = self.capabilities.width_of(ty);
@@ -38,6 +60,9 @@ impl Legalizer<'_> {
     }
 
     pub fn atomic_load(&mut self, ty: Type, address: Value, access: Access, ordering: AtomicOrdering) -> Result<Parts> {
+        if let Some(bits) = self.by_target(AtomicKind::Load, ty, (address, access), ordering, &[])? {
+            return Ok(self.bits_as(ty, bits).parts);
+        }
         let bytes = self.atomic_size(ty, access)?;
         if ordering.acquires() && self.capabilities.ordered_access {
             let bits = self.atomically(Special::LoadAcquire(bytes), ty, &[address]);
@@ -58,9 +83,12 @@ impl Legalizer<'_> {
         ordering: AtomicOrdering,
     ) -> Result<()> {
         let (ty, parts) = (self.body.ty(value), self.parts_of(value)?);
+        let bits = self.float_bits(&self.lane(ty, &parts, 0));
+        if self.by_target(AtomicKind::Store, ty, (address, access), ordering, &bits.parts)?.is_some() {
+            return Ok(());
+        }
         let bytes = self.atomic_size(ty, access)?;
         if ordering.releases() && self.capabilities.ordered_access {
-            let bits = self.float_bits(&self.lane(ty, &parts, 0));
             self.lir.append(Op::Special(Special::StoreRelease(bytes)), Ty::None, &[address, bits.low()]);
             return Ok(());
         } else if ordering.releases() {
@@ -81,8 +109,12 @@ impl Legalizer<'_> {
         access: Access,
     ) -> Result<Parts> {
         let (ty, address) = (self.body.ty(value), self.address_of(address)?);
-        let (bytes, ordering) = (self.atomic_size(ty, access)?, access.ordering.unwrap_or(AtomicOrdering::SeqCst));
+        let ordering = access.ordering.unwrap_or(AtomicOrdering::SeqCst);
         let operand = self.bits_of_operand(value, matches!(op, RmwOp::Min | RmwOp::Max))?;
+        if let Some(old) = self.by_target(AtomicKind::Modify(op), ty, (address, access), ordering, &operand.parts)? {
+            return Ok(self.bits_as(ty, old).parts);
+        }
+        let bytes = self.atomic_size(ty, access)?;
         let old = self.atomically(Special::Modify { op, bytes, ordering }, ty, &[address, operand.low()]);
         Ok(self.bits_as(ty, old).parts)
     }
@@ -96,18 +128,29 @@ impl Legalizer<'_> {
         failure: AtomicOrdering,
     ) -> Result<Parts> {
         let (ty, address) = (self.body.ty(new), self.address_of(address)?);
-        let bytes = self.atomic_size(ty, access)?;
         let ordering = match (access.ordering.unwrap_or(AtomicOrdering::SeqCst), failure) {
             (AtomicOrdering::Release, AtomicOrdering::Acquire) => AtomicOrdering::AcqRel,
             (success, failure) => success.max(failure),
         };
         let (expected, new) = (self.bits_of_operand(expected, false)?, self.scalar(new)?);
-        let old = self.atomically(Special::CompareSwap { bytes, ordering }, ty, &[address, expected.low(), new.low()]);
-        Ok(Parts::from_slice(&[old.low(), self.compare(Eq, &old, &expected)]))
+        let operands = [&expected.parts[..], &new.parts[..]].concat();
+        let mut old = match self.by_target(AtomicKind::CompareSwap, ty, (address, access), ordering, &operands)? {
+            Some(old) => old,
+            None => {
+                let special = Special::CompareSwap { bytes: self.atomic_size(ty, access)?, ordering };
+                self.atomically(special, ty, &[address, expected.low(), new.low()])
+            }
+        };
+        let has_stored = self.compare(Eq, &old, &expected);
+        old.parts.push(has_stored);
+        Ok(old.parts)
     }
 
     pub fn fence(&mut self, ordering: AtomicOrdering, scope: SyncScope) {
-        let special = if scope == SyncScope::SingleThread { Special::Barrier } else { Special::Fence(ordering) };
-        self.lir.append(Op::Special(special), Ty::None, &[]);
+        if scope == SyncScope::SingleThread {
+            self.lir.append(Op::Special(Special::Barrier), Ty::None, &[]);
+        } else {
+            self.target.fence(&mut self.lir, ordering);
+        }
     }
 }

@@ -10,7 +10,7 @@ use tinsmith_mir::SymbolTarget;
 use super::values::{Parts, Scalar};
 use super::{Legalizer, Result};
 use crate::lir::{Memory, Op, Special, Ty, Value};
-use crate::runtime::Routine;
+use crate::runtime::{Helper, Routine};
 
 /// One machine access that moves some bytes of an integer.
 struct Chunk {
@@ -49,9 +49,18 @@ impl Legalizer<'_> {
     }
 
     pub fn thread_local_address(&mut self, global: GlobalId) -> Result<Value> {
-        let pointer = self.call_routine(Routine::ThreadPointer, &[], Type::PTR)?.0[0];
         let symbol = self.lir.machine.intern_symbol(SymbolTarget::Global(global), 0);
-        let offset = self.lir.append(Op::Special(Special::ThreadOffset(symbol)), self.capabilities.word, &[]);
+        let (special, word) = (Op::Special(Special::ThreadOffset(symbol)), self.capabilities.word);
+        if self.target.is_found_by_call(self.module, global) {
+            let descriptor = self.lir.append(special, word, &[]);
+            return Ok(self.call_helper(
+                Helper::c("__tls_get_addr"),
+                &[(Type::PTR, self.word_scalar(descriptor))],
+                Type::PTR,
+            )?[0]);
+        }
+        let pointer = self.call_routine(Routine::ThreadPointer, &[], Type::PTR)?.0[0];
+        let offset = self.lir.append(special, word, &[]);
         Ok(self.lir.binary(Add, pointer, offset))
     }
 

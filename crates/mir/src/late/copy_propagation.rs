@@ -247,7 +247,7 @@ impl Propagator<'_> {
                 _ => false,
             };
             if known.get(isa.units(original)) != known.get(units)
-                || !allowed.contains(isa.units(original))
+                || !(*allowed - self.reserved).contains(isa.units(original))
                 || inst.operands.iter().any(is_constrained)
             {
                 continue;

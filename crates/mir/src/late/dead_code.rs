@@ -16,7 +16,11 @@ pub fn remove_dead_code(function: &mut MachineFunction) -> usize {
         for index in (0..insts.len()).rev() {
             let (reads, writes) = isa.effects(&insts[index]);
             let is_unused = !writes.intersects(live) && isa.is_removable(&insts[index]);
-            if is_unused || (!reads.intersects(live) && absorb_move(&*function.target, isa, &mut insts[..=index])) {
+            if is_unused
+                || (!reads.intersects(live)
+                    && !writes.intersects(reserved)
+                    && absorb_move(&*function.target, isa, &mut insts[..=index]))
+            {
                 dead.push(index);
             } else {
                 live = (if insts[index].is_predicated() { live } else { live - writes }) | reads | reserved;

@@ -16,7 +16,8 @@
 //! A written register starts with `=`, or `=&` if it is written early; `~N` ties a register to operand `N`; braces
 //! hold a set; `taken:N` is a probability in 65536ths. Symbols are `@global`, `$runtime` or `@function:label`, then
 //! `+offset`; odd characters in names are percent-encoded, and `@#N` is the `N`th unnamed global. An instruction's
-//! flags follow it, each after a `!`. `registers` gives the class of each virtual register. `;` starts a comment.
+//! flags follow it, each after a `!`. `registers` gives the class of each virtual register. An `assembly` line
+//! holds the fields of the next [`InlineAsm`](crate::InlineAsm), its text percent-encoded. `;` starts a comment.
 //!
 //! A file is an IR module, a [`SEPARATOR`] line, and machine functions. Reading it back gives the same object.
 

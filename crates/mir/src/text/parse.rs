@@ -9,8 +9,8 @@ use tinsmith_ir::{Diagnostic, GlobalId, Location, Module, Position};
 use super::SEPARATOR;
 use super::print::global_name;
 use crate::{
-    Block, Cond, Frame, Inst, InstFlags, JumpTable, MachineFunction, Opcode, Operand, PhysReg, Probability, Reg,
-    RegClass, SizeMode, Slot, SlotKind, SymbolTarget, Units, VReg,
+    AsmArgument, Block, Cond, Frame, InlineAsm, Inst, InstFlags, JumpTable, MachineFunction, Opcode, Operand, PhysReg,
+    Probability, Reg, RegClass, SizeMode, Slot, SlotKind, SymbolTarget, Units, VReg,
 };
 
 /// The highest block number that text may use, so that a small file cannot demand much memory.
@@ -126,6 +126,8 @@ impl<'a> Parser<'a, '_> {
             self.header()?;
         } else if first == "frame" {
             self.frame()?;
+        } else if first == "assembly" {
+            self.assembly()?;
         } else if first == "registers" {
             while let Some(word) = self.words.pop() {
                 let class = self.function.isa.classes.iter().position(|class| class.name == word);
@@ -173,6 +175,26 @@ impl<'a> Parser<'a, '_> {
                 _ => return Err((word, "a fact about the frame")),
             }
         }
+        Ok(())
+    }
+
+    fn assembly(&mut self) -> Result<(), Fault<'a>> {
+        let template = percent_decode_str(self.word()?.trim_start_matches('\'')).decode_utf8_lossy().into_owned();
+        let mut text = InlineAsm { template, size: self.number()?, ..InlineAsm::default() };
+        text.align = if self.eat("align") { self.number()? } else { 0 };
+        while self.eat("argument") {
+            let operands = self.number()?..self.number()?;
+            text.arguments.push(AsmArgument {
+                operands,
+                bits: self.number()?,
+                register_bits: self.number()?,
+                is_memory: self.number()?,
+            });
+        }
+        while self.eat("allowed") {
+            text.allowed.push(Units(self.number()?));
+        }
+        self.function.assemblies.push(text);
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tinsmith_ir::{GlobalId, Module};
 
-use crate::{Inst, MachineFunction, Operand, Reg, SlotKind, SymbolTarget, Units};
+use crate::{AsmArgument, Inst, MachineFunction, Operand, Reg, SlotKind, SymbolTarget, Units};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'.').remove(b'$');
 
@@ -28,6 +28,14 @@ fn print_function(f: &mut Formatter<'_>, function: &MachineFunction, module: &Mo
     for (table, targets) in &function.tables {
         write!(f, "  {table}")?;
         targets.iter().try_for_each(|target| write!(f, " bb{}", target.as_u32()))?;
+        writeln!(f)?;
+    }
+    for text in &function.assemblies {
+        write!(f, "  assembly '{} {} align {}", utf8_percent_encode(&text.template, ESCAPED), text.size, text.align)?;
+        for AsmArgument { operands, bits, register_bits, is_memory } in &text.arguments {
+            write!(f, " argument {} {} {bits} {register_bits} {is_memory}", operands.start, operands.end)?;
+        }
+        text.allowed.iter().try_for_each(|allowed| write!(f, " allowed {}", allowed.0))?;
         writeln!(f)?;
     }
     if !function.classes.is_empty() {

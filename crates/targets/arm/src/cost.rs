@@ -3,7 +3,8 @@
 use tinsmith_mir::late::{Arm, IfShape};
 use tinsmith_mir::{Inst, Operand, Props, SizeMode};
 
-use crate::isa::{self, ISA, cond, op, reg};
+use crate::Subtarget;
+use crate::isa::{self, ISA, Mode, cond, op, reg};
 
 /// The cycles that a taken branch costs beyond one that is not. A Cortex-M refills its pipeline in one to three.
 const TAKEN_PENALTY: f32 = 1.0;
@@ -11,7 +12,10 @@ const BRANCH_BYTES: usize = 2;
 const IT_BYTES: usize = 2;
 
 /// The bytes that `inst` will probably come to. A literal counts half, because it may be shared.
-pub fn likely_size(inst: &Inst) -> u32 {
+pub fn likely_size(mode: Mode, inst: &Inst) -> u32 {
+    if mode == Mode::A32 {
+        return mode.isa().desc(inst).size.into();
+    }
     let is_low = || inst.operands[0].physical().is_some_and(|register| reg::LOW.contains(reg::units(register)));
     match (inst.opcode, &inst.operands[..]) {
         (op::CONST, [_, Operand::Imm(0..256), ..])
@@ -29,18 +33,19 @@ pub fn likely_size(inst: &Inst) -> u32 {
 fn tests_for_zero(block: &[Inst]) -> bool {
     let [.., compare, branch, _] = block else { return false };
     matches!((compare.opcode, &compare.operands[..]), (op::CMP_RI | op::CMP_RI_N, [_, Operand::Imm(0)]))
-        && likely_size(compare) == 2
+        && likely_size(Mode::Thumb2, compare) == 2
         && matches!(branch.cond, cond::EQ | cond::NE)
 }
 
 /// Compares the bytes and the cycles of `shape` with branches and with IT blocks.
-pub fn predication_pays(shape: &IfShape<'_>, mode: SizeMode, restrict_it: bool) -> bool {
+pub fn predication_pays(shape: &IfShape<'_>, mode: SizeMode, subtarget: &Subtarget) -> bool {
     let IfShape { head, arm, other, exit } = *shape;
     let length = |arm: Arm<'_>| arm.body.len();
     let returns = exit.is_some_and(|exit| ISA.is(exit, Props::RETURN));
     let predicated = length(arm) + other.map_or(0, length) + usize::from(returns);
-    let it_count = predicated.div_ceil(if restrict_it { 1 } else { 4 });
-    let saved_compare = usize::from(tests_for_zero(head));
+    let is_thumb = subtarget.mode() != Mode::A32;
+    let it_count = usize::from(is_thumb) * predicated.div_ceil(if subtarget.restrict_it { 1 } else { 4 });
+    let saved_compare = usize::from(is_thumb && tests_for_zero(head));
 
     // A simple shape keeps a branch as its exit, but loses the jump that ended its arm.
     let removed_branches = 1 + usize::from(other.is_some());

@@ -1,8 +1,11 @@
 //! The 32-bit ARM target. [`TARGET`] is its entry point, and `pipeline.rs` lists its passes.
 
 mod abi;
+mod assembler;
+mod atomics;
 mod cost;
 mod emit;
+mod fit;
 mod frame;
 pub mod isa;
 mod islands;
@@ -14,6 +17,8 @@ mod runtime;
 mod select;
 mod subtarget;
 mod target;
+mod templates;
 
+pub use assembler::ArmDialect;
 pub use subtarget::{Features, Subtarget, SubtargetError};
 pub use target::TARGET;

@@ -1,34 +1,39 @@
 //! What the shared legaliser and selector are told about an ARM subtarget.
 
-use tinsmith_codegen::lir::{Ty, Value};
+use tinsmith_codegen::lir::{self, Ty, Value};
 use tinsmith_codegen::runtime::{Helper, Routine};
 use tinsmith_codegen::select::Selector;
-use tinsmith_codegen::{Arguments, Capabilities, Convention, Locations, Lowering, Param, Unsupported};
-use tinsmith_ir::{Function, Global, Linkage, Type, Types};
-use tinsmith_mir::{Inst, Operand, Reg, RegClass};
+use tinsmith_codegen::{
+    Arguments, AsmPlace, AtomicRequest, Capabilities, Convention, IntrinsicCall, Locations, Lowering, Param,
+    Unsupported,
+};
+use tinsmith_ir::{AtomicOrdering, Function, Global, GlobalId, Linkage, Module, TlsModel, Type, Types};
+use tinsmith_mir::{Inst, Operand, Reg, RegClass, Units};
 
-use crate::isa::{op, reg};
+use crate::isa::{Mode, op, reg};
 use crate::select::Thumb2;
-use crate::{Features, Subtarget, runtime};
+use crate::templates::{self, Parts};
+use crate::{Features, Subtarget, assembler, atomics, runtime};
 
 impl Lowering for Subtarget {
     fn capabilities(&self) -> Capabilities {
-        let float = self.has(Features::VFP2);
+        let (float, is_full) = (self.has(Features::VFP2), self.mode() != Mode::Thumb1);
         Capabilities {
             unaligned_access: !self.has(Features::STRICT_ALIGN),
-            offsets: (-255, 4095),
+            offsets: if is_full { (-255, 4095) } else { (0, 127) },
             direct_calls: !self.has(Features::LONG_CALLS),
             signed_loads: true,
             copy_words: 16,
             divide: self.has(Features::DIVIDE),
             carry: true,
-            wide_multiply: true,
+            wide_multiply: is_full,
+            select: is_full,
             shift_out: true,
             rotate: true,
-            leading_zeros: true,
-            reverse_bits: true,
-            reverse_bytes: true,
-            jump_tables: true,
+            leading_zeros: self.has_instruction(op::CLZ),
+            reverse_bits: self.has_instruction(op::RBIT),
+            reverse_bytes: self.has(Features::V6),
+            jump_tables: !self.has(Features::EXECUTE_ONLY),
             float,
             double: float && self.has(Features::FP64),
             half_conversions: float && self.has(Features::FP16),
@@ -53,12 +58,37 @@ impl Lowering for Subtarget {
 
     /// A linker turns a call of a missing weak function into nothing, but need not do so for a jump.
     fn allows_tail_call(&self, caller: &Function, callee: Option<&Global>) -> bool {
-        caller.attributes.string("interrupt").is_none()
+        self.mode() != Mode::Thumb1
+            && ["interrupt", "cmse_nonsecure_entry"].iter().all(|name| caller.attributes.string(name).is_none())
             && callee.is_none_or(|callee| callee.linkage != Linkage::ExternWeak)
     }
 
     fn helper(&self, routine: Routine) -> Option<Helper> {
         runtime::helper(routine)
+    }
+
+    fn intrinsic(&self, call: IntrinsicCall<'_>) -> Result<Option<Parts>, Unsupported> {
+        templates::intrinsic(self, call)
+    }
+
+    fn atomic(&self, lir: &mut lir::Function, request: &AtomicRequest<'_>) -> Result<Option<Parts>, Unsupported> {
+        atomics::lower(self, lir, request)
+    }
+
+    fn fence(&self, lir: &mut lir::Function, ordering: AtomicOrdering) {
+        atomics::fence(self, lir, ordering);
+    }
+
+    fn is_found_by_call(&self, module: &Module, thread_local: GlobalId) -> bool {
+        matches!(tls_model(*self, module, thread_local), TlsModel::GeneralDynamic | TlsModel::LocalDynamic)
+    }
+
+    fn asm_place(&self, code: &str, ty: Type, constant: Option<i64>) -> Option<AsmPlace> {
+        assembler::place(self, code, ty, constant)
+    }
+
+    fn asm_clobber(&self, name: &str) -> Units {
+        assembler::clobber(name)
     }
 
     fn register_class(&self, ty: Ty) -> RegClass {
@@ -85,4 +115,18 @@ impl Lowering for Subtarget {
     fn select(&self, selector: &mut Selector<'_>, value: Value) -> Result<(), Unsupported> {
         Thumb2::new(self, selector).select(value)
     }
+}
+
+/// How code finds the thread-local `global`: the cheapest way that is possible, unless it asks for a cheaper one.
+pub fn tls_model(subtarget: Subtarget, module: &Module, global: GlobalId) -> TlsModel {
+    let is_library = subtarget.is_pic && module.flag("PIE Level").is_none();
+    let possible =
+        match (is_library, module[global].is_dso_local() || (!subtarget.is_pic && !module[global].is_declaration())) {
+            (true, true) => TlsModel::LocalDynamic,
+            (true, false) => TlsModel::GeneralDynamic,
+            (false, true) => TlsModel::LocalExec,
+            (false, false) if subtarget.has(Features::HAS_A32) || subtarget.is_pic => TlsModel::InitialExec,
+            (false, false) => TlsModel::LocalExec,
+        };
+    possible.max(module[global].thread_local.unwrap_or(possible))
 }

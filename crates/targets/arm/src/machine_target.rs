@@ -7,20 +7,21 @@ use tinsmith_mir::{
 };
 
 use crate::frame::Pointers;
-use crate::isa::{self, cond, op, reg};
+use crate::isa::{self, Mode, cond, op, reg};
 use crate::{Features, Subtarget, cost};
 
 impl MachineTarget for Subtarget {
     fn isa(&self) -> &'static Isa {
-        &isa::ISA
+        self.mode().isa()
     }
 
     fn reserved(&self, function: &MachineFunction) -> Units {
-        let pointers = Pointers::of(&function.frame);
+        let pointers = Pointers::of(&function.frame, self.mode());
         let only_if = |condition: bool, units: Units| if condition { units } else { Units::NONE };
         reg::units(reg::SP)
             | reg::units(reg::PC)
-            | only_if(pointers.has_frame_pointer, reg::units(reg::FP))
+            | pointers.frame.map_or(Units::NONE, reg::units)
+            | only_if(self.mode() == Mode::Thumb1, reg::CORE - reg::LOW)
             | only_if(pointers.has_base_pointer, reg::units(reg::BP))
             | only_if(self.has(Features::RESERVE_R9), reg::units(reg::r(9)))
             | only_if(!self.has(Features::FP_REGS), reg::VFP)
@@ -58,7 +59,7 @@ impl MachineTarget for Subtarget {
     }
 
     fn likely_size(&self, inst: &Inst) -> u32 {
-        cost::likely_size(inst)
+        cost::likely_size(self.mode(), inst)
     }
 
     fn invert(&self, cond: Cond) -> Option<Cond> {
@@ -66,7 +67,7 @@ impl MachineTarget for Subtarget {
     }
 
     fn predication_pays(&self, shape: &IfShape<'_>, mode: SizeMode) -> bool {
-        cost::predication_pays(shape, mode, self.restrict_it)
+        cost::predication_pays(shape, mode, self)
     }
 
     fn implied_constant(&self, block: &[Inst], to: Block) -> Option<Inst> {
@@ -78,11 +79,12 @@ impl MachineTarget for Subtarget {
             _ => return None,
         };
         let constant = [Operand::Def(compare.operands[0].reg()?), compare.operands[1]];
-        (if_equal.operands[0] == Operand::Block(to)).then(|| Inst::new(op::CONST, &constant))
+        (if_equal.operands[0] == Operand::Block(to))
+            .then(|| Inst::new(if self.mode() == Mode::Thumb1 { op::CONST } else { op::MOV_I }, &constant))
     }
 
     fn check(&self, inst: &Inst) -> Result<(), String> {
-        isa::check(inst, self.features)
+        isa::check(inst, *self)
     }
 
     fn outlining(&self) -> Option<tinsmith_mir::outline::Outlining> {
@@ -90,6 +92,6 @@ impl MachineTarget for Subtarget {
     }
 
     fn compact_form(&self, inst: &Inst) -> Option<CompactForm> {
-        isa::compact_form(inst)
+        (self.mode() == Mode::Thumb2).then(|| isa::compact_form(inst))?
     }
 }

@@ -1,16 +1,18 @@
 //! The machine pipeline. One list serves every subtarget: a pass that suits only some has a predicate.
 
 use tinsmith_codegen::passes::{self, fallible, optional, required};
-use tinsmith_codegen::{Machine, Options, isel};
+use tinsmith_codegen::{Machine, Options, inline_asm, isel};
 use tinsmith_ir::Attr;
 use tinsmith_mir::late as generic;
-use tinsmith_pass::{Pipeline, Predicate, Preserved};
+use tinsmith_pass::{FnPass, Pipeline, Predicate, Preserved};
 
-use crate::{Features, Subtarget, frame, islands, late};
+use crate::isa::Mode;
+use crate::{Features, Subtarget, fit, frame, islands, late};
 
 pub fn build(options: &Options) -> Pipeline<Machine> {
     let optimize = options.opt_level > 0;
-    let thumb2 = || Predicate::on_subtarget("thumb2", |subtarget: &Subtarget| subtarget.has(Features::THUMB2));
+    let thumb2 = || Predicate::on_subtarget("thumb2", |subtarget: &Subtarget| subtarget.mode() == Mode::Thumb2);
+    let not_thumb1 = || Predicate::on_subtarget("not-thumb1", |subtarget: &Subtarget| subtarget.mode() != Mode::Thumb1);
     let restricted_or_smallest = Predicate::new("restrict-it-or-minsize", |function| {
         function.has(Attr::MinSize) || function.subtarget().is_some_and(|subtarget: &Subtarget| subtarget.restrict_it)
     });
@@ -20,6 +22,10 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
     let mut pipeline = Pipeline::new();
     pipeline.add_point("pre-isel");
     pipeline.extend(isel::pipeline::<Subtarget>("arm-isel", options));
+    let mut fitting = Pipeline::new();
+    fitting.add_if(Predicate::on_subtarget("needs-fitting", fit::is_needed), FnPass::required("arm-fit", fit::fit));
+    pipeline.insert_after("arm-isel", fitting).expect("the selector is in the pipeline");
+    pipeline.add(FnPass::required("arm-frame-duties", frame::prepare));
     pipeline.add_point("pre-regalloc");
     pipeline.add(passes::regalloc());
     pipeline.add_point("post-regalloc");
@@ -28,19 +34,19 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
         pipeline.add(optional("machine-cp", Preserved::NONE, generic::propagate_copies));
         pipeline.add(optional("shrink-wrap", Preserved::NONE, generic::shrink_wrap));
     }
-    pipeline.add(fallible("prologepilog", frame::lower));
+    pipeline.add(FnPass::required("prologepilog", frame::lower));
     if optimize {
         pipeline.add_if(has_fpu, optional("arm-pair-moves", Preserved::CFG, late::pair_moves));
         pipeline.add(optional("branch-folder", Preserved::NONE, generic::fold_branches));
-        pipeline.add(optional("arm-ldst-opt", Preserved::CFG, late::merge_accesses));
+        pipeline.add_if(not_thumb1(), optional("arm-ldst-opt", Preserved::CFG, late::merge_accesses));
     }
     pipeline.add(required("arm-pseudo", Preserved::CFG, late::expand_pseudos));
     if optimize {
         pipeline.add(optional("arm-reuse-flags", Preserved::CFG, late::reuse_flags));
-        pipeline.add(optional("arm-indexed-access", Preserved::CFG, late::index_accesses));
+        pipeline.add_if(not_thumb1(), optional("arm-indexed-access", Preserved::CFG, late::index_accesses));
         // If-conversion decides by size here, so it should see the real one.
         pipeline.add_if(restricted_or_smallest, reduce_size());
-        pipeline.add_if(thumb2(), optional("if-converter", Preserved::NONE, generic::convert_ifs));
+        pipeline.add_if(not_thumb1(), optional("if-converter", Preserved::NONE, generic::convert_ifs));
         pipeline.add(optional("block-placement", Preserved::CFG, generic::place_blocks));
         // After placement, which tells the jumps that are real from those that fall through.
         pipeline.add(optional("tailduplication", Preserved::NONE, generic::duplicate_tails));
@@ -52,6 +58,7 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
     }
     pipeline.add_point("pre-emit");
     pipeline.add_if(thumb2(), required("unpack-mi-bundles", Preserved::CFG, generic::unpack_bundles));
+    pipeline.add(inline_asm::measure());
     // Last, because it fixes every distance.
     pipeline.add(fallible("arm-cp-islands", islands::lay_out));
     pipeline

@@ -10,11 +10,11 @@ use tinsmith_codegen::{
 };
 use tinsmith_ir::{Diagnostic, Module};
 use tinsmith_mc::{self as mc, Endianness, Object, RelocKind, elf};
-use tinsmith_mir::MachineTarget;
+use tinsmith_mir::{AsmArgument, MachineTarget, Operand};
 use tinsmith_pass::Pipeline;
 
 use crate::emit::{self, relocations};
-use crate::{Subtarget, SubtargetError, pipeline};
+use crate::{ArmDialect, Subtarget, SubtargetError, assembler, pipeline};
 
 /// The ARM target, for [`TargetMachine::new`](tinsmith_codegen::TargetMachine::new).
 pub static TARGET: TargetInfo = TargetInfo {
@@ -46,6 +46,7 @@ impl Arm {
         let file_subtarget = Subtarget {
             hard_float_abi: options.float_abi.map_or(is_hard, |abi| abi == FloatAbi::Hard),
             restrict_it: options.target_flag("arm-restrict-it").is_some_and(|value| !matches!(value, "false" | "0")),
+            is_pic: options.relocation_model == RelocationModel::Pic,
             ..Subtarget::new(&triple.architecture, &options.cpu, &options.features)?
         };
         Ok(Self { architecture: triple.architecture.clone(), options: options.clone(), file_subtarget })
@@ -57,9 +58,6 @@ impl Arm {
             Subtarget::new(&self.architecture, cpu, &[features, ",", &self.options.features].concat())?.features;
         let subtarget = Subtarget { features, ..self.file_subtarget };
         subtarget.check_supported()?;
-        if self.options.relocation_model == RelocationModel::Pic {
-            return Err(SubtargetError::Unsupported("position-independent code"));
-        }
         Ok(subtarget)
     }
 }
@@ -109,6 +107,21 @@ impl Target for Arm {
             DataField::Address(_) => None,
             DataField::Constructor => Some(&relocations::TARGET1),
         }
+    }
+
+    fn dialect(&self, subtarget: Option<&dyn MachineTarget>) -> Option<Box<dyn mc::asm::Dialect>> {
+        let own = subtarget.and_then(|subtarget| (subtarget as &dyn Any).downcast_ref().copied());
+        Some(Box::new(ArmDialect::new(own.unwrap_or(self.file_subtarget), own.is_some())))
+    }
+
+    fn spell_operand(
+        &self,
+        argument: &AsmArgument,
+        operands: &[Operand],
+        constant: Option<String>,
+        modifier: &str,
+    ) -> Option<String> {
+        assembler::spell_operand(argument, operands, constant, modifier)
     }
 
     fn describe_function(

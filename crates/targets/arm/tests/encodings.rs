@@ -1,17 +1,17 @@
 //! Checks the printer and the encoder of every table row against `llvm-mc`.
 //!
-//! `encodings.txt` holds what `llvm-mc` made of each sample's text. After changing the table, regenerate it with
+//! `encodings-*.txt` hold what `llvm-mc` made of each sample's text. After changing the table, regenerate it with
 //! `LLVM_MC=llvm-mc-22 cargo test -p tinsmith-arm --test encodings`.
 
 use std::fmt::{self, Write as _};
 use std::process::Command;
 
 use object::{Object, ObjectSection};
-use tinsmith_arm::Features;
-use tinsmith_arm::isa::{self, FlagEffect, ISA, Kind, OperandSpec, cond, op, reg};
+use tinsmith_arm::isa::{self, FlagEffect, Kind, Mode, OperandSpec, cond, op, reg};
+use tinsmith_arm::{ArmDialect, Features, Subtarget};
+use tinsmith_mc::asm;
 use tinsmith_mir::{Block, Inst, InstFlags, Opcode, Operand, PhysReg, Props, Symbol, Units};
 
-const VECTORS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/encodings.txt");
 const SAMPLES_PER_ROW: usize = 4;
 /// Each sample is assembled at the start of a slot of this many bytes.
 const SLOT: usize = 4;
@@ -39,7 +39,13 @@ fn integer(random: &mut fastrand::Rng) -> i32 {
     }
 }
 
-fn operand(spec: &OperandSpec, opcode: Opcode, earlier: &[Operand], random: &mut fastrand::Rng) -> Option<Operand> {
+fn operand(
+    mode: Mode,
+    spec: &OperandSpec,
+    opcode: Opcode,
+    earlier: &[Operand],
+    random: &mut fastrand::Rng,
+) -> Option<Operand> {
     let register = |register: PhysReg| if spec.is_def { Operand::write(register) } else { Operand::read(register) };
     let list = |set: Units| if spec.is_def { Operand::defs(set) } else { Operand::uses(set) };
     // Many instructions are unpredictable with a repeated register.
@@ -53,11 +59,13 @@ fn operand(spec: &OperandSpec, opcode: Opcode, earlier: &[Operand], random: &mut
         Kind::List(allowed, _) => list((Units(random.u64(..)) | pc) & (allowed - used)),
         Kind::ListWithBase => list(Units(random.u64(..256)) | used),
         Kind::DoubleList => list(Units::span(16 + 2 * random.u32(..8), 2 * random.u32(1..9))),
-        Kind::Target(_) | Kind::NearTarget | Kind::Pool => Operand::Block(Block::from_u32(0)),
+        Kind::Odd => register(PhysReg(earlier.last()?.physical()?.0 + 1)),
+        Kind::Target(_) | Kind::NearTarget | Kind::WordTarget | Kind::Pool => Operand::Block(Block::from_u32(0)),
         Kind::Any => Operand::Imm(0),
-        Kind::Barrier => Operand::Imm(if opcode == op::ISB { 15 } else { [10, 11, 15][random.usize(..3)] }),
+        Kind::Named(names) => Operand::Imm(names[if matches!(opcode, op::ISB | op::VMSR) { 0 } else { random.usize(..names.len()) }].1),
+        Kind::Numbered('p') => Operand::Imm(random.i32(14..16)),
         _ if earlier.last().is_some_and(|last| last.block().is_some()) => Operand::Imm(0),
-        _ => Operand::Imm((0..).map(|_| integer(random)).find(|&value| isa::fits(opcode, earlier.len(), value))?),
+        _ => Operand::Imm((0..).map(|_| integer(random)).find(|&value| mode.fits(opcode, earlier.len(), value))?),
     })
 }
 
@@ -75,11 +83,11 @@ fn is_out_of_scope(inst: &Inst) -> bool {
 }
 
 /// The text and the bytes of a random instance of `opcode`.
-fn sample(opcode: Opcode, random: &mut fastrand::Rng) -> Option<(String, Vec<u8>)> {
-    let row = isa::row(opcode);
-    let mut inst = Inst::new(opcode, &[]);
+fn sample(subtarget: Subtarget, opcode: Opcode, random: &mut fastrand::Rng) -> Option<(String, Vec<u8>)> {
+    let (mode, mut inst) = (subtarget.mode(), Inst::new(opcode, &[]));
+    let row = mode.row(opcode);
     for spec in row.operands {
-        inst.operands.push(operand(spec, opcode, &inst.operands, random)?);
+        inst.operands.push(operand(mode, spec, opcode, &inst.operands, random)?);
     }
     let sets_flags =
         row.flag_effect == FlagEffect::OutsideIt || row.flag_effect == FlagEffect::Optional && random.bool();
@@ -87,59 +95,83 @@ fn sample(opcode: Opcode, random: &mut fastrand::Rng) -> Option<(String, Vec<u8>
     if row.has_condition_field() {
         inst.cond.0 = random.u8(..cond::NAMES.len() as u8);
     }
-    isa::check(&inst, Features::all()).ok().filter(|()| !is_out_of_scope(&inst))?;
+    isa::check(&inst, subtarget).ok().filter(|()| !is_out_of_scope(&inst))?;
     let displacement = integer(random);
-    let bits = isa::encode(&inst, displacement)?;
-    let mut text = String::new();
-    isa::print(&mut text, &inst, &Relative(displacement)).unwrap();
+    let (mut text, mut bytes) = (String::new(), Vec::new());
+    mode.write(&mut bytes, isa::encode(mode, &inst, displacement)?, row.size);
+    isa::print(&mut text, mode, &inst, &Relative(displacement)).unwrap();
     if row.name.contains("POOL") {
         text = text.replace('#', "[pc, #").replace("+0", "]");
     }
-    let halves = &[(bits >> 16) as u16, bits as u16][2 - usize::from(row.size / 2)..];
-    Some((text, halves.iter().flat_map(|half| half.to_le_bytes()).collect()))
+    Some((text.replace("+0", ""), bytes))
 }
 
 fn line(text: &str, bytes: &[u8]) -> String {
     format!("{:<9}{}\n", bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>(), text.replace('\t', " "))
 }
 
-fn regenerate(assembler: &str, samples: &[(String, Vec<u8>)]) {
-    let (source, output) =
-        (concat!(env!("CARGO_TARGET_TMPDIR"), "/rows.s"), concat!(env!("CARGO_TARGET_TMPDIR"), "/rows.o"));
-    std::fs::write(source, samples.iter().map(|(text, _)| format!("{text}\n.balign {SLOT}, 0\n")).collect::<String>())
+fn regenerate(assembler: &str, triple: &str, samples: &[(String, Vec<u8>)], vectors: &str) {
+    let [source, output] = ["s", "o"].map(|suffix| format!("{}/{triple}.{suffix}", env!("CARGO_TARGET_TMPDIR")));
+    std::fs::write(&source, samples.iter().map(|(text, _)| format!("{text}\n.balign {SLOT}, 0\n")).collect::<String>())
         .unwrap();
-    let flags = ["-triple=thumbv8a-none-eabi", "-filetype=obj", source, "-o", output];
+    let flags = ["-triple", triple, "-mattr=+crc,+dsp,+8msecext,+fp-armv8", "-filetype=obj", &source, "-o", &output];
     assert!(Command::new(assembler).args(flags).status().unwrap().success());
     let file = std::fs::read(output).unwrap();
     let code = object::File::parse(&*file).unwrap().section_by_name(".text").unwrap().data().unwrap();
-    let size = |slot: &[u8]| if slot[1] >= 0xe8 { 4 } else { 2 };
+    let size = |slot: &[u8]| if slot[1] >= 0xe8 || triple.starts_with("arm") { 4 } else { 2 };
     let lines = samples.iter().zip(code.chunks(SLOT)).map(|((text, _), slot)| line(text, &slot[..size(slot)]));
-    std::fs::write(VECTORS, lines.collect::<String>()).unwrap();
+    std::fs::write(vectors, lines.collect::<String>()).unwrap();
 }
 
-#[test]
-fn every_row_agrees_with_llvm_mc() {
+/// Checks the rows of `architecture` that need any of `wanted`, or all if that is empty, and that our assembler reads their text back.
+fn check_rows(architecture: &str, wanted: Features) {
+    let subtarget = Subtarget::new(architecture, "", "+dsp,+fp-armv8").unwrap();
     let mut samples = Vec::new();
     // An IT block cannot be assembled alone; the tests that run code cover it.
     for opcode in (Opcode::FIRST_TARGET..op::COUNT as u16).map(Opcode).filter(|&opcode| opcode != op::IT) {
-        let desc = &ISA.instructions[usize::from(opcode.0)];
-        if !desc.props.contains(Props::PSEUDO) {
+        let (desc, row) = (&subtarget.mode().isa().instructions[usize::from(opcode.0)], subtarget.mode().row(opcode));
+        if !desc.props.contains(Props::PSEUDO)
+            && subtarget.has_instruction(opcode)
+            && (wanted.is_empty() || row.features.intersects(wanted))
+        {
             let mut random =
                 fastrand::Rng::with_seed(desc.name.bytes().fold(0, |seed, byte| seed * 7 + u64::from(byte)));
             let before = samples.len();
-            samples.extend((0..10_000).filter_map(|_| sample(opcode, &mut random)).take(SAMPLES_PER_ROW));
+            samples.extend((0..10_000).filter_map(|_| sample(subtarget, opcode, &mut random)).take(SAMPLES_PER_ROW));
             assert_eq!(samples.len(), before + SAMPLES_PER_ROW, "{} takes no operands", desc.name);
         }
     }
     samples.dedup();
+    let path = format!("{}/tests/encodings-{architecture}.txt", env!("CARGO_MANIFEST_DIR"));
     if let Ok(assembler) = std::env::var("LLVM_MC") {
-        regenerate(&assembler, &samples);
+        regenerate(&assembler, &format!("{architecture}-none-eabi"), &samples, &path);
     }
-    let vectors = std::fs::read_to_string(VECTORS).unwrap();
+    let vectors = std::fs::read_to_string(path).unwrap();
     let ours = samples.iter().map(|(text, bytes)| line(text, bytes));
     let wrong: Vec<_> = ours.zip(vectors.lines()).filter(|(ours, theirs)| ours.trim_end() != *theirs).collect();
     assert!(wrong.is_empty(), "(ours, llvm-mc): {wrong:#?}");
     assert_eq!(vectors.lines().count(), samples.len());
+
+    let assemble = |text| asm::assemble(text, &mut ArmDialect::new(subtarget, false), "", &Default::default());
+    let read_back = samples.iter().map(|(text, bytes)| (text, bytes, assemble(text).map(|(code, _)| code.bytes)));
+    let wrong: Vec<_> =
+        read_back.filter(|(_, bytes, ours)| ours.as_ref() != Ok(*bytes)).map(|each| format!("{each:x?}")).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn thumb_rows_agree_with_llvm_mc() {
+    check_rows("thumbv8a", Features::empty());
+}
+
+#[test]
+fn m_profile_rows_agree_with_llvm_mc() {
+    check_rows("thumbv8m.main", Features::M_PROFILE | Features::SECURITY);
+}
+
+#[test]
+fn a32_rows_agree_with_llvm_mc() {
+    check_rows("armv8a", Features::empty());
 }
 
 #[test]

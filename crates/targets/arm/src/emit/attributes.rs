@@ -28,7 +28,10 @@ fn architecture(subtarget: Subtarget) -> (u64, &'static str) {
         _ if has(Features::V7 | Features::DIVIDE) => (10, "armv7ve"),
         _ if has(Features::V7) => (10, "armv7-a"),
         _ if has(Features::THUMB2) => (8, "armv6t2"),
+        _ if has(Features::V6K) => (9, "armv6k"),
+        _ if has(Features::V6) => (6, "armv6"),
         _ if has(Features::DSP) => (4, "armv5te"),
+        _ if has(Features::V5) => (3, "armv5t"),
         _ => (2, "armv4t"),
     }
 }
@@ -83,7 +86,9 @@ fn numeric_attributes(module: &Module, subtarget: Subtarget) -> impl Iterator<It
         (9, "THUMB_ISA_use", Some(thumb)),
         (10, "FP_arch", fpu(subtarget).map(|(tag, _)| tag)),
         (14, "ABI_PCS_R9_use", Some(if has(Features::RESERVE_R9) { 3 } else { 0 })),
-        (17, "ABI_PCS_GOT_use", Some(1)),
+        (15, "ABI_PCS_RW_data", subtarget.is_pic.then_some(1)),
+        (16, "ABI_PCS_RO_data", subtarget.is_pic.then_some(1)),
+        (17, "ABI_PCS_GOT_use", Some(1 + u64::from(subtarget.is_pic))),
         (18, "ABI_PCS_wchar_t", flag("wchar_size")),
         (20, "ABI_FP_denormal", Some(1)),
         (21, "ABI_FP_exceptions", Some(may_trap.into())),

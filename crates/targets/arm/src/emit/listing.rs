@@ -3,69 +3,129 @@
 use std::fmt::{self, Write};
 
 use cranelift_entity::EntitySet;
-use tinsmith_codegen::{MachineUnit, Symbols};
+use tinsmith_codegen::{MachineUnit, Symbols, inline_asm};
+use tinsmith_ir::Diagnostic;
 use tinsmith_mc::{AsmName, Listing};
-use tinsmith_mir::{Block, Inst, Operand, Props, Symbol, SymbolTarget};
+use tinsmith_mir::{Block, Inst, JumpTable, Opcode, Operand, Props, Symbol, SymbolTarget};
 
-use super::{Unwind, attributes, literal_relocation};
-use crate::isa::{self, ISA, Names, op};
+use super::{Unwind, attributes, goto_targets, inline_table, relative_place, relocations};
+use crate::isa::{self, ISA, Mode, Names, op};
 use crate::{Subtarget, islands};
 
-pub fn print(unit: &MachineUnit<'_>, symbols: &Symbols<'_>, unwind: &Unwind) -> Result<Listing, fmt::Error> {
-    let function = &unit.function;
-    let printer = Printer { unit, symbols };
-    let mut labelled = EntitySet::new();
+/// `gateway` is the second name of a secure entry function.
+pub fn print(
+    unit: &MachineUnit<'_>,
+    symbols: &Symbols<'_>,
+    unwind: &Unwind,
+    gateway: Option<&str>,
+) -> Result<Listing, Diagnostic> {
+    let (function, subtarget) = (&unit.function, Subtarget::of(&unit.function));
+    let printer = Printer { unit, symbols, mode: subtarget.mode() };
+    let (mut labelled, goto_targets) = (EntitySet::new(), goto_targets(function));
     labelled.extend(function.insts().flat_map(|inst| &inst.operands).filter_map(|operand| operand.block()));
-    labelled.extend(function.layout.iter().flat_map(|&block| function.successors(block)));
+    labelled.extend(function.insts().filter_map(inline_table).flat_map(|table| function.tables[table].iter().copied()));
+    let state = if printer.mode == Mode::A32 { "\t.arm\n" } else { "\t.thumb\n" };
 
     let mut body = String::from("\t.fnstart\n");
+    let failed = |error: fmt::Error| unit.error(Inst::NO_ORIGIN, error);
     for &block in &function.layout {
-        if islands::is_pool(&function[block]) {
-            body.push_str("\t.p2align\t2, 0\n");
-        }
-        if let Some(label) = function[block].address_taken {
-            printer.name(&mut body, SymbolTarget::BlockAddress(unit.id, label))?;
-            body.push_str(":\n");
-        }
-        if labelled.contains(block) {
-            printer.block(&mut body, block)?;
-            body.push_str(":\n");
-        }
+        printer.labels(&mut body, block, labelled.contains(block), goto_targets.contains(block)).map_err(failed)?;
         for inst in function[block].insts.iter().filter(|inst| !ISA.is(inst, Props::META)) {
-            printer.instruction(&mut body, block, inst)?;
+            match inline_asm::is_statement(inst) {
+                true => body += &format!("\t{}\n\t.syntax\tunified\n{state}", inline_asm::assemble(unit, inst)?.0),
+                false => printer.instruction(&mut body, block, inst).map_err(failed)?,
+            }
         }
     }
-    writeln!(body, "{unwind}\t.fnend")?;
-    let header = attributes::architecture_directives(Subtarget::of(function)) + "\t.thumb\n\t.thumb_func\n";
-    Ok(Listing { header, body })
+    body += &format!("{unwind}\t.fnend\n");
+    let mut header = attributes::architecture_directives(subtarget) + state;
+    if let Some(name) = gateway.map(AsmName) {
+        header += &format!("\t.globl\t{name}\n\t.type\t{name},%function\n{name}:\n");
+        body += &format!("\t.size\t{name}, .-{name}\n");
+    }
+    Ok(Listing { header: header + if printer.mode == Mode::A32 { "" } else { "\t.thumb_func\n" }, body })
 }
 
 struct Printer<'a> {
     unit: &'a MachineUnit<'a>,
     symbols: &'a Symbols<'a>,
+    mode: Mode,
 }
 
 impl Printer<'_> {
+    fn labels(&self, out: &mut String, block: Block, is_named: bool, is_goto_target: bool) -> fmt::Result {
+        let align = islands::alignment(&self.unit.function, block);
+        if align > 2 {
+            writeln!(out, "\t.p2align\t{}", align.ilog2())?;
+        }
+        if let Some(label) = self.unit.function[block].address_taken {
+            self.name(out, SymbolTarget::BlockAddress(self.unit.id, label))?;
+            out.push_str(":\n");
+        }
+        if is_goto_target {
+            writeln!(out, "{}:", inline_asm::block_label(self.unit.id, block))?;
+        }
+        if is_named {
+            self.block(out, block)?;
+            out.push_str(":\n");
+        }
+        Ok(())
+    }
+
     fn instruction(&self, out: &mut String, block: Block, inst: &Inst) -> fmt::Result {
+        let (id, row) = (self.unit.number, self.mode.row(inst.opcode));
+        if let Some(tag) = relative_place(inst) {
+            writeln!(out, ".LPC{id}_{tag}:")?;
+        }
         out.push('\t');
-        match (inst.opcode, inst.operands.first()) {
-            (op::WORD, Some(Operand::Imm(value))) => write!(out, ".long\t{value:#x}")?,
-            (op::WORD | op::WORD_TLS, Some(&Operand::Symbol(symbol))) => {
+        match inst.operands[..] {
+            [Operand::Imm(value)] if inst.opcode == op::WORD => write!(out, ".long\t{value:#x}")?,
+            [Operand::Symbol(symbol), ref rest @ ..] if islands::is_literal(inst) => {
+                let suffix = relocations::for_literal(inst).suffix;
                 out.push_str(".long\t");
-                self.address(out, symbol, literal_relocation(inst).suffix)?;
+                self.address(out, symbol, suffix)?;
+                // A relocation with a suffix is already relative to the literal.
+                if let [Operand::Imm(tag)] = rest {
+                    write!(
+                        out,
+                        "-(.LPC{id}_{tag}+{}{})",
+                        self.mode.pc_ahead(),
+                        if suffix.is_empty() { "" } else { "-." }
+                    )?;
+                }
             }
-            _ => isa::print(out, inst, self)?,
+            // Assemblers disagree on how to spell a branch by a number of bytes.
+            [Operand::Imm(_), ..] if row.operands.first().is_some_and(|spec| spec.kind.is_target()) => {
+                let width = if self.mode == Mode::A32 {
+                    ""
+                } else if row.size == 2 {
+                    ".n"
+                } else {
+                    ".w"
+                };
+                write!(out, ".inst{width}\t{:#x}\t@ ", isa::encode(self.mode, inst, 0).ok_or(fmt::Error)?)?;
+                isa::print(out, self.mode, inst, self)?;
+            }
+            _ => isa::print(out, self.mode, inst, self)?,
         }
         out.push('\n');
-        let (op::TBB | op::TBH, Some(&Operand::Table(table))) = (inst.opcode, inst.operands.get(1)) else {
-            return Ok(());
-        };
+        inline_table(inst).map_or(Ok(()), |table| self.table(out, block, inst.opcode, table))
+    }
+
+    fn table(&self, out: &mut String, block: Block, opcode: Opcode, table: JumpTable) -> fmt::Result {
         let base = format!(".LJT{}_{}", self.unit.number, block.as_u32());
-        writeln!(out, "{base}:")?;
+        writeln!(out, "{base}:{}", if opcode == op::BRANCH_TABLE { "\n\tudf\t#0" } else { "" })?;
+        let (before, after) = match opcode {
+            op::BRANCH_TABLE => ("b\t", String::new()),
+            op::TBB => (".byte\t(", format!("-{base})/2")),
+            op::TBH => (".short\t(", format!("-{base})/2")),
+            op::BYTE_TABLE => (".byte\t(", format!("-{base}-2)/2")),
+            _ => (".short\t(", format!("-{base}-2)/2")),
+        };
         for &target in &self.unit.function.tables[table] {
-            out.push_str(if inst.opcode == op::TBB { "\t.byte\t(" } else { "\t.short\t(" });
+            write!(out, "\t{before}")?;
             self.block(out, target)?;
-            writeln!(out, "-{base})/2")?;
+            writeln!(out, "{after}")?;
         }
         out.write_str("\t.p2align\t1, 0\n")
     }

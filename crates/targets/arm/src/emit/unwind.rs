@@ -8,9 +8,10 @@ use std::fmt;
 use tinsmith_codegen::{MachineUnit, Placement};
 use tinsmith_ir::Attr;
 use tinsmith_mc::{self as mc, Fragment, Object, SectionId, SectionSpec, SymbolRef, elf};
-use tinsmith_mir::{Inst, InstFlags, Operand, Units};
+use tinsmith_mir::{Inst, InstFlags, Operand, PhysReg, Units};
 
 use super::relocations::{NONE, PREL31};
+use crate::Subtarget;
 use crate::frame::Pointers;
 use crate::isa::{ISA, op, reg};
 
@@ -26,7 +27,7 @@ enum Step {
     Save(Units),
     SaveVfp(Units),
     /// The frame pointer is set this far above the stack pointer.
-    SetFramePointer(u32),
+    SetFramePointer(PhysReg, u32),
 }
 
 /// The steps of a function's prologue; `None` if nothing may unwind through it.
@@ -38,10 +39,10 @@ impl Unwind {
         if attributes.has(Attr::NoUnwind) && !attributes.has(Attr::UwTable) && !attributes.has(Attr::UwTableSync) {
             return Self(None);
         }
-        let needs_frame_pointer = Pointers::of(&unit.function.frame).is_variable;
+        let pointers = Pointers::of(&unit.function.frame, Subtarget::of(&unit.function).mode());
         let mut steps = Vec::new();
         for inst in unit.function.insts().filter(|inst| inst.flags.contains(InstFlags::FRAME | InstFlags::UNIQUE)) {
-            add_steps(&mut steps, inst, needs_frame_pointer);
+            add_steps(&mut steps, inst, pointers.frame.filter(|_| pointers.is_variable));
         }
         Self(Some(steps))
     }
@@ -72,17 +73,21 @@ impl Unwind {
     }
 }
 
-fn add_steps(steps: &mut Vec<Step>, inst: &Inst, needs_frame_pointer: bool) {
+fn add_steps(steps: &mut Vec<Step>, inst: &Inst, frame_pointer: Option<PhysReg>) {
     let pushed = ISA.effects(inst).0 - reg::units(reg::SP);
     match (inst.opcode, &inst.operands[..]) {
         (op::SUB_SP | op::SUBW_SP | op::SUB_SP_N, &[Operand::Imm(bytes)]) => steps.push(Step::Allocate(bytes as u32)),
+        (op::ADD_SP_R, &[_, Operand::Imm(amount)]) => steps.push(Step::Allocate(amount.unsigned_abs())),
+        (op::PUSH_N, &[_, Operand::Uses(original)]) => steps.push(Step::Save(original.units())),
         (op::PUSH | op::PUSH_N | op::STR_PRE, _) => {
-            steps.push(Step::Save(pushed - PADDING));
+            steps.extend((!PADDING.contains(pushed)).then(|| Step::Save(pushed - PADDING)));
             steps.extend(pushed.intersects(PADDING).then(|| Step::Allocate(4 * (pushed & PADDING).count())));
         }
         (op::VPUSH, _) => steps.push(Step::SaveVfp(pushed)),
-        (_, [result, rest @ ..]) if needs_frame_pointer && *result == Operand::write(reg::FP) => {
-            steps.push(Step::SetFramePointer(rest.last().and_then(|offset| offset.imm()).unwrap_or(0) as u32));
+        (_, [result, rest @ ..])
+            if let Some(pointer) = frame_pointer.filter(|&pointer| *result == Operand::write(pointer)) =>
+        {
+            steps.push(Step::SetFramePointer(pointer, rest.last().and_then(|offset| offset.imm()).unwrap_or(0) as u32));
         }
         _ => {}
     }
@@ -106,14 +111,16 @@ fn words(header: &[u8], instructions: &[u8]) -> Vec<u8> {
 /// The instructions that undo `steps`.
 fn instructions(mut steps: &[Step]) -> Vec<u8> {
     let mut out = Vec::new();
-    if let Some(at) = steps.iter().position(|step| matches!(step, Step::SetFramePointer(_))) {
+    if let Some((at, &Step::SetFramePointer(pointer, _))) =
+        steps.iter().enumerate().find(|(_, step)| matches!(step, Step::SetFramePointer(..)))
+    {
         // Start from the frame pointer, and go down to the last register that was saved.
         let saves = steps.iter().rposition(|step| matches!(step, Step::Save(_) | Step::SaveVfp(_))).unwrap_or(at);
         let depth = steps[at..=saves.max(at)].iter().map(|step| match *step {
-            Step::Allocate(bytes) | Step::SetFramePointer(bytes) => bytes,
+            Step::Allocate(bytes) | Step::SetFramePointer(_, bytes) => bytes,
             Step::Save(set) | Step::SaveVfp(set) => 4 * set.count(),
         });
-        out.push(0x90 | reg::FP.0);
+        out.push(0x90 | pointer.0);
         out.extend((depth.sum::<u32>() / 4).checked_sub(1).map(|words| 0x40 | words as u8));
         steps = &steps[..=saves];
     }
@@ -136,7 +143,7 @@ fn instructions(mut steps: &[Step]) -> Vec<u8> {
             Step::SaveVfp(set) => {
                 out.extend([0xc9, (((set.0.trailing_zeros() - 16) / 2) << 4 | (set.count() / 2 - 1)) as u8])
             }
-            Step::SetFramePointer(_) => {}
+            Step::SetFramePointer(..) => {}
         }
     }
     out
@@ -150,7 +157,7 @@ impl fmt::Display for Unwind {
             Step::Allocate(bytes) => writeln!(f, "\t.pad\t#{bytes}"),
             Step::Save(set) => writeln!(f, "\t.save\t{}", crate::isa::list_text(set)),
             Step::SaveVfp(set) => writeln!(f, "\t.vsave\t{}", crate::isa::list_text(set)),
-            Step::SetFramePointer(offset) => writeln!(f, "\t.setfp\tr7, sp, #{offset}"),
+            Step::SetFramePointer(pointer, offset) => writeln!(f, "\t.setfp\tr{}, sp, #{offset}", pointer.0),
         })
     }
 }

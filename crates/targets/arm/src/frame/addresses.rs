@@ -1,9 +1,10 @@
 //! Replaces slots by a base register and an offset, and expands the pseudos that depend on the frame.
 
-use tinsmith_mir::{Frame, Inst, MachineFunction, Operand, PhysLiveness, PhysReg, Units};
+use tinsmith_mir::{Frame, Inst, InstFlags, MachineFunction, Opcode, Operand, PhysLiveness, PhysReg, Units};
 
-use super::{Layout, STACK_ALIGN, add_offset, align_down, prologue};
-use crate::isa::{self, op, reg};
+use super::arithmetic::{add_offset, align_down};
+use super::{Layout, STACK_ALIGN, frame_pointer, prologue};
+use crate::isa::{self, Mode, op, reg};
 
 /// Says where the slots are, if debug information will ask.
 pub fn record(function: &mut MachineFunction, layout: &Layout) {
@@ -27,7 +28,7 @@ pub fn resolve(function: &mut MachineFunction, layout: &Layout) {
         return;
     }
     let liveness = PhysLiveness::compute(function);
-    let usable = ((reg::CORE_SCRATCH | layout.saved()) & reg::CORE) - function.target.reserved(function);
+    let usable = ((!layout.preserved | layout.saved()) & reg::CORE) - function.target.reserved(function);
     for block in unfinished {
         let mut live = liveness.live_out(function, block);
         let mut reversed = Vec::new();
@@ -53,18 +54,33 @@ fn frame_address(inst: &Inst, frame: &Frame, layout: &Layout) -> Option<(usize, 
     })
 }
 
+/// Whether `opcode` can have `base` as its operand `index`, followed by `offset`.
+fn reaches(mode: Mode, opcode: Opcode, index: usize, base: PhysReg, offset: i32) -> bool {
+    match (mode, opcode) {
+        (Mode::Thumb1, _) if base == reg::SP => isa::fits(op::LDR_SP_N, 2, offset),
+        (Mode::Thumb1, op::ADD_RI) => false,
+        _ => mode.fits(opcode, index + 1, offset),
+    }
+}
+
 /// Resolves `inst` if that takes no other instruction.
 fn resolve_in_place(inst: &mut Inst, frame: &Frame, layout: &Layout) -> bool {
     match inst.opcode {
         op::ALLOCA | op::RETURN_ADDRESS => return false,
-        op::FRAME_ADDRESS => *inst = Inst::new(op::MOV_R, &[inst.operands[0], Operand::read(reg::FP)]).at(inst.origin),
+        op::FRAME_ADDRESS => {
+            *inst = Inst::new(op::MOV_R, &[inst.operands[0], Operand::read(frame_pointer(layout.mode))]).at(inst.origin)
+        }
         _ => {}
     }
     let Some((index, base, offset)) = frame_address(inst, frame, layout) else { return true };
-    if inst.opcode == op::ADD_RI && !isa::fits(op::ADD_RI, 2, offset) && isa::fits(op::ADDW, 2, offset) {
+    if layout.mode == Mode::Thumb2
+        && inst.opcode == op::ADD_RI
+        && !isa::fits(op::ADD_RI, 2, offset)
+        && isa::fits(op::ADDW, 2, offset)
+    {
         inst.opcode = op::ADDW;
     }
-    if !isa::fits(inst.opcode, index + 1, offset) {
+    if !reaches(layout.mode, inst.opcode, index, base, offset) {
         return false;
     }
     inst.operands[index] = Operand::read(base);
@@ -82,18 +98,27 @@ fn expand(out: &mut Vec<Inst>, inst: Inst, frame: &Frame, layout: &Layout, free:
         (op::RETURN_ADDRESS, Some(result), _) => {
             let (base, offset) = layout.entry_relative(-(layout.argument_save_bytes as i32) - 4);
             let load = Inst::new(op::LDR_RI, &[Operand::write(result), Operand::read(base), Operand::Imm(0)]);
-            access(out, load, 1, (base, offset), result);
+            access(out, layout.mode, load, 1, (base, offset), result);
         }
         (_, _, None) => return out.push(inst),
-        (op::ADD_RI | op::ADDW, Some(result), Some((_, base, offset))) => add_offset(out, result, base, offset),
+        (op::ADD_RI | op::ADDW, Some(result), Some((_, base, offset))) => {
+            add_offset(out, layout.mode, result, base, offset)
+        }
         (_, _, Some((index, base, offset))) => match result.or(reg::each(free).next()) {
-            Some(scratch) => access(out, inst, index, (base, offset), scratch),
+            Some(scratch) => access(out, layout.mode, inst, index, (base, offset), scratch),
             None => {
                 let (reads, writes) = isa::ISA.effects(&inst);
                 let borrowed = reg::each(reg::LOW - reads - writes).next().expect("an access names few registers");
-                out.push(prologue::push(reg::units(borrowed)));
-                access(out, inst, index, (base, if base == reg::SP { offset + 4 } else { offset }), borrowed);
-                out.push(prologue::pop(reg::units(borrowed)));
+                out.push(prologue::push(layout.mode, reg::units(borrowed)));
+                access(
+                    out,
+                    layout.mode,
+                    inst,
+                    index,
+                    (base, if base == reg::SP { offset + 4 } else { offset }),
+                    borrowed,
+                );
+                out.push(prologue::pop(layout.mode, reg::units(borrowed)));
             }
         },
     }
@@ -103,11 +128,19 @@ fn expand(out: &mut Vec<Inst>, inst: Inst, frame: &Frame, layout: &Layout, free:
 }
 
 /// Appends the load or store `inst` with `address` for its base at `index`, through `scratch` if it is too far.
-fn access(out: &mut Vec<Inst>, mut inst: Inst, index: usize, (mut base, offset): (PhysReg, i32), scratch: PhysReg) {
-    let parts = [offset, offset & 0xfff, offset & 0x3fc];
-    let near = parts.into_iter().find(|&part| isa::fits(inst.opcode, index + 1, part)).unwrap_or(0);
-    if near != offset {
-        add_offset(out, scratch, std::mem::replace(&mut base, scratch), offset - near);
+fn access(
+    out: &mut Vec<Inst>,
+    mode: Mode,
+    mut inst: Inst,
+    index: usize,
+    (mut base, offset): (PhysReg, i32),
+    scratch: PhysReg,
+) {
+    let parts = [offset & 0xfff, offset & 0x3fc, offset & 0x7c];
+    let mut near = offset;
+    if !reaches(mode, inst.opcode, index, base, offset) {
+        near = parts.into_iter().find(|&part| reaches(mode, inst.opcode, index, scratch, part)).unwrap_or(0);
+        add_offset(out, mode, scratch, std::mem::replace(&mut base, scratch), offset - near);
     }
     inst.operands[index] = Operand::read(base);
     inst.operands[index + 1] = Operand::Imm(near);
@@ -118,10 +151,16 @@ fn access(out: &mut Vec<Inst>, mut inst: Inst, index: usize, (mut base, offset):
 fn allocate(out: &mut Vec<Inst>, inst: &Inst, result: PhysReg, layout: &Layout) {
     let outgoing = layout.outgoing_bytes as i32;
     let align = inst.operands[2].imm().map_or(0, |align| align as u32).max(STACK_ALIGN);
-    out.push(Inst::new(op::SUB_RR, &[Operand::write(result), Operand::read(reg::SP), inst.operands[1]]));
-    add_offset(out, result, result, outgoing);
-    out.push(align_down(result, align));
-    add_offset(out, result, result, -outgoing);
+    let to = Operand::write(result);
+    if layout.mode == Mode::Thumb1 {
+        out.push(Inst::new(op::NEG_N, &[to, inst.operands[1], Operand::Imm(0)]).with(InstFlags::SETS_FLAGS));
+        out.push(Inst::new(op::ADD_FROM_SP, &[to, Operand::Tied(result.into(), 0)]));
+    } else {
+        out.push(Inst::new(op::SUB_RR, &[to, Operand::read(reg::SP), inst.operands[1]]));
+    }
+    add_offset(out, layout.mode, result, result, outgoing);
+    align_down(out, layout.mode, result, align);
+    add_offset(out, layout.mode, result, result, -outgoing);
     out.push(Inst::new(op::SET_SP, &[Operand::read(result)]));
-    add_offset(out, result, result, outgoing);
+    add_offset(out, layout.mode, result, result, outgoing);
 }

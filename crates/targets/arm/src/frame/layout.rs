@@ -3,10 +3,12 @@
 use std::cmp::Reverse;
 
 use cranelift_entity::SecondaryMap;
-use tinsmith_mir::{Block, Frame, MachineFunction, Operand, PhysReg, Props, SizeMode, Slot, SlotKind, Units};
+use tinsmith_mir::{Block, Frame, MachineFunction, Operand, PhysReg, Props, SizeMode, Slot, SlotData, SlotKind, Units};
 
-use super::{Pointers, STACK_ALIGN};
-use crate::isa::{op, reg};
+use super::arithmetic::MOST_STEPPED_BYTES;
+use super::{Duties, Pointers, STACK_ALIGN, frame_pointer};
+use crate::isa::{Mode, op, reg};
+use crate::{Features, Subtarget};
 
 /// The furthest that a 16-bit instruction reaches from the stack pointer.
 const SHORT_REACH: u64 = 1020;
@@ -16,7 +18,13 @@ const MAX_FRAME_BYTES: u64 = (1 << 31) - (1 << 16);
 const LINK: Units = reg::units(reg::LR);
 
 pub struct Layout {
+    pub mode: Mode,
+    pub duties: Duties,
     pub pointers: Pointers,
+    /// What the caller relies on.
+    pub preserved: Units,
+    /// Whether a pop may return.
+    pub pops_pc: bool,
     pub argument_save_bytes: u32,
     /// The core registers of the first push.
     pub pushed: Units,
@@ -34,80 +42,149 @@ pub struct Layout {
     offsets: SecondaryMap<Slot, u32>,
 }
 
-impl Layout {
-    pub fn plan(function: &MachineFunction, has_frame: impl Fn(Block) -> bool) -> Result<Self, String> {
-        let (isa, frame) = (function.isa, &function.frame);
-        let (mut written, mut calls, mut returns) = (Units::NONE, false, false);
-        let mut uses = SecondaryMap::<Slot, u32>::with_capacity(frame.slots.len());
+/// What the blocks that have a frame do.
+#[derive(Default)]
+struct Usage {
+    written: Units,
+    calls: bool,
+    returns: bool,
+    /// Whether there is a tail call.
+    jumps: bool,
+    /// How many instructions name each slot.
+    slots: SecondaryMap<Slot, u32>,
+}
+
+impl Usage {
+    fn of(function: &MachineFunction, has_frame: impl Fn(Block) -> bool) -> Self {
+        let (isa, mut usage) = (function.isa, Self::default());
         for inst in function.layout.iter().filter(|&&block| has_frame(block)).flat_map(|&block| &function[block].insts)
         {
-            written |= isa.effects(inst).1;
-            calls |= isa.is(inst, Props::CALL) && !isa.is(inst, Props::RETURN);
-            returns |= inst.opcode == op::RET;
+            let (writes, is_call, leaves) =
+                (isa.effects(inst).1, isa.is(inst, Props::CALL), isa.is(inst, Props::RETURN));
+            usage.written |= writes;
+            // Assembly that clobbers lr is likely to make a call.
+            usage.calls |= (is_call && !leaves) || (writes.contains(LINK) && function.assembly(inst).is_some());
+            usage.returns |= inst.opcode == op::RET;
+            usage.jumps |= is_call && leaves;
             for operand in &inst.operands {
                 if let Operand::Slot(slot) = *operand {
-                    uses[slot] += 1;
+                    usage.slots[slot] += 1;
                 }
             }
         }
+        usage
+    }
+}
+
+impl Layout {
+    /// With `needs_link`, lr is saved in any case.
+    pub fn plan(
+        function: &MachineFunction,
+        duties: Duties,
+        needs_link: bool,
+        has_frame: impl Fn(Block) -> bool,
+    ) -> Result<Self, String> {
+        let (subtarget, frame, usage) = (Subtarget::of(function), &function.frame, Usage::of(function, has_frame));
+        let mode = subtarget.mode();
         let outgoing = frame.slots.values().find(|slot| slot.kind == SlotKind::Outgoing).map_or(0, |slot| slot.size);
         let outgoing_bytes = outgoing.next_multiple_of(if frame.has_dynamic_allocation { STACK_ALIGN } else { 4 });
-        let (offsets, slot_bytes) = place_slots(frame, &uses, outgoing_bytes)?;
+        let (offsets, slot_bytes) =
+            place_slots(frame, &usage.slots, outgoing_bytes, if mode == Mode::Thumb1 { 4 } else { 1 })?;
 
-        let pointers = Pointers::of(frame);
-        let foldable_bytes = if function.size_mode == SizeMode::Speed { 4 } else { 16 };
-        let mut core = written & reg::CORE & (reg::CALLEE_SAVED | LINK);
-        if pointers.has_frame_pointer {
-            core |= reg::units(reg::FP) | LINK;
-        }
-        if pointers.has_base_pointer {
-            core |= reg::units(reg::BP);
-        }
-        // With lr saved, the pop is also the return.
-        let would_pop = !core.is_empty() || (1..=foldable_bytes).contains(&slot_bytes);
-        if calls || frame.takes_return_address || (would_pop && returns && frame.argument_save_bytes == 0) {
-            core |= LINK;
-        }
-        let vfp = written & reg::VFP & reg::CALLEE_SAVED;
-        let pushed_vfp = match (vfp.iter().next(), vfp.iter().last()) {
-            (Some(first), Some(last)) => Units::span(first as u32 & !1, (last as u32 | 1) + 1 - (first as u32 & !1)),
-            _ => Units::NONE,
-        };
-
-        let argument_save_bytes = frame.argument_save_bytes.next_multiple_of(4);
-        let needs_alignment = calls
-            || pointers.is_variable
-            || frame
-                .slots
-                .iter()
-                .any(|(slot, data)| uses[slot] > 0 && data.align > 4 && !matches!(data.kind, SlotKind::Incoming(_)));
-        let mut local_bytes = slot_bytes;
-        if needs_alignment && !(argument_save_bytes + 4 * core.count() + slot_bytes).is_multiple_of(STACK_ALIGN) {
-            let candidates = if (reg::LOW | LINK).contains(core) { reg::LOW } else { reg::CORE };
-            let spare = (candidates & reg::CALLEE_SAVED) - core - function.target.reserved(function);
-            match reg::each(spare).next().filter(|_| slot_bytes == 0) {
-                Some(register) => core |= reg::units(register),
-                None => local_bytes += 4,
-            }
-        }
-        let pushed_later = if pointers.has_frame_pointer { core - reg::LOW - LINK } else { Units::NONE };
-        Ok(Self {
-            pointers,
-            argument_save_bytes,
-            pushed: core - pushed_later,
-            pushed_later,
-            pushed_vfp,
-            local_bytes,
+        let only_if = |condition: bool, units: Units| if condition { units } else { Units::NONE };
+        let preserved = reg::CALLEE_SAVED
+            | LINK
+            | only_if(duties.exception_return.is_some(), reg::CORE_SCRATCH)
+            | only_if(duties.saves_floats, reg::VFP);
+        let vfp = usage.written & reg::VFP & preserved & only_if(subtarget.has(Features::FP_REGS), reg::VFP);
+        let mut layout = Self {
+            mode,
+            duties,
+            pointers: Pointers::of(frame, mode),
+            preserved,
+            pops_pc: frame.argument_save_bytes == 0
+                && subtarget.has(Features::V5)
+                && duties.exception_return.is_none()
+                && !duties.is_secure_entry,
+            argument_save_bytes: frame.argument_save_bytes.next_multiple_of(4),
+            pushed: usage.written & reg::CORE & preserved,
+            pushed_later: Units::NONE,
+            pushed_vfp: match (vfp.iter().next(), vfp.iter().last()) {
+                (Some(first), Some(last)) => {
+                    Units::span(first as u32 & !1, (last as u32 | 1) + 1 - (first as u32 & !1))
+                }
+                _ => Units::NONE,
+            },
+            local_bytes: slot_bytes,
             outgoing_bytes,
             align: frame.max_align(),
-            foldable_bytes,
+            foldable_bytes: match function.size_mode {
+                _ if !duties.is_ordinary() => 0,
+                SizeMode::Speed => 4,
+                _ => 16,
+            },
             offsets,
-        })
+        };
+        layout.add_own_registers(&usage, needs_link || frame.takes_return_address || duties.saves_floats);
+        let is_aligned = |(slot, data): (Slot, &SlotData)| {
+            usage.slots[slot] > 0 && data.align > 4 && !matches!(data.kind, SlotKind::Incoming(_))
+        };
+        if usage.calls || layout.pointers.is_variable || frame.slots.iter().any(is_aligned) {
+            layout.align_stack(function.target.reserved(function));
+        }
+        if mode == Mode::Thumb1 || (mode == Mode::Thumb2 && layout.pointers.frame.is_some()) {
+            layout.pushed_later = layout.pushed - reg::LOW - LINK;
+            layout.pushed -= layout.pushed_later;
+        }
+        Ok(layout)
+    }
+
+    /// Saves the registers that the frame itself takes.
+    fn add_own_registers(&mut self, usage: &Usage, needs_link: bool) {
+        if let Some(pointer) = self.pointers.frame {
+            self.pushed |= reg::units(pointer) | LINK;
+        }
+        if self.pointers.has_base_pointer {
+            self.pushed |= reg::units(reg::BP);
+        }
+        // With lr saved, the pop is also the return.
+        let is_large = self.local_bytes + 4 > MOST_STEPPED_BYTES;
+        let would_pop = !self.pushed.is_empty() || (1..=self.foldable_bytes).contains(&self.local_bytes);
+        if usage.calls
+            || needs_link
+            || (would_pop && usage.returns && self.pops_pc && (self.mode != Mode::Thumb1 || !usage.jumps))
+        {
+            self.pushed |= LINK;
+        }
+        let restores_link = self.pushed.contains(LINK) && (usage.jumps || !self.pops_pc);
+        if self.mode == Mode::Thumb1
+            && (restores_link || is_large || self.pointers.is_variable || !(reg::LOW | LINK).contains(self.pushed))
+        {
+            self.pushed |= reg::units(self.scratch());
+        }
+    }
+
+    /// Makes the frame a multiple of the stack's alignment, by saving another register if that spares an instruction.
+    fn align_stack(&mut self, reserved: Units) {
+        if self.size().is_multiple_of(STACK_ALIGN) {
+            return;
+        }
+        let is_short = self.mode != Mode::A32 && (reg::LOW | LINK).contains(self.pushed);
+        let spare = (if is_short { reg::LOW } else { reg::CORE } & reg::CALLEE_SAVED) - self.pushed - reserved;
+        match reg::each(spare).next().filter(|_| self.local_bytes == 0) {
+            Some(register) => self.pushed |= reg::units(register),
+            None => self.local_bytes += 4,
+        }
+    }
+
+    /// The register that a prologue may use once it has been saved, and an epilogue until it is restored.
+    pub fn scratch(&self) -> PhysReg {
+        if self.mode == Mode::Thumb1 { reg::r(4) } else { reg::LR }
     }
 
     /// The bytes from the stack pointer on entry to the one in the body, before any realignment.
     pub fn size(&self) -> u32 {
-        self.argument_save_bytes + self.saved().count() * 4 + self.local_bytes
+        self.argument_save_bytes + 4 * (self.saved().count() + u32::from(self.duties.saves_floats)) + self.local_bytes
     }
 
     pub fn saved(&self) -> Units {
@@ -116,13 +193,14 @@ impl Layout {
 
     /// The bytes from the stack pointer on entry down to the frame pointer.
     pub fn frame_pointer_depth(&self) -> u32 {
-        self.argument_save_bytes + 8
+        self.argument_save_bytes
+            + 4 * reg::each(self.pushed).filter(|&register| register >= frame_pointer(self.mode)).count() as u32
     }
 
     /// A base register and an offset for the place `offset` bytes from the stack pointer on entry.
     pub fn entry_relative(&self, offset: i32) -> (PhysReg, i32) {
         match self.pointers.is_variable {
-            true => (reg::FP, offset.wrapping_add(self.frame_pointer_depth() as i32)),
+            true => (frame_pointer(self.mode), offset.wrapping_add(self.frame_pointer_depth() as i32)),
             false => (reg::SP, offset.wrapping_add(self.size() as i32)),
         }
     }
@@ -145,6 +223,7 @@ fn place_slots(
     frame: &Frame,
     uses: &SecondaryMap<Slot, u32>,
     start: u32,
+    least_align: u32,
 ) -> Result<(SecondaryMap<Slot, u32>, u32), String> {
     let needs_space =
         |&slot: &Slot| uses[slot] > 0 && matches!(frame.slots[slot].kind, SlotKind::Local | SlotKind::Spill);
@@ -161,7 +240,7 @@ fn place_slots(
 
     let (mut offsets, mut end) = (SecondaryMap::with_capacity(frame.slots.len()), u64::from(start));
     for slot in slots {
-        let offset = end.next_multiple_of(frame.slots[slot].align.into());
+        let offset = end.next_multiple_of(frame.slots[slot].align.max(least_align).into());
         offsets[slot] = offset as u32;
         end = offset + u64::from(frame.slots[slot].size.max(1));
     }

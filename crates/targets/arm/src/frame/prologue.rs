@@ -1,79 +1,88 @@
-//! Builds the prologue and the epilogues. Once lr is saved it serves as their scratch register.
+//! Builds the prologue and the epilogues.
 
-use tinsmith_mir::{Block, Inst, InstFlags, MachineFunction, Operand, Props, Units};
+use tinsmith_mir::Operand::{self, Imm, Tied};
+use tinsmith_mir::{Block, Inst, InstFlags, MachineFunction, Props, Units};
 
-use super::{Layout, add_offset, addition_steps, align_down};
-use crate::isa::{self, op, reg};
+use super::Layout;
+use super::arithmetic::{add_offset, adjust_sp, align_down};
+use crate::isa::{self, Mode, op, reg};
+use crate::{Features, Subtarget};
 
 const LINK: Units = reg::units(reg::LR);
 const ARGUMENTS: Units = Units::span(0, 4);
+/// The number of FPSCR in `vmrs` and `vmsr`.
+const FLOAT_STATUS: Operand = Imm(1);
+/// `APSR_nzcvq`, and with the DSP extension `APSR_nzcvqg`, in `msr`.
+const ALL_FLAGS: [Operand; 2] = [Imm(0x200), Imm(0x300)];
 
 /// Pushes core registers.
-pub fn push(set: Units) -> Inst {
+pub fn push(mode: Mode, set: Units) -> Inst {
     let mut inst = Inst::new(op::PUSH, &[Operand::uses(set)]);
+    let is_short = mode != Mode::A32 && isa::narrow(&mut inst, false);
     match reg::each(set).next() {
-        Some(only) if !isa::narrow(&mut inst, false) && set.count() == 1 => {
-            let sp = Operand::Tied(reg::SP.into(), 1);
-            Inst::new(op::STR_PRE, &[Operand::read(only), Operand::write(reg::SP), Operand::Imm(-4), sp])
+        Some(only) if !is_short && set.count() == 1 => {
+            Inst::new(op::STR_PRE, &[Operand::read(only), Operand::write(reg::SP), Imm(-4), Tied(reg::SP.into(), 1)])
         }
         _ => inst,
     }
 }
 
 /// Pops core registers, and returns if pc is among them.
-pub fn pop(set: Units) -> Inst {
+pub fn pop(mode: Mode, set: Units) -> Inst {
     let opcode = if set.contains(reg::units(reg::PC)) { op::POP_RET } else { op::POP };
     let mut inst = Inst::new(opcode, &[Operand::defs(set)]);
+    let is_short = mode != Mode::A32 && isa::narrow(&mut inst, false);
     match reg::each(set).next() {
-        Some(only) if !isa::narrow(&mut inst, false) && set.count() == 1 => {
-            let sp = Operand::Tied(reg::SP.into(), 1);
-            Inst::new(op::LDR_POST, &[Operand::write(only), Operand::write(reg::SP), Operand::Imm(4), sp])
+        Some(only) if !is_short && set.count() == 1 && opcode == op::POP => {
+            Inst::new(op::LDR_POST, &[Operand::write(only), Operand::write(reg::SP), Imm(4), Tied(reg::SP.into(), 1)])
         }
         _ => inst,
     }
 }
 
-fn adjust_sp(out: &mut Vec<Inst>, amount: i32) {
-    let steps = addition_steps(amount, [op::ADD_SP, op::ADDW_SP, op::SUB_SP, op::SUBW_SP]);
-    out.extend(steps.map(|(opcode, step)| Inst::new(opcode, &[step])));
-}
-
 /// The registers of `candidates` that stand for the locals in the push or pop next to them, if there are enough.
 fn padding_registers(layout: &Layout, candidates: Units) -> Option<Units> {
-    let count = layout.local_bytes / 4;
     let is_adjacent = !layout.pushed.is_empty() && (layout.pushed_later | layout.pushed_vfp).is_empty();
-    let unused = candidates.count().checked_sub(count)?;
+    let unused = candidates.count().checked_sub(layout.local_bytes / 4)?;
     (is_adjacent && !layout.pointers.is_variable && layout.local_bytes <= layout.foldable_bytes).then(|| {
         reg::each(candidates).skip(unused as usize).fold(Units::NONE, |set, register| set | reg::units(register))
     })
 }
 
 pub fn prologue(layout: &Layout) -> Vec<Inst> {
-    let mut out = Vec::new();
-    adjust_sp(&mut out, -(layout.argument_save_bytes as i32));
+    let (mode, scratch, mut out) = (layout.mode, layout.scratch(), Vec::new());
+    adjust_sp(&mut out, mode, -(layout.argument_save_bytes as i32), scratch);
     let padding = padding_registers(layout, ARGUMENTS);
     let pushed = layout.pushed | padding.unwrap_or_default();
-    if !pushed.is_empty() {
-        out.push(push(pushed));
+    out.extend((!pushed.is_empty()).then(|| push(mode, pushed)));
+    if let Some(pointer) = layout.pointers.frame {
+        let below = reg::each(pushed).take_while(|&register| register < pointer).count();
+        add_offset(&mut out, mode, pointer, reg::SP, 4 * below as i32);
     }
-    if layout.pointers.has_frame_pointer {
-        add_offset(&mut out, reg::FP, reg::SP, 4 * pushed.count() as i32 - 8);
+    if mode == Mode::Thumb1 {
+        for high in reg::each(layout.pushed_later).collect::<Vec<_>>().into_iter().rev() {
+            out.push(Inst::new(op::MOV_R, &[Operand::write(scratch), Operand::read(high)]));
+            // The trailing operand tells the unwinding tables whose value this is.
+            let mut save = push(mode, reg::units(scratch));
+            save.operands.push(Operand::uses(reg::units(high)));
+            out.push(save);
+        }
+    } else if !layout.pushed_later.is_empty() {
+        out.push(push(mode, layout.pushed_later));
     }
-    if !layout.pushed_later.is_empty() {
-        out.push(push(layout.pushed_later));
-    }
-    if !layout.pushed_vfp.is_empty() {
-        out.push(Inst::new(op::VPUSH, &[Operand::uses(layout.pushed_vfp)]));
+    out.extend((!layout.pushed_vfp.is_empty()).then(|| Inst::new(op::VPUSH, &[Operand::uses(layout.pushed_vfp)])));
+    if layout.duties.saves_floats {
+        out.extend([Inst::new(op::VMRS_R, &[Operand::write(scratch), FLOAT_STATUS]), push(mode, reg::units(scratch))]);
     }
     if layout.pointers.realigns {
-        add_offset(&mut out, reg::LR, reg::SP, -(layout.local_bytes as i32));
-        out.push(align_down(reg::LR, layout.align));
-        out.push(Inst::new(op::SET_SP, &[Operand::read(reg::LR)]));
+        add_offset(&mut out, mode, scratch, reg::SP, -(layout.local_bytes as i32));
+        align_down(&mut out, mode, scratch, layout.align);
+        out.push(Inst::new(op::SET_SP, &[Operand::read(scratch)]));
     } else if padding.is_none() {
-        adjust_sp(&mut out, -(layout.local_bytes as i32));
+        adjust_sp(&mut out, mode, -(layout.local_bytes as i32), scratch);
     }
     if layout.pointers.has_base_pointer {
-        add_offset(&mut out, reg::BP, reg::SP, 0);
+        add_offset(&mut out, mode, reg::BP, reg::SP, 0);
     }
     // Unwinding tables describe one prologue.
     out.iter_mut().for_each(|inst| inst.flags |= InstFlags::FRAME | InstFlags::UNIQUE);
@@ -82,46 +91,94 @@ pub fn prologue(layout: &Layout) -> Vec<Inst> {
 
 /// If `block` leaves the function, undoes the frame that it has, and makes it read what the caller relies on.
 pub fn finish_return(function: &mut MachineFunction, block: Block, layout: Option<&Layout>) {
-    let isa = function.isa;
+    let (isa, subtarget) = (function.isa, Subtarget::of(function));
     let out = &mut function[block].insts;
     let Some(mut exit) = out.pop_if(|last| isa.is(last, Props::RETURN)) else { return };
     let mut preserved = reg::CALLEE_SAVED | LINK;
     if let Some(layout) = layout {
-        let first = out.len();
-        let padding = padding_registers(layout, ARGUMENTS - isa.effects(&exit).0);
-        if padding.is_none() {
-            release_locals(out, layout);
-        }
-        if !layout.pushed_vfp.is_empty() {
-            out.push(Inst::new(op::VPOP, &[Operand::defs(layout.pushed_vfp)]));
-        }
-        if !layout.pushed_later.is_empty() {
-            out.push(pop(layout.pushed_later));
-        }
-        let popped = layout.pushed | padding.unwrap_or_default();
-        if exit.opcode == op::RET && popped.contains(LINK) && layout.argument_save_bytes == 0 {
-            let mut merged = pop((popped - LINK) | reg::units(reg::PC)).at(exit.origin);
+        let (first, mode, results) = (out.len(), layout.mode, isa.effects(&exit).0);
+        let padding = padding_registers(layout, ARGUMENTS - results);
+        release_all_but_first_push(out, layout, padding.is_some());
+        let (popped, mut surplus) = (layout.pushed | padding.unwrap_or_default(), layout.argument_save_bytes as i32);
+        let returns_by_pop = exit.opcode == op::RET && layout.pops_pc && popped.contains(LINK);
+        if returns_by_pop && (mode != Mode::A32 || popped != LINK) {
+            let mut merged = pop(mode, (popped - LINK) | reg::units(reg::PC)).at(exit.origin);
             merged.operands.extend(exit.operands);
-            exit = merged;
-            preserved -= popped;
+            (exit, preserved) = (merged, preserved - popped);
+        } else if mode == Mode::Thumb1 && popped.contains(LINK) {
+            let (scratch, offset) = (layout.scratch(), Imm(4 * (popped.count() as i32 - 1)));
+            out.push(Inst::new(op::LDR_RI, &[Operand::write(scratch), Operand::read(reg::SP), offset]));
+            out.extend([
+                Inst::new(op::MOV_R, &[Operand::write(reg::LR), Operand::read(scratch)]),
+                pop(mode, popped - LINK),
+            ]);
+            surplus += 4;
+            // A far branch destroys lr, so none may come between here and the exit.
+            exit.flags |= InstFlags::UNIQUE;
         } else if !popped.is_empty() {
-            out.push(pop(popped));
+            out.push(pop(mode, popped));
         }
-        adjust_sp(out, layout.argument_save_bytes as i32);
+        adjust_sp(out, mode, surplus, layout.scratch());
+        if let Some(offset) = layout.duties.exception_return {
+            exit = Inst::new(op::RET_EXCEPTION, &[Imm(offset), Operand::uses(layout.preserved)]).at(exit.origin);
+        } else if layout.duties.is_secure_entry {
+            clear_secrets(out, subtarget, results);
+            exit.opcode = op::RET_NS;
+            preserved |= reg::CORE_SCRATCH | reg::FLAGS | reg::VFP;
+        }
         out[first..].iter_mut().for_each(|inst| inst.flags |= InstFlags::FRAME);
     }
     exit.operands.push(Operand::uses(preserved));
     out.push(exit);
 }
 
-/// Moves the stack pointer up to the saved registers.
-fn release_locals(out: &mut Vec<Inst>, layout: &Layout) {
-    if !layout.pointers.is_variable {
-        return adjust_sp(out, layout.local_bytes as i32);
+fn release_all_but_first_push(out: &mut Vec<Inst>, layout: &Layout, pop_releases_locals: bool) {
+    let (mode, scratch) = (layout.mode, layout.scratch());
+    if let Some(pointer) = layout.pointers.frame.filter(|_| layout.pointers.is_variable) {
+        // In one step, because an interrupt may overwrite whatever is below the stack pointer.
+        let below_pointer = layout.size() - layout.local_bytes - layout.frame_pointer_depth();
+        let source = if below_pointer == 0 { pointer } else { scratch };
+        add_offset(out, mode, source, pointer, -(below_pointer as i32));
+        out.push(Inst::new(op::SET_SP, &[Operand::read(source)]));
+    } else if !pop_releases_locals {
+        adjust_sp(out, mode, layout.local_bytes as i32, scratch);
     }
-    // In one step, because an interrupt may overwrite whatever is below the stack pointer.
-    let below_frame_pointer = layout.size() - layout.local_bytes - layout.frame_pointer_depth();
-    let source = if below_frame_pointer == 0 { reg::FP } else { reg::LR };
-    add_offset(out, source, reg::FP, -(below_frame_pointer as i32));
-    out.push(Inst::new(op::SET_SP, &[Operand::read(source)]));
+    if layout.duties.saves_floats {
+        out.extend([pop(mode, reg::units(scratch)), Inst::new(op::VMSR, &[FLOAT_STATUS, Operand::read(scratch)])]);
+    }
+    out.extend((!layout.pushed_vfp.is_empty()).then(|| Inst::new(op::VPOP, &[Operand::defs(layout.pushed_vfp)])));
+    if mode == Mode::Thumb1 {
+        for high in reg::each(layout.pushed_later) {
+            out.extend([
+                pop(mode, reg::units(scratch)),
+                Inst::new(op::MOV_R, &[Operand::write(high), Operand::read(scratch)]),
+            ]);
+        }
+    } else if !layout.pushed_later.is_empty() {
+        out.push(pop(mode, layout.pushed_later));
+    }
+}
+
+/// Overwrites the flags and every scratch register outside `results` with the return address, which is no secret.
+fn clear_secrets(out: &mut Vec<Inst>, subtarget: Subtarget, results: Units) {
+    let (link, ip) = (Operand::read(reg::LR), Operand::read(reg::IP));
+    if subtarget.has(Features::FP_REGS) {
+        out.extend(
+            reg::each(Units::span(16, 16) - results)
+                .map(|single| Inst::new(op::VMOV_SR, &[Operand::write(single), link])),
+        );
+        // The condition and the exception flags go; the modes stay.
+        out.push(Inst::new(op::VMRS_R, &[Operand::write(reg::IP), FLOAT_STATUS]));
+        out.extend(
+            [0x9f, 0xf000_0000_u32 as i32].map(|bits| Inst::new(op::BIC_RI, &[Operand::write(reg::IP), ip, Imm(bits)])),
+        );
+        out.push(Inst::new(op::VMSR, &[FLOAT_STATUS, ip]));
+    }
+    out.extend(
+        reg::each(reg::CORE_SCRATCH - results).map(|register| Inst::new(op::MOV_R, &[Operand::write(register), link])),
+    );
+    out.push(Inst::new(
+        op::MSR_M,
+        &[ALL_FLAGS[usize::from(subtarget.has(Features::DSP))], link, Operand::defs(reg::FLAGS)],
+    ));
 }

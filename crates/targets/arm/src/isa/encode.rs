@@ -2,8 +2,11 @@
 
 use tinsmith_mir::{Inst, InstFlags, Operand, Props};
 
-use super::{FlagEffect, ISA, Kind, op, reg, row};
-use crate::Features;
+use super::{FlagEffect, ISA, Kind, Mode, op, reg};
+use crate::Subtarget;
+
+/// The condition field of an instruction that has no condition.
+const ALWAYS: u8 = 14;
 
 /// Spreads the low bits of `value` over the set bits of `mask`.
 #[inline]
@@ -24,29 +27,33 @@ fn deposit(mut value: u32, mut mask: u32) -> u32 {
 ///
 /// An operand that names a block or a symbol stands for `displacement`, as does the offset into a literal pool.
 #[inline]
-pub fn encode(inst: &Inst, displacement: i32) -> Option<u32> {
-    let row = row(inst.opcode);
-    let mut bits = row.fixed_bits | deposit(inst.cond.0.into(), row.cond_bits);
+pub fn encode(mode: Mode, inst: &Inst, displacement: i32) -> Option<u32> {
+    let row = mode.row(inst.opcode);
+    let mut bits = row.fixed_bits | deposit(inst.cond.0.min(ALWAYS).into(), row.cond_bits);
     if inst.flags.contains(InstFlags::SETS_FLAGS) {
         bits |= row.s_bit;
     }
     let mut in_pool = false;
-    for (index, (spec, (main_mask, extra_mask))) in row.operands.iter().zip(row.fields).enumerate() {
-        let is_displacement = in_pool || matches!(spec.kind, Kind::Target(_) | Kind::NearTarget);
+    for (index, &(main_mask, extra_mask)) in row.fields[..row.operands.len()].iter().enumerate() {
+        let kind = row.kind(index);
+        let is_displacement = in_pool || (kind.is_target() && inst.operands.get(index)?.imm().is_none());
         let (main, extra) = match is_displacement {
-            true => spec.kind.field(displacement)?,
-            false => spec.kind.operand_field(&inst.operands, index)?,
+            true => kind.field(displacement)?,
+            false => kind.operand_field(&inst.operands, index)?,
         };
         bits |= deposit(main, main_mask) | deposit(extra, extra_mask);
-        in_pool = spec.kind == Kind::Pool;
+        in_pool = kind == Kind::Pool;
     }
     Some(bits)
 }
 
-/// Says what is wrong with `inst` on a subtarget with `features`. Virtual registers and slots are let through.
-pub fn check(inst: &Inst, features: Features) -> Result<(), String> {
-    let row = row(inst.opcode);
-    if !features.contains(row.features) {
+/// Says what is wrong with `inst` on `subtarget`. Virtual registers and slots are let through.
+/// In Thumb-1, so are wide instructions that will be narrowed.
+pub fn check(inst: &Inst, subtarget: Subtarget) -> Result<(), String> {
+    let (mode, features) = (subtarget.mode(), subtarget.features);
+    let row = mode.row(inst.opcode);
+    let will_narrow = mode == Mode::Thumb1 && !super::narrow::short_forms(inst.opcode).is_empty();
+    if !features.contains(row.features) && !will_narrow {
         return Err(format!("the subtarget lacks {:?}", row.features - features));
     }
     let mut after_slot = false;
@@ -57,9 +64,9 @@ pub fn check(inst: &Inst, features: Features) -> Result<(), String> {
             Operand::Slot(_) => spec.kind.allowed().contains(reg::units(reg::SP)),
             Operand::Imm(_) if after_slot => true,
             _ if operand.reg().is_some_and(|register| register.as_virtual().is_some()) => {
-                matches!(spec.kind, Kind::Core(_) | Kind::Single | Kind::Double)
+                matches!(spec.kind, Kind::Core(_) | Kind::Single | Kind::Double | Kind::Same)
             }
-            _ => spec.kind.operand_field(&inst.operands, index).is_some(),
+            _ => row.kind(index).operand_field(&inst.operands, index).is_some(),
         };
         if !fits || is_def != spec.is_def {
             return Err(format!(

@@ -1,4 +1,4 @@
-//! The instruction table. In the syntax, a part in parentheses is left out when its operand is zero.
+//! The instruction table, with the Thumb encodings. In the syntax, a part in parentheses is left out when its operand is zero.
 //!
 //! Suffixes name the operands: `R` a register, `I` an immediate, `RS` a shifted register, `S` and `D` single and
 //! double precision, and `N` a 16-bit form. Instruction selection uses only wide rows and pseudos.
@@ -8,6 +8,7 @@ use tinsmith_mir::{Opcode, Props, Units};
 use super::Kind::{self, *};
 use super::reg::{self, CORE_SCRATCH, FLAGS, GENERAL, LOW, PC, units};
 use super::row::{OperandSpec, Row, instructions};
+use super::system::*;
 use crate::Features;
 
 /// The longest table of a [`SWITCH`]: `tbh` must reach past the table and a branch for each entry.
@@ -16,10 +17,10 @@ pub const MAX_SWITCH_ENTRIES: usize = 16384;
 const STACK: Units = units(reg::SP);
 const LINK: Units = units(reg::LR);
 const FP_FLAGS: Units = units(reg::FPSCR);
-const RETURNING: Units = Units::span(0, 13).union(units(PC));
+pub(super) const RETURNING: Units = Units::span(0, 13).union(units(PC));
 
-const R: Kind = Core(GENERAL);
-const BASE: Kind = Core(GENERAL.union(STACK));
+pub(super) const R: Kind = Core(GENERAL);
+pub(super) const BASE: Kind = Core(GENERAL.union(STACK));
 const LO: Kind = Core(LOW);
 const SP: Kind = Core(STACK);
 const S: Kind = Single;
@@ -37,6 +38,17 @@ const INDIRECT: Props = Props::INDIRECT;
 const MOVE: Props = Props::MOVE;
 const COMMUTES: Props = Props::COMMUTATIVE;
 
+const T2: Features = Features::THUMB2;
+const V5: Features = Features::V5;
+const V6: Features = Features::V6;
+const V6K: Features = Features::V6K;
+const MICRO: Features = Features::M_PROFILE;
+const NOT_MICRO: Features = Features::HAS_A32;
+const MOVE_WIDE: Features = Features::MOVE_WIDE;
+const EXCLUSIVE: Features = Features::EXCLUSIVE;
+const BARRIERS: Features = Features::DATA_BARRIER;
+const SECURE: Features = Features::SECURITY;
+const CRC: Features = Features::CRC;
 const DSP: Features = Features::DSP;
 const DIVIDE: Features = Features::DIVIDE;
 const ACQUIRE: Features = Features::ACQUIRE_RELEASE;
@@ -101,9 +113,9 @@ instructions! {
     MVN_I       "mvn $d, #$i"                      [d=R, i:Modified]                              "11110i00011S1111 0iiiddddiiiiiiii";
     MVN_R       "mvn $d, $m"                       [d=R, m:R]                                     "11101010011S1111 0000dddd0000mmmm";
     MVN_RS      "mvn $d, $m, $h"                   [d=R, m:R, h:Shifted]                          "11101010011S1111 0hhhddddhhHHmmmm";
-    MOVW        "movw $d, #$i"                     [d=R, i:Half]                                  "11110i100100IIII 0iiiddddiiiiiiii";
+    MOVW        "movw $d, #$i"                     [d=R, i:Half]                                  "11110i100100IIII 0iiiddddiiiiiiii" baseline(MOVE_WIDE);
     /// Takes a trailing `Tied` for the low half.
-    MOVT        "movt $d, #$i"                     [d=R, i:Half]                                  "11110i101100IIII 0iiiddddiiiiiiii";
+    MOVT        "movt $d, #$i"                     [d=R, i:Half]                                  "11110i101100IIII 0iiiddddiiiiiiii" baseline(MOVE_WIDE);
     LSL_RI      "lsl $d, $m, #$i"                  [d=R, m:R, i:Range(1, 31)]                     "11101010010S1111 0iiiddddii00mmmm";
     LSL_RR      "lsl $d, $n, $m"                   [d=R, n:R, m:R]                                "11111010000Snnnn 1111dddd0000mmmm";
     LSR_RI      "lsr $d, $m, #$i"                  [d=R, m:R, i:Range(1, 32)]                     "11101010010S1111 0iiiddddii01mmmm";
@@ -178,8 +190,8 @@ instructions! {
     UMLAL       "umlal $l, $h, $n, $m"             [l=R, h=R, n:R, m:R]                           "111110111110nnnn llllhhhh0000mmmm";
     UMAAL       "umaal $l, $h, $n, $m"             [l=R, h=R, n:R, m:R]                           "111110111110nnnn llllhhhh0110mmmm" needs(DSP);
     SMLALBB     "smlalbb $l, $h, $n, $m"           [l=R, h=R, n:R, m:R]                           "111110111100nnnn llllhhhh1000mmmm" needs(DSP);
-    SDIV        "sdiv $d, $n, $m"                  [d=R, n:R, m:R]                                "111110111001nnnn 1111dddd1111mmmm" needs(DIVIDE);
-    UDIV        "udiv $d, $n, $m"                  [d=R, n:R, m:R]                                "111110111011nnnn 1111dddd1111mmmm" needs(DIVIDE);
+    SDIV        "sdiv $d, $n, $m"                  [d=R, n:R, m:R]                                "111110111001nnnn 1111dddd1111mmmm" baseline(DIVIDE);
+    UDIV        "udiv $d, $n, $m"                  [d=R, n:R, m:R]                                "111110111011nnnn 1111dddd1111mmmm" baseline(DIVIDE);
 
     // Loads and stores. With write-back the base is a `Def`, and a trailing `Tied` holds its old value.
     LDR_RI      "ldr $t, [$n(, #$i)]"              [t=R, n:BASE, i:Offset]                        "11111000I101nnnn ttttiiiiiiiiiiii" is(LOAD);
@@ -231,28 +243,28 @@ instructions! {
     PLI         "pli [$n(, #$i)]"                  [n:BASE, i:Offset]                             "11111001I001nnnn 1111iiiiiiiiiiii" is(EFFECT);
 
     // Exclusive and ordered access, barriers and hints. The status of a store must be an `EarlyDef`.
-    LDREX       "ldrex $t, [$n(, #$i)]"            [t=R, n:BASE, i:Scaled(1020, 4)]               "111010000101nnnn tttt1111iiiiiiii" is(ORDERED);
-    STREX       "strex $d, $t, [$n(, #$i)]"        [d=R, t:R, n:BASE, i:Scaled(1020, 4)]          "111010000100nnnn ttttddddiiiiiiii" is(ORDERED);
-    LDREXB      "ldrexb $t, [$n]"                  [t=R, n:BASE]                                  "111010001101nnnn tttt111101001111" is(ORDERED);
-    STREXB      "strexb $d, $t, [$n]"              [d=R, t:R, n:BASE]                             "111010001100nnnn tttt11110100dddd" is(ORDERED);
-    LDREXH      "ldrexh $t, [$n]"                  [t=R, n:BASE]                                  "111010001101nnnn tttt111101011111" is(ORDERED);
-    STREXH      "strexh $d, $t, [$n]"              [d=R, t:R, n:BASE]                             "111010001100nnnn tttt11110101dddd" is(ORDERED);
-    LDAEXB      "ldaexb $t, [$n]"                  [t=R, n:BASE]                                  "111010001101nnnn tttt111111001111" is(ORDERED) needs(ACQUIRE);
-    STLEXB      "stlexb $d, $t, [$n]"              [d=R, t:R, n:BASE]                             "111010001100nnnn tttt11111100dddd" is(ORDERED) needs(ACQUIRE);
-    LDAEXH      "ldaexh $t, [$n]"                  [t=R, n:BASE]                                  "111010001101nnnn tttt111111011111" is(ORDERED) needs(ACQUIRE);
-    STLEXH      "stlexh $d, $t, [$n]"              [d=R, t:R, n:BASE]                             "111010001100nnnn tttt11111101dddd" is(ORDERED) needs(ACQUIRE);
-    LDAEX       "ldaex $t, [$n]"                   [t=R, n:BASE]                                  "111010001101nnnn tttt111111101111" is(ORDERED) needs(ACQUIRE);
-    STLEX       "stlex $d, $t, [$n]"               [d=R, t:R, n:BASE]                             "111010001100nnnn tttt11111110dddd" is(ORDERED) needs(ACQUIRE);
-    LDAB        "ldab $t, [$n]"                    [t=R, n:BASE]                                  "111010001101nnnn tttt111110001111" is(ORDERED) needs(ACQUIRE);
-    STLB        "stlb $t, [$n]"                    [t:R, n:BASE]                                  "111010001100nnnn tttt111110001111" is(ORDERED) needs(ACQUIRE);
-    LDAH        "ldah $t, [$n]"                    [t=R, n:BASE]                                  "111010001101nnnn tttt111110011111" is(ORDERED) needs(ACQUIRE);
-    STLH        "stlh $t, [$n]"                    [t:R, n:BASE]                                  "111010001100nnnn tttt111110011111" is(ORDERED) needs(ACQUIRE);
-    LDA         "lda $t, [$n]"                     [t=R, n:BASE]                                  "111010001101nnnn tttt111110101111" is(ORDERED) needs(ACQUIRE);
-    STL         "stl $t, [$n]"                     [t:R, n:BASE]                                  "111010001100nnnn tttt111110101111" is(ORDERED) needs(ACQUIRE);
-    CLREX       "clrex"                            []                                             "1111001110111111 1000111100101111" is(ORDERED);
-    DSB         "dsb $o"                           [o:Barrier]                                    "1111001110111111 100011110100oooo" is(ORDERED);
-    DMB         "dmb $o"                           [o:Barrier]                                    "1111001110111111 100011110101oooo" is(ORDERED);
-    ISB         "isb $o"                           [o:Barrier]                                    "1111001110111111 100011110110oooo" is(ORDERED);
+    LDREX       "ldrex $t, [$n(, #$i)]"            [t=R, n:BASE, i:Scaled(1020, 4)]               "111010000101nnnn tttt1111iiiiiiii" is(ORDERED) baseline(EXCLUSIVE);
+    STREX       "strex $d, $t, [$n(, #$i)]"        [d=R, t:R, n:BASE, i:Scaled(1020, 4)]          "111010000100nnnn ttttddddiiiiiiii" is(ORDERED) baseline(EXCLUSIVE);
+    LDREXB      "ldrexb $t, [$n]"                  [t=R, n:BASE]                                  "111010001101nnnn tttt111101001111" is(ORDERED) baseline(EXCLUSIVE);
+    STREXB      "strexb $d, $t, [$n]"              [d=R, t:R, n:BASE]                             "111010001100nnnn tttt11110100dddd" is(ORDERED) baseline(EXCLUSIVE);
+    LDREXH      "ldrexh $t, [$n]"                  [t=R, n:BASE]                                  "111010001101nnnn tttt111101011111" is(ORDERED) baseline(EXCLUSIVE);
+    STREXH      "strexh $d, $t, [$n]"              [d=R, t:R, n:BASE]                             "111010001100nnnn tttt11110101dddd" is(ORDERED) baseline(EXCLUSIVE);
+    LDAEXB      "ldaexb $t, [$n]"                  [t=R, n:BASE]                                  "111010001101nnnn tttt111111001111" is(ORDERED) baseline(ACQUIRE);
+    STLEXB      "stlexb $d, $t, [$n]"              [d=R, t:R, n:BASE]                             "111010001100nnnn tttt11111100dddd" is(ORDERED) baseline(ACQUIRE);
+    LDAEXH      "ldaexh $t, [$n]"                  [t=R, n:BASE]                                  "111010001101nnnn tttt111111011111" is(ORDERED) baseline(ACQUIRE);
+    STLEXH      "stlexh $d, $t, [$n]"              [d=R, t:R, n:BASE]                             "111010001100nnnn tttt11111101dddd" is(ORDERED) baseline(ACQUIRE);
+    LDAEX       "ldaex $t, [$n]"                   [t=R, n:BASE]                                  "111010001101nnnn tttt111111101111" is(ORDERED) baseline(ACQUIRE);
+    STLEX       "stlex $d, $t, [$n]"               [d=R, t:R, n:BASE]                             "111010001100nnnn tttt11111110dddd" is(ORDERED) baseline(ACQUIRE);
+    LDAB        "ldab $t, [$n]"                    [t=R, n:BASE]                                  "111010001101nnnn tttt111110001111" is(ORDERED) baseline(ACQUIRE);
+    STLB        "stlb $t, [$n]"                    [t:R, n:BASE]                                  "111010001100nnnn tttt111110001111" is(ORDERED) baseline(ACQUIRE);
+    LDAH        "ldah $t, [$n]"                    [t=R, n:BASE]                                  "111010001101nnnn tttt111110011111" is(ORDERED) baseline(ACQUIRE);
+    STLH        "stlh $t, [$n]"                    [t:R, n:BASE]                                  "111010001100nnnn tttt111110011111" is(ORDERED) baseline(ACQUIRE);
+    LDA         "lda $t, [$n]"                     [t=R, n:BASE]                                  "111010001101nnnn tttt111110101111" is(ORDERED) baseline(ACQUIRE);
+    STL         "stl $t, [$n]"                     [t:R, n:BASE]                                  "111010001100nnnn tttt111110101111" is(ORDERED) baseline(ACQUIRE);
+    CLREX       "clrex"                            []                                             "1111001110111111 1000111100101111" is(ORDERED) baseline(EXCLUSIVE);
+    DSB         "dsb $o"                           [o:Named(BARRIER_OPTIONS)]                                    "1111001110111111 100011110100oooo" is(ORDERED) baseline(BARRIERS);
+    DMB         "dmb $o"                           [o:Named(BARRIER_OPTIONS)]                                    "1111001110111111 100011110101oooo" is(ORDERED) baseline(BARRIERS);
+    ISB         "isb $o"                           [o:Named(BARRIER_OPTIONS)]                                    "1111001110111111 100011110110oooo" is(ORDERED) baseline(BARRIERS);
     NOP         "nop"                              []                                             "1011111100000000" is(ORDERED);
     YIELD       "yield"                            []                                             "1011111100010000" is(ORDERED);
     WFE         "wfe"                              []                                             "1011111100100000" is(ORDERED);
@@ -278,21 +290,21 @@ instructions! {
     B           "b $t"                             [t:Target(25)]                                 "11110ttttttttttt 10T1Tttttttttttt" is(BRANCH);
     BCC         "b.w $t"                           [t:Target(21)]                                 "11110tcccctttttt 10T0Tttttttttttt" is(BRANCH);
     BCC_N       "b $t"                             [t:Target(9)]                                  "1101cccctttttttt" is(BRANCH);
-    CBZ         "cbz $n, $t"                       [n:LO, t:NearTarget]                           "101100t1tttttnnn" is(BRANCH) is(CONDITIONAL) unconditional();
-    CBNZ        "cbnz $n, $t"                      [n:LO, t:NearTarget]                           "101110t1tttttnnn" is(BRANCH) is(CONDITIONAL) unconditional();
+    CBZ         "cbz $n, $t"                       [n:LO, t:NearTarget]                           "101100t1tttttnnn" is(BRANCH) is(CONDITIONAL) unconditional() needs(MOVE_WIDE);
+    CBNZ        "cbnz $n, $t"                      [n:LO, t:NearTarget]                           "101110t1tttttnnn" is(BRANCH) is(CONDITIONAL) unconditional() needs(MOVE_WIDE);
     /// Its `Table` follows it in the code.
     TBB         "tbb [pc, $m]"                     [m:R, t:Any]                                   "1110100011011111 111100000000mmmm" is(BRANCH) unconditional();
     /// Its `Table` follows it in the code.
     TBH         "tbh [pc, $m, lsl #1]"             [m:R, t:Any]                                   "1110100011011111 111100000001mmmm" is(BRANCH) unconditional();
     /// An indirect branch to one of the blocks of its `Table`.
     JUMP_R      "mov pc, $m"                       [m:R, t:Any]                                   "010001101mmmm111" is(BRANCH) is(INDIRECT) unconditional();
-    BL          "bl $t"                            [t:Target(25)]                                 "11110ttttttttttt 11T1Tttttttttttt" is(CALL);
-    BLX         "blx $m"                           [m:R]                                          "010001111mmmm000" is(CALL);
+    BL          "bl $t"                            [t:Target(25)]                                 "11110ttttttttttt 11T1Tttttttttttt" is(CALL) baseline(Features::empty());
+    BLX         "blx $m"                           [m:R]                                          "010001111mmmm000" is(CALL) needs(V5);
     /// Frame lowering puts the epilogue before each return and tail call.
     RET         "bx lr"                            []                                             "0100011101110000" is(RETURN);
     TAIL        "b.w $t"                           [t:Target(25)]                                 "11110ttttttttttt 10T1Tttttttttttt" is(CALL) is(RETURN);
     TAIL_R      "bx $m"                            [m:Core(CORE_SCRATCH)]                         "010001110mmmm000" is(CALL) is(RETURN);
-    IT          "it"                               [f:Range(0, 13), m:Range(1, 15)]               "10111111ffffmmmm" reads(FLAGS) is(EFFECT) unconditional();
+    IT          "it"                               [f:Range(0, 13), m:Range(1, 15)]               "10111111ffffmmmm" reads(FLAGS) is(EFFECT) unconditional() needs(T2);
 
     // Floating point. Accumulating forms take a trailing `Tied`.
     VADD_S      "vadd.f32 $d, $n, $m"              [d=S, n:S, m:S]                                "111011100D11nnnn dddd1010N0M0mmmm" needs(VFP2) is(COMMUTES);
@@ -386,6 +398,141 @@ instructions! {
     VMOV_DRR    "vmov $m, $t, $u"                  [m=D, t:R, u:R]                                "111011000100uuuu tttt101100M1mmmm" needs(FP_REGS);
     VMOV_RRD    "vmov $t, $u, $m"                  [t=R, u=R, m:D]                                "111011000101uuuu tttt101100M1mmmm" needs(FP_REGS);
 
+    // The rest of the DSP extension, which only intrinsics and assembly use.
+    SADD8       "sadd8 $d, $n, $m"                 [d=R, n:R, m:R]                                "111110101000nnnn 1111dddd0000mmmm" needs(DSP);
+    SHADD8      "shadd8 $d, $n, $m"                [d=R, n:R, m:R]                                "111110101000nnnn 1111dddd0010mmmm" needs(DSP);
+    UADD8       "uadd8 $d, $n, $m"                 [d=R, n:R, m:R]                                "111110101000nnnn 1111dddd0100mmmm" needs(DSP);
+    UHADD8      "uhadd8 $d, $n, $m"                [d=R, n:R, m:R]                                "111110101000nnnn 1111dddd0110mmmm" needs(DSP);
+    SADD16      "sadd16 $d, $n, $m"                [d=R, n:R, m:R]                                "111110101001nnnn 1111dddd0000mmmm" needs(DSP);
+    SHADD16     "shadd16 $d, $n, $m"               [d=R, n:R, m:R]                                "111110101001nnnn 1111dddd0010mmmm" needs(DSP);
+    UADD16      "uadd16 $d, $n, $m"                [d=R, n:R, m:R]                                "111110101001nnnn 1111dddd0100mmmm" needs(DSP);
+    UHADD16     "uhadd16 $d, $n, $m"               [d=R, n:R, m:R]                                "111110101001nnnn 1111dddd0110mmmm" needs(DSP);
+    SASX        "sasx $d, $n, $m"                  [d=R, n:R, m:R]                                "111110101010nnnn 1111dddd0000mmmm" needs(DSP);
+    QASX        "qasx $d, $n, $m"                  [d=R, n:R, m:R]                                "111110101010nnnn 1111dddd0001mmmm" needs(DSP);
+    SHASX       "shasx $d, $n, $m"                 [d=R, n:R, m:R]                                "111110101010nnnn 1111dddd0010mmmm" needs(DSP);
+    UASX        "uasx $d, $n, $m"                  [d=R, n:R, m:R]                                "111110101010nnnn 1111dddd0100mmmm" needs(DSP);
+    UQASX       "uqasx $d, $n, $m"                 [d=R, n:R, m:R]                                "111110101010nnnn 1111dddd0101mmmm" needs(DSP);
+    UHASX       "uhasx $d, $n, $m"                 [d=R, n:R, m:R]                                "111110101010nnnn 1111dddd0110mmmm" needs(DSP);
+    SSUB8       "ssub8 $d, $n, $m"                 [d=R, n:R, m:R]                                "111110101100nnnn 1111dddd0000mmmm" needs(DSP);
+    SHSUB8      "shsub8 $d, $n, $m"                [d=R, n:R, m:R]                                "111110101100nnnn 1111dddd0010mmmm" needs(DSP);
+    USUB8       "usub8 $d, $n, $m"                 [d=R, n:R, m:R]                                "111110101100nnnn 1111dddd0100mmmm" needs(DSP);
+    UHSUB8      "uhsub8 $d, $n, $m"                [d=R, n:R, m:R]                                "111110101100nnnn 1111dddd0110mmmm" needs(DSP);
+    SSUB16      "ssub16 $d, $n, $m"                [d=R, n:R, m:R]                                "111110101101nnnn 1111dddd0000mmmm" needs(DSP);
+    SHSUB16     "shsub16 $d, $n, $m"               [d=R, n:R, m:R]                                "111110101101nnnn 1111dddd0010mmmm" needs(DSP);
+    USUB16      "usub16 $d, $n, $m"                [d=R, n:R, m:R]                                "111110101101nnnn 1111dddd0100mmmm" needs(DSP);
+    UHSUB16     "uhsub16 $d, $n, $m"               [d=R, n:R, m:R]                                "111110101101nnnn 1111dddd0110mmmm" needs(DSP);
+    SSAX        "ssax $d, $n, $m"                  [d=R, n:R, m:R]                                "111110101110nnnn 1111dddd0000mmmm" needs(DSP);
+    QSAX        "qsax $d, $n, $m"                  [d=R, n:R, m:R]                                "111110101110nnnn 1111dddd0001mmmm" needs(DSP);
+    SHSAX       "shsax $d, $n, $m"                 [d=R, n:R, m:R]                                "111110101110nnnn 1111dddd0010mmmm" needs(DSP);
+    USAX        "usax $d, $n, $m"                  [d=R, n:R, m:R]                                "111110101110nnnn 1111dddd0100mmmm" needs(DSP);
+    UQSAX       "uqsax $d, $n, $m"                 [d=R, n:R, m:R]                                "111110101110nnnn 1111dddd0101mmmm" needs(DSP);
+    UHSAX       "uhsax $d, $n, $m"                 [d=R, n:R, m:R]                                "111110101110nnnn 1111dddd0110mmmm" needs(DSP);
+    SEL         "sel $d, $n, $m"                   [d=R, n:R, m:R]                                "111110101010nnnn 1111dddd1000mmmm" needs(DSP);
+    QDADD       "qdadd $d, $m, $n"                 [d=R, m:R, n:R]                                "111110101000nnnn 1111dddd1001mmmm" needs(DSP);
+    QDSUB       "qdsub $d, $m, $n"                 [d=R, m:R, n:R]                                "111110101000nnnn 1111dddd1011mmmm" needs(DSP);
+    SSAT16      "ssat16 $d, #$w, $n"               [d=R, w:Count(16), n:R]                        "111100110010nnnn 0000dddd0000wwww" needs(DSP);
+    USAT16      "usat16 $d, #$w, $n"               [d=R, w:Range(0, 15), n:R]                     "111100111010nnnn 0000dddd0000wwww" needs(DSP);
+    SXTB16      "sxtb16 $d, $m(, ror #$r)"         [d=R, m:R, r:Scaled(24, 8)]                    "1111101000101111 1111dddd10rrmmmm" needs(DSP);
+    SXTAB16     "sxtab16 $d, $n, $m(, ror #$r)"    [d=R, n:R, m:R, r:Scaled(24, 8)]               "111110100010nnnn 1111dddd10rrmmmm" needs(DSP);
+    UXTAB16     "uxtab16 $d, $n, $m(, ror #$r)"    [d=R, n:R, m:R, r:Scaled(24, 8)]               "111110100011nnnn 1111dddd10rrmmmm" needs(DSP);
+    SMUAD       "smuad $d, $n, $m"                 [d=R, n:R, m:R]                                "111110110010nnnn 1111dddd0000mmmm" needs(DSP);
+    SMLAD       "smlad $d, $n, $m, $a"             [d=R, n:R, m:R, a:R]                           "111110110010nnnn aaaadddd0000mmmm" needs(DSP);
+    SMUSD       "smusd $d, $n, $m"                 [d=R, n:R, m:R]                                "111110110100nnnn 1111dddd0000mmmm" needs(DSP);
+    SMLSD       "smlsd $d, $n, $m, $a"             [d=R, n:R, m:R, a:R]                           "111110110100nnnn aaaadddd0000mmmm" needs(DSP);
+    SMMLS       "smmls $d, $n, $m, $a"             [d=R, n:R, m:R, a:R]                           "111110110110nnnn aaaadddd0000mmmm" needs(DSP);
+    SMLALD      "smlald $l, $h, $n, $m"            [l=R, h=R, n:R, m:R]                           "111110111100nnnn llllhhhh1100mmmm" needs(DSP);
+    SMLSLD      "smlsld $l, $h, $n, $m"            [l=R, h=R, n:R, m:R]                           "111110111101nnnn llllhhhh1100mmmm" needs(DSP);
+    SMUADX      "smuadx $d, $n, $m"                [d=R, n:R, m:R]                                "111110110010nnnn 1111dddd0001mmmm" needs(DSP);
+    SMLADX      "smladx $d, $n, $m, $a"            [d=R, n:R, m:R, a:R]                           "111110110010nnnn aaaadddd0001mmmm" needs(DSP);
+    SMUSDX      "smusdx $d, $n, $m"                [d=R, n:R, m:R]                                "111110110100nnnn 1111dddd0001mmmm" needs(DSP);
+    SMLSDX      "smlsdx $d, $n, $m, $a"            [d=R, n:R, m:R, a:R]                           "111110110100nnnn aaaadddd0001mmmm" needs(DSP);
+    SMMLSR      "smmlsr $d, $n, $m, $a"            [d=R, n:R, m:R, a:R]                           "111110110110nnnn aaaadddd0001mmmm" needs(DSP);
+    SMLALDX     "smlaldx $l, $h, $n, $m"           [l=R, h=R, n:R, m:R]                           "111110111100nnnn llllhhhh1101mmmm" needs(DSP);
+    SMLSLDX     "smlsldx $l, $h, $n, $m"           [l=R, h=R, n:R, m:R]                           "111110111101nnnn llllhhhh1101mmmm" needs(DSP);
+    USAD8       "usad8 $d, $n, $m"                 [d=R, n:R, m:R]                                "111110110111nnnn 1111dddd0000mmmm" needs(DSP);
+    USADA8      "usada8 $d, $n, $m, $a"            [d=R, n:R, m:R, a:R]                           "111110110111nnnn aaaadddd0000mmmm" needs(DSP);
+    SMLALBT     "smlalbt $l, $h, $n, $m"           [l=R, h=R, n:R, m:R]                           "111110111100nnnn llllhhhh1001mmmm" needs(DSP);
+    SMLALTB     "smlaltb $l, $h, $n, $m"           [l=R, h=R, n:R, m:R]                           "111110111100nnnn llllhhhh1010mmmm" needs(DSP);
+    SMLALTT     "smlaltt $l, $h, $n, $m"           [l=R, h=R, n:R, m:R]                           "111110111100nnnn llllhhhh1011mmmm" needs(DSP);
+    CRC32B      "crc32b $d, $n, $m"                [d=R, n:R, m:R]                                "111110101100nnnn 1111dddd1000mmmm" needs(CRC) unconditional();
+    CRC32H      "crc32h $d, $n, $m"                [d=R, n:R, m:R]                                "111110101100nnnn 1111dddd1001mmmm" needs(CRC) unconditional();
+    CRC32W      "crc32w $d, $n, $m"                [d=R, n:R, m:R]                                "111110101100nnnn 1111dddd1010mmmm" needs(CRC) unconditional();
+    CRC32CB     "crc32cb $d, $n, $m"               [d=R, n:R, m:R]                                "111110101101nnnn 1111dddd1000mmmm" needs(CRC) unconditional();
+    CRC32CH     "crc32ch $d, $n, $m"               [d=R, n:R, m:R]                                "111110101101nnnn 1111dddd1001mmmm" needs(CRC) unconditional();
+    CRC32CW     "crc32cw $d, $n, $m"               [d=R, n:R, m:R]                                "111110101101nnnn 1111dddd1010mmmm" needs(CRC) unconditional();
+
+    // Other forms that only assembly uses.
+    LDMDB_WB    "ldmdb $n!, $l"                    [n=R, l=List(GENERAL, 2)]                      "111010010011nnnn llllllllllllllll" is(LOAD);
+    VLDM        "vldmia $n, $l"                    [n:BASE, l=DoubleList]                         "111011001001nnnn LLLL1011llllllll" is(LOAD) needs(FP_REGS);
+    VLDM_WB     "vldmia $n!, $l"                   [n=BASE, l=DoubleList]                         "111011001011nnnn LLLL1011llllllll" is(LOAD) needs(FP_REGS);
+    VLDMDB_WB   "vldmdb $n!, $l"                   [n=BASE, l=DoubleList]                         "111011010011nnnn LLLL1011llllllll" is(LOAD) needs(FP_REGS);
+    STMDB_WB    "stmdb $n!, $l"                    [n=R, l:List(GENERAL, 2)]                      "111010010010nnnn llllllllllllllll" is(STORE);
+    VSTM        "vstmia $n, $l"                    [n:BASE, l:DoubleList]                         "111011001000nnnn LLLL1011llllllll" is(STORE) needs(FP_REGS);
+    VSTM_WB     "vstmia $n!, $l"                   [n=BASE, l:DoubleList]                         "111011001010nnnn LLLL1011llllllll" is(STORE) needs(FP_REGS);
+    VSTMDB_WB   "vstmdb $n!, $l"                   [n=BASE, l:DoubleList]                         "111011010010nnnn LLLL1011llllllll" is(STORE) needs(FP_REGS);
+    LDRT        "ldrt $t, [$n(, #$i)]"             [t=R, n:BASE, i:Range(0, 255)]                 "111110000101nnnn tttt1110iiiiiiii" is(ORDERED);
+    LDRHT       "ldrht $t, [$n(, #$i)]"            [t=R, n:BASE, i:Range(0, 255)]                 "111110000011nnnn tttt1110iiiiiiii" is(ORDERED);
+    LDRBT       "ldrbt $t, [$n(, #$i)]"            [t=R, n:BASE, i:Range(0, 255)]                 "111110000001nnnn tttt1110iiiiiiii" is(ORDERED);
+    STRT        "strt $t, [$n(, #$i)]"             [t:R, n:BASE, i:Range(0, 255)]                 "111110000100nnnn tttt1110iiiiiiii" is(ORDERED);
+    STRHT       "strht $t, [$n(, #$i)]"            [t:R, n:BASE, i:Range(0, 255)]                 "111110000010nnnn tttt1110iiiiiiii" is(ORDERED);
+    STRBT       "strbt $t, [$n(, #$i)]"            [t:R, n:BASE, i:Range(0, 255)]                 "111110000000nnnn tttt1110iiiiiiii" is(ORDERED);
+    LDREXD      "ldrexd $t, $u, [$n]"              [t=R, u=R, n:BASE]                             "111010001101nnnn ttttuuuu01111111" is(ORDERED) needs(NOT_MICRO) needs(V6K);
+    STREXD      "strexd $d, $t, $u, [$n]"          [d=R, t:R, u:R, n:BASE]                        "111010001100nnnn ttttuuuu0111dddd" is(ORDERED) needs(NOT_MICRO) needs(V6K);
+    LDAEXD      "ldaexd $t, $u, [$n]"              [t=R, u=R, n:BASE]                             "111010001101nnnn ttttuuuu11111111" is(ORDERED) needs(NOT_MICRO) needs(ACQUIRE);
+    STLEXD      "stlexd $d, $t, $u, [$n]"          [d=R, t:R, u:R, n:BASE]                        "111010001100nnnn ttttuuuu1111dddd" is(ORDERED) needs(NOT_MICRO) needs(ACQUIRE);
+    MOV_RS      "mov $d, $m, $h"                   [d=R, m:R, h:Shifted]                          "11101010010S1111 0hhhddddhhHHmmmm";
+    ADR         "adr $d, $p$i"                     [d=R, p:Pool, i:Negated(4095)]                 "11110i10I0I01111 0iiiddddiiiiiiii";
+    BX          "bx $m"                            [m:R]                                          "010001110mmmm000" is(EFFECT);
+    RSC_RI      "rsc $d, $n, #$i"                  [d=R, n:R, i:Modified]                         "" a32_only() reads(FLAGS);
+    RSC_RR      "rsc $d, $n, $m"                   [d=R, n:R, m:R]                                "" a32_only() reads(FLAGS);
+    RSC_RS      "rsc $d, $n, $m, $h"               [d=R, n:R, m:R, h:Shifted]                     "" a32_only() reads(FLAGS);
+    VCMPE_S     "vcmpe.f32 $d, $m"                 [d:S, m:S]                                     "111011101D110100 dddd101011M0mmmm" needs(VFP2) writes(FP_FLAGS);
+    VCMPEZ_S    "vcmpe.f32 $d, #0"                 [d:S]                                          "111011101D110101 dddd101011000000" needs(VFP2) writes(FP_FLAGS);
+    VCVTR_S32_S "vcvtr.s32.f32 $d, $m"             [d=S, m:S]                                     "111011101D111101 dddd101001M0mmmm" needs(VFP2);
+    VCVTR_U32_S "vcvtr.u32.f32 $d, $m"             [d=S, m:S]                                     "111011101D111100 dddd101001M0mmmm" needs(VFP2);
+    VCMPE_D     "vcmpe.f64 $d, $m"                 [d:D, m:D]                                     "111011101D110100 dddd101111M0mmmm" needs(DOUBLE) writes(FP_FLAGS);
+    VCMPEZ_D    "vcmpe.f64 $d, #0"                 [d:D]                                          "111011101D110101 dddd101111000000" needs(DOUBLE) writes(FP_FLAGS);
+    VCVTR_S32_D "vcvtr.s32.f64 $d, $m"             [d=S, m:D]                                     "111011101D111101 dddd101101M0mmmm" needs(DOUBLE);
+    VCVTR_U32_D "vcvtr.u32.f64 $d, $m"             [d=S, m:D]                                     "111011101D111100 dddd101101M0mmmm" needs(DOUBLE);
+
+    // System instructions.
+    SVC         "svc #$i"                          [i:Range(0, 255)]                              "11011111iiiiiiii" is(ORDERED);
+    CPSIE       "cpsie $f"                         [f:Named(INTERRUPT_MASKS)]                     "1011011001100fff" is(ORDERED) needs(V6) unconditional();
+    CPSID       "cpsid $f"                         [f:Named(INTERRUPT_MASKS)]                     "1011011001110fff" is(ORDERED) needs(V6) unconditional();
+    MRS_M       "mrs $d, $r"                       [d=R, r:Named(MICRO_REGISTERS)]                "1111001111101111 1000ddddrrrrrrrr" is(ORDERED) baseline(MICRO);
+    MSR_M       "msr $r, $n"                       [r:Named(MICRO_TARGETS), n:R]                  "111100111000nnnn 1000rr00rrrrrrrr" is(ORDERED) baseline(MICRO);
+    MRS         "mrs $d, $r"                       [d=R, r:Named(STATUS_REGISTERS)]               "11110011111r1111 1000dddd00000000" is(ORDERED) needs(NOT_MICRO);
+    MSR         "msr $r, $n"                       [r:Named(STATUS_TARGETS), n:R]                 "11110011100rnnnn 1000rrrr00000000" is(ORDERED) needs(NOT_MICRO);
+    VMRS_R      "vmrs $t, $r"                      [t=R, r:Named(FP_REGISTERS)]                   "111011101111rrrr tttt101000010000" is(EFFECT) needs(FP_REGS);
+    VMSR        "vmsr $r, $t"                      [r:Named(FP_REGISTERS), t:R]                   "111011101110rrrr tttt101000010000" is(EFFECT) needs(FP_REGS) writes(FP_FLAGS);
+    MCR         "mcr $p, #$a, $t, $n, $m(, #$b)"   [p:Numbered('p'), a:Range(0, 7), t:R, n:Numbered('c'), m:Numbered('c'), b:Range(0, 7)] "11101110aaa0nnnn ttttppppbbb1mmmm" is(ORDERED) coprocessor();
+    MRC         "mrc $p, #$a, $t, $n, $m(, #$b)"   [p:Numbered('p'), a:Range(0, 7), t=R, n:Numbered('c'), m:Numbered('c'), b:Range(0, 7)] "11101110aaa1nnnn ttttppppbbb1mmmm" is(ORDERED) coprocessor();
+    MCRR        "mcrr $p, #$a, $t, $u, $m"         [p:Numbered('p'), a:Range(0, 15), t:R, u:R, m:Numbered('c')] "111011000100uuuu ttttppppaaaammmm" is(ORDERED) coprocessor();
+    MRRC        "mrrc $p, #$a, $t, $u, $m"         [p:Numbered('p'), a:Range(0, 15), t=R, u=R, m:Numbered('c')] "111011000101uuuu ttttppppaaaammmm" is(ORDERED) coprocessor();
+    RET_EXCEPTION "subs pc, lr, #$i"                 [i:Range(0, 255)]                              "1111001111011110 10001111iiiiiiii" is(RETURN) needs(NOT_MICRO) unconditional();
+    RET_NS      "bxns lr"                          []                                             "0100011101110100" is(RETURN) needs(SECURE) unconditional();
+    BXNS        "bxns $m"                          [m:R]                                          "010001110mmmm100" is(EFFECT) needs(SECURE);
+    BLXNS       "blxns $m"                         [m:R]                                          "010001111mmmm100" is(CALL) needs(SECURE) unconditional();
+    SG          "sg"                               []                                             "1110100101111111 1110100101111111" is(EFFECT) baseline(SECURE);
+    TT          "tt $d, $n"                        [d=R, n:R]                                     "111010000100nnnn 1111dddd00000000" is(ORDERED) baseline(SECURE);
+    TTT         "ttt $d, $n"                       [d=R, n:R]                                     "111010000100nnnn 1111dddd01000000" is(ORDERED) baseline(SECURE);
+    TTA         "tta $d, $n"                       [d=R, n:R]                                     "111010000100nnnn 1111dddd10000000" is(ORDERED) baseline(SECURE);
+    TTAT        "ttat $d, $n"                      [d=R, n:R]                                     "111010000100nnnn 1111dddd11000000" is(ORDERED) baseline(SECURE);
+    VLSTM       "vlstm $n"                         [n:BASE]                                       "111011000010nnnn 0000101000000000" is(ORDERED) needs(SECURE);
+    VLLDM       "vlldm $n"                         [n:BASE]                                       "111011000011nnnn 0000101000000000" is(ORDERED) needs(SECURE);
+
+    // Arithmetic with sp and pc. The `Imm` after a register that is added to pc names the place, for a `WORD_RELATIVE`.
+    ADD_SP_R    "add sp, $m"                       [m:R]                                          "010001001mmmm101" moves_sp();
+    ADD_FROM_SP "add $d, sp"                       [d=R]                                          "01000100d1101ddd" reads(STACK);
+    ADD_PC      "add $d, pc"                       [d=R, k:Any]                                   "01000100d1111ddd";
+    LDR_PC      "ldr $d, [pc, $d]"                 [d=R, k:Any]                                   "" a32_only() is(LOAD);
+    /// Ends a Thumb-1 table jump. A byte for each entry of its `Table` follows it.
+    BYTE_TABLE  "add pc, $m"                       [m:R, t:Any]                                   "010001001mmmm111" is(BRANCH) unconditional();
+    /// The same, with halfwords.
+    HALF_TABLE  "add pc, $m"                       [m:R, t:Any]                                   "010001001mmmm111" is(BRANCH) unconditional();
+    /// A word of padding, and a branch for each entry of its `Table`, follow it.
+    BRANCH_TABLE "add pc, pc, $m, lsl #2"           [m:R, t:Any]                                   "" a32_only() is(BRANCH) unconditional();
+
     // 16-bit forms. Each has the operands of the wide rows that it names; the first that fits is taken.
     ADD_RI3_N   "add $d, $n, #$i"                  [d=LO, n:LO, i:Range(0, 7)]                    "0001110iiinnnddd" flagging(&[ADD_RI, ADDW]);
     ADD_RI8_N   "add $d, #$i"                      [d=LO, n:Same, i:Range(0, 255)]                "00110dddiiiiiiii" flagging(&[ADD_RI, ADDW]);
@@ -422,13 +569,13 @@ instructions! {
     CMN_RR_N    "cmn $n, $m"                       [n:LO, m:LO]                                   "0100001011mmmnnn" of(&[CMN_RR]);
     /// Not for two low registers, which the row above takes.
     CMP_HI_N    "cmp $n, $m"                       [n:R, m:R]                                     "01000101nmmmmnnn" of(&[CMP_RR]);
-    SXTH_N      "sxth $d, $m"                      [d=LO, m:LO]                                   "1011001000mmmddd" of(&[SXTH]);
-    SXTB_N      "sxtb $d, $m"                      [d=LO, m:LO]                                   "1011001001mmmddd" of(&[SXTB]);
-    UXTH_N      "uxth $d, $m"                      [d=LO, m:LO]                                   "1011001010mmmddd" of(&[UXTH]);
-    UXTB_N      "uxtb $d, $m"                      [d=LO, m:LO]                                   "1011001011mmmddd" of(&[UXTB]);
-    REV_N       "rev $d, $m"                       [d=LO, m:LO]                                   "1011101000mmmddd" of(&[REV]);
-    REV16_N     "rev16 $d, $m"                     [d=LO, m:LO]                                   "1011101001mmmddd" of(&[REV16]);
-    REVSH_N     "revsh $d, $m"                     [d=LO, m:LO]                                   "1011101011mmmddd" of(&[REVSH]);
+    SXTH_N      "sxth $d, $m"                      [d=LO, m:LO]                                   "1011001000mmmddd" of(&[SXTH]) needs(V6);
+    SXTB_N      "sxtb $d, $m"                      [d=LO, m:LO]                                   "1011001001mmmddd" of(&[SXTB]) needs(V6);
+    UXTH_N      "uxth $d, $m"                      [d=LO, m:LO]                                   "1011001010mmmddd" of(&[UXTH]) needs(V6);
+    UXTB_N      "uxtb $d, $m"                      [d=LO, m:LO]                                   "1011001011mmmddd" of(&[UXTB]) needs(V6);
+    REV_N       "rev $d, $m"                       [d=LO, m:LO]                                   "1011101000mmmddd" of(&[REV]) needs(V6);
+    REV16_N     "rev16 $d, $m"                     [d=LO, m:LO]                                   "1011101001mmmddd" of(&[REV16]) needs(V6);
+    REVSH_N     "revsh $d, $m"                     [d=LO, m:LO]                                   "1011101011mmmddd" of(&[REVSH]) needs(V6);
     STR_RI_N    "str $t, [$n(, #$i)]"              [t:LO, n:LO, i:Scaled(124, 4)]                 "01100iiiiinnnttt" of(&[STR_RI]);
     LDR_RI_N    "ldr $t, [$n(, #$i)]"              [t=LO, n:LO, i:Scaled(124, 4)]                 "01101iiiiinnnttt" of(&[LDR_RI]);
     STRB_RI_N   "strb $t, [$n(, #$i)]"             [t:LO, n:LO, i:Scaled(31, 1)]                  "01110iiiiinnnttt" of(&[STRB_RI]);
@@ -452,6 +599,7 @@ instructions! {
     PUSH_N      "push $l"                          [l:List(LOW.union(LINK), 1)]                   "1011010Lllllllll" of(&[PUSH]);
     POP_N       "pop $l"                           [l=List(LOW, 1)]                               "10111100llllllll" of(&[POP]);
     POP_RET_N   "pop $l"                           [l=List(LOW.union(units(PC)), 1)]              "10111101llllllll" of(&[POP_RET]);
+    ADR_N       "adr $d, $p$i"                     [d=LO, p:Pool, i:Scaled(1020, 4)]              "10100dddiiiiiiii" of(&[ADR]);
     B_N         "b $t"                             [t:Target(12)]                                 "11100ttttttttttt" of(&[B]);
 
     // Pseudos. Those that give a constant leave the flags alone.
@@ -461,6 +609,14 @@ instructions! {
     ADDRESS     ""                                 [d=R, a:Any]                                   "" about(4);
     /// The offset of a thread-local `Symbol` from the thread pointer.
     TLS_OFFSET  ""                                 [d=R, a:Any]                                   "" about(4);
+    /// The address of a `Symbol`, from the global offset table.
+    GOT_ADDRESS ""                                 [d=R, a:Any]                                   "" about(8);
+    /// As `TLS_OFFSET`, from the global offset table.
+    GOT_TLS_OFFSET ""                              [d=R, a:Any]                                   "" about(8);
+    /// The argument of `__tls_get_addr` for a thread-local `Symbol`.
+    TLS_DESCRIPTOR ""                              [d=R, a:Any]                                   "" about(8);
+    /// Loads the `WORD_RELATIVE` with these operands.
+    RELATIVE    ""                                 [d=R, a:Any, k:Any]                            "" about(4);
     /// The `f32` with the bits of an `Imm`.
     CONST_S     ""                                 [d=S, i:Any]                                   "" about(4);
     /// The `f64` with the bits of two `Imm`s, the low word first.
@@ -481,4 +637,6 @@ instructions! {
     WORD        ""                                 [v:Any]                                        "" about(4) is(EFFECT) unconditional();
     /// The literal of a `TLS_OFFSET`.
     WORD_TLS    ""                                 [v:Any]                                        "" about(4) is(EFFECT) unconditional();
+    /// The distance to what a `Symbol` stands for, from the place that an `Imm` names. Its low bits are a `Reference`.
+    WORD_RELATIVE ""                               [v:Any, k:Any]                                 "" about(4) is(EFFECT) unconditional();
 }

@@ -3,6 +3,7 @@
 use tinsmith_mir::{Operand, PhysReg, Units};
 
 use super::reg;
+use super::system::Spellings;
 
 /// How a register operand is shifted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,8 +67,20 @@ pub enum Kind {
     SaturateShift,
     /// The width of a bit field whose lowest bit is the previous operand, stored as its highest bit.
     WidthToMsb,
-    /// The option of a barrier.
-    Barrier,
+    /// One of the values that have these names.
+    Named(Spellings),
+    /// A coprocessor or one of its registers: this letter and a number below 16.
+    Numbered(char),
+    /// A byte rotated right by an even number of bits.
+    Rotated,
+    /// A `Rotated` of either sign.
+    SignedRotated,
+    /// An integer of at most this magnitude, whose sign is stored twice.
+    Negated(i32),
+    /// The odd register after the previous operand.
+    Odd,
+    /// The target of an A32 branch.
+    WordTarget,
     /// The 8-bit form of a floating-point constant; see [`float_immediate`].
     Float,
     /// A branch target whose even displacement has this many bits, the sign included.
@@ -84,6 +97,16 @@ pub enum Kind {
 pub(super) type Field = (u32, u32);
 
 impl Kind {
+    /// Whether an immediate of this kind can be `value`.
+    pub fn accepts(self, value: i32) -> bool {
+        self.field(value).is_some()
+    }
+
+    /// Whether this is the target of a branch.
+    pub fn is_target(self) -> bool {
+        matches!(self, Self::Target(_) | Self::NearTarget | Self::WordTarget)
+    }
+
     /// The units that a register of this kind may occupy.
     pub const fn allowed(self) -> Units {
         match self {
@@ -124,7 +147,16 @@ impl Kind {
                 (fits && bits < 0x400).then_some((amount, kind))
             }
             Self::WidthToMsb => plain((1..=32).contains(&value), bits.wrapping_sub(1)),
-            Self::Barrier => plain(bits < 16, bits),
+            Self::Named(names) => plain(names.iter().any(|&(_, known)| known == value), bits),
+            Self::Numbered(_) => plain(bits < 16, bits),
+            Self::Rotated => rotated_immediate(bits).map(|bits| (bits, 0)),
+            Self::SignedRotated => {
+                rotated_immediate(value.unsigned_abs()).map(|bits| (if value < 0 { 1 } else { 2 }, bits))
+            }
+            Self::Negated(high) => {
+                (-high..=high).contains(&value).then(|| (value.unsigned_abs(), 3 * u32::from(value < 0)))
+            }
+            Self::WordTarget => plain(value & 3 == 0 && matches!(value >> 25, 0 | -1), bits >> 2),
             Self::Float => plain(bits < 256, bits),
             Self::Target(width) => (value & 1 == 0 && matches!(value >> (width - 1), 0 | -1)).then(|| {
                 let bit = |n: u32| bits >> n & 1;
@@ -145,7 +177,9 @@ impl Kind {
     fn register_field(self, register: PhysReg) -> Option<Field> {
         let number = u32::from(register.0);
         match (self, reg::class(register)) {
-            (Self::Core(allowed), reg::GPR) if allowed.contains(reg::units(register)) => Some((number, number)),
+            (Self::Core(allowed), reg::GPR) if encodable(allowed).contains(reg::units(register)) => {
+                Some((number, number))
+            }
             (Self::Single, reg::SPR) => Some(((number - 16) >> 1, number & 1)),
             (Self::Double, reg::DPR) => Some((u32::from(register.0 - reg::d(0).0), 0)),
             (Self::Any, _) => Some((0, 0)),
@@ -155,7 +189,7 @@ impl Kind {
 
     fn list_field(self, set: Units) -> Option<Field> {
         match self {
-            Self::List(allowed, least) => (allowed.contains(set) && set.count() >= u32::from(least))
+            Self::List(allowed, least) => (encodable(allowed).contains(set) && set.count() >= u32::from(least))
                 .then_some((set.0 as u32, u32::from(set.0 >> 14 != 0))),
             Self::DoubleList => {
                 let (first, count) = (set.0.trailing_zeros(), set.count());
@@ -171,6 +205,10 @@ impl Kind {
     pub(super) fn operand_field(self, operands: &[Operand], index: usize) -> Option<Field> {
         match (self, *operands.get(index)?) {
             (Self::Same, operand) => (operand.reg()? == operands[0].reg()?).then_some((0, 0)),
+            (Self::Odd, operand) => {
+                let (first, second) = (operands[index - 1].physical()?.0, operand.physical()?.0);
+                (first % 2 == 0 && first < 12 && second == first + 1).then_some((0, 0))
+            }
             (_, Operand::Use(register) | Operand::Def(register) | Operand::EarlyDef(register)) => {
                 self.register_field(register.as_physical()?)
             }
@@ -181,14 +219,27 @@ impl Kind {
             }
             (_, Operand::Uses(set) | Operand::Defs(set)) => self.list_field(set.units()),
             (Self::Half, Operand::Symbol(_)) | (Self::Any, _) => Some((0, 0)),
-            (Self::Target(_), Operand::Symbol(_) | Operand::Block(_)) => self.field(0),
+            (Self::Target(_) | Self::WordTarget, Operand::Symbol(_) | Operand::Block(_)) => self.field(0),
             (Self::NearTarget | Self::Pool, Operand::Block(_)) => Some((0, 0)),
             _ => None,
         }
     }
 }
 
-/// Whether a data-processing instruction can hold `value`: a shifted byte, or a byte repeated in a pattern.
+/// The registers that fit a field meant for `allowed`. Assembly may put sp and pc in any field of four bits.
+#[inline]
+fn encodable(allowed: Units) -> Units {
+    if allowed.contains(reg::units(reg::IP)) { reg::CORE } else { allowed }
+}
+
+fn rotated_immediate(value: u32) -> Option<u32> {
+    (0..16)
+        .map(|steps| (steps, value.rotate_left(2 * steps)))
+        .find(|&(_, byte)| byte < 256)
+        .map(|(steps, byte)| steps << 8 | byte)
+}
+
+/// Whether a Thumb-2 data-processing instruction can hold `value`: a shifted byte, or a byte repeated in a pattern.
 #[inline]
 pub fn is_modified_immediate(value: u32) -> bool {
     modified_immediate(value).is_some()

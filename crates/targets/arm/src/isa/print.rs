@@ -6,10 +6,7 @@ use tinsmith_mir::{Block, Cond, Inst, InstFlags, Operand, Symbol, Units};
 
 use super::narrow::short_forms;
 use super::operand::float_value;
-use super::{ISA, Kind, Shift, cond, op, reg, row};
-
-const BARRIER_OPTIONS: [&str; 16] =
-    ["#0", "#1", "oshst", "osh", "#4", "#5", "nshst", "nsh", "#8", "#9", "ishst", "ish", "#12", "#13", "st", "sy"];
+use super::{ISA, Kind, Mode, Row, Shift, cond, op, reg};
 
 /// Spells the addresses that an instruction names.
 pub trait Names {
@@ -20,19 +17,20 @@ pub trait Names {
 }
 
 /// Appends the text of `inst`, which has physical registers and is not a pseudo, without a line end.
-pub fn print(out: &mut String, inst: &Inst, names: &dyn Names) -> fmt::Result {
+pub fn print(out: &mut String, mode: Mode, inst: &Inst, names: &dyn Names) -> fmt::Result {
     if let (op::IT, &[Operand::Imm(first), Operand::Imm(mask), ..]) = (inst.opcode, &inst.operands[..]) {
         out.push_str("it");
         let slots = (mask.trailing_zeros() + 1..4).rev();
         out.extend(slots.map(|slot| if (mask >> slot ^ first) & 1 == 0 { 't' } else { 'e' }));
         return write!(out, "\t{}", cond::name(Cond(first as u8)));
     }
-    let row = row(inst.opcode);
+    let row = mode.row(inst.opcode);
     let (mnemonic, mut rest) = row.syntax.split_once(' ').unwrap_or((row.syntax, ""));
     let (stem, suffix) = mnemonic.split_at(mnemonic.find('.').unwrap_or(mnemonic.len()));
     let s_bit = if inst.flags.contains(InstFlags::SETS_FLAGS) { "s" } else { "" };
     // An assembler would otherwise pick the short form, and the layout would no longer be ours.
-    let is_ambiguous = !short_forms(inst.opcode).is_empty()
+    let is_ambiguous = mode != Mode::A32
+        && !short_forms(inst.opcode).is_empty()
         && !stem.ends_with('w')
         && inst.opcode != op::MUL
         && !matches!((row.operands.last(), inst.operands.get(2)), (Some(spec), Some(Operand::Imm(..0))) if spec.kind == Kind::Offset);
@@ -47,7 +45,7 @@ pub fn print(out: &mut String, inst: &Inst, names: &dyn Names) -> fmt::Result {
         let marker = rest.as_bytes()[at];
         rest = &rest[at + 1..];
         if marker == b'$' {
-            print_operand(out, inst, index_of(rest)?, names)?;
+            print_operand(out, row, inst, index_of(rest)?, names)?;
             rest = &rest[1..];
         } else if marker == b'(' {
             let (optional, after) = rest.split_once(')').ok_or(fmt::Error)?;
@@ -60,15 +58,18 @@ pub fn print(out: &mut String, inst: &Inst, names: &dyn Names) -> fmt::Result {
     Ok(())
 }
 
-fn print_operand(out: &mut String, inst: &Inst, index: usize, names: &dyn Names) -> fmt::Result {
-    let specs = row(inst.opcode).operands;
+fn print_operand(out: &mut String, row: &Row, inst: &Inst, index: usize, names: &dyn Names) -> fmt::Result {
+    let specs = row.operands;
     match (specs[index].kind, inst.operands[index]) {
         (_, Operand::Imm(offset)) if index > 0 && specs[index - 1].kind == Kind::Pool => write!(out, "{offset:+}"),
         (Kind::Shifted | Kind::SaturateShift, Operand::Imm(value)) => {
             let (shift, amount) = Shift::unpack(value);
             write!(out, "{} #{amount}", ["lsl", "lsr", "asr", "ror"][shift as usize])
         }
-        (Kind::Barrier, Operand::Imm(option)) => out.write_str(BARRIER_OPTIONS[option as usize]),
+        (Kind::Named(names), Operand::Imm(value)) => {
+            out.write_str(names.iter().find(|name| name.1 == value).ok_or(fmt::Error)?.0)
+        }
+        (Kind::Numbered(letter), Operand::Imm(value)) => write!(out, "{letter}{value}"),
         (Kind::Float, Operand::Imm(value)) => write!(out, "{:?}", float_value(value)),
         (Kind::Modified, Operand::Imm(value)) if !(0..4096).contains(&value) => write!(out, "{value:#x}"),
         (_, Operand::Imm(value)) => write!(out, "{value}"),

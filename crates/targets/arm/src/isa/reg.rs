@@ -28,8 +28,6 @@ pub const fn d(n: u8) -> PhysReg {
 
 /// The base of the fixed frame when the stack is both realigned and grown at run time.
 pub const BP: PhysReg = r(6);
-/// The frame pointer.
-pub const FP: PhysReg = r(7);
 /// The scratch register that a linker's veneer may clobber.
 pub const IP: PhysReg = r(12);
 /// The stack pointer.

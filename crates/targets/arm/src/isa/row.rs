@@ -6,7 +6,7 @@ use super::{Kind, reg};
 use crate::Features;
 
 /// The most explicit operands of any instruction.
-const MAX_OPERANDS: usize = 5;
+const MAX_OPERANDS: usize = 6;
 
 /// What an instruction does to the condition flags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +53,8 @@ pub struct Row {
     pub(super) fields: [(u32, u32); MAX_OPERANDS],
     pub(super) s_bit: u32,
     pub(super) cond_bits: u32,
+    is_a32: bool,
+    is_coprocessor: bool,
     allowed: [Units; MAX_OPERANDS],
     implicit_uses: Units,
     implicit_defs: Units,
@@ -88,7 +90,11 @@ impl Row {
             name,
             syntax,
             operands,
-            features: if width == 32 { Features::THUMB2 } else { Features::empty() },
+            features: match width {
+                0 => Features::empty(),
+                16 => Features::THUMB_MODE,
+                _ => Features::THUMB_MODE.union(Features::THUMB2),
+            },
             flag_effect: if s_bit == 0 { FlagEffect::Fixed } else { FlagEffect::Optional },
             narrows: &[],
             size: (width / 8) as u8,
@@ -97,6 +103,8 @@ impl Row {
             fields,
             s_bit,
             cond_bits,
+            is_a32: false,
+            is_coprocessor: false,
             allowed,
             implicit_uses: Units::NONE,
             implicit_defs: Units::NONE,
@@ -106,6 +114,68 @@ impl Row {
     pub(super) const fn needs(mut self, features: Features) -> Self {
         self.features = self.features.union(features);
         self
+    }
+
+    /// Marks a 32-bit instruction that needs `features` rather than Thumb-2.
+    pub(super) const fn baseline(mut self, features: Features) -> Self {
+        self.features = self.features.difference(Features::THUMB2);
+        self.needs(features)
+    }
+
+    /// Marks an instruction that Thumb does not have.
+    pub(super) const fn a32_only(mut self) -> Self {
+        (self.features, self.props) = (Features::A32_MODE, self.props.difference(Props::PSEUDO));
+        self
+    }
+
+    /// Marks an instruction whose A32 encoding is its Thumb one with a condition.
+    pub(super) const fn coprocessor(mut self) -> Self {
+        self.is_coprocessor = true;
+        self
+    }
+
+    pub(super) const fn syntax(mut self, syntax: &'static str) -> Self {
+        self.syntax = syntax;
+        self
+    }
+
+    /// What this row is in A32, unless that has an encoding of its own.
+    pub(super) const fn in_a32(mut self) -> Self {
+        let is_floating = self.features.intersects(Features::FP_REGS.union(Features::VFP2).union(Features::FP16));
+        if self.is_coprocessor || is_floating {
+            self.features = self.features.difference(Features::THUMB_MODE.union(Features::THUMB2));
+            if self.fixed_bits >> 28 == 0xe {
+                (self.fixed_bits, self.cond_bits) = (self.fixed_bits & 0x0fff_ffff, 0xf000_0000);
+            }
+        } else if self.size > 0 && self.props.contains(Props::PSEUDO) {
+            self.size = self.size.next_multiple_of(4);
+        }
+        self
+    }
+
+    /// This row with an A32 `pattern`, and with `operands` if there are any.
+    pub(super) const fn encoded_as(self, pattern: &str, operands: &'static [OperandSpec]) -> Self {
+        let operands = if operands.is_empty() { self.operands } else { operands };
+        let thumb = Features::THUMB_MODE.union(Features::THUMB2).union(Features::EXCLUSIVE).union(Features::MOVE_WIDE);
+        let Self { props, implicit_uses, implicit_defs, .. } = self;
+        let features = self.features.difference(thumb).union(Features::A32_MODE);
+        Self {
+            features,
+            props,
+            implicit_uses,
+            implicit_defs,
+            is_a32: true,
+            ..Self::new(self.name, self.syntax, operands, pattern)
+        }
+    }
+
+    /// The kind of operand `index`.
+    #[inline]
+    pub fn kind(&self, index: usize) -> Kind {
+        match self.operands[index].kind {
+            Kind::Modified if self.is_a32 => Kind::Rotated,
+            kind => kind,
+        }
     }
 
     pub(super) const fn is(mut self, props: Props) -> Self {
@@ -227,3 +297,28 @@ macro_rules! instructions {
     };
 }
 pub(super) use instructions;
+
+/// Defines `ROWS` for A32 from the Thumb rows and a list of encodings.
+macro_rules! a32_encodings {
+    ($($name:ident $pattern:literal $([$($letter:ident $role:tt $kind:expr),*])? $($method:ident($($argument:expr)?))*;)*) => {
+        pub(super) static ROWS: [Row; op::COUNT] = {
+            let mut rows = op::ROWS;
+            let mut i = 0;
+            while i < op::COUNT {
+                rows[i] = rows[i].in_a32();
+                i += 1;
+            }
+            $(
+                let operands = const { &[$($(OperandSpec {
+                    letter: stringify!($letter).as_bytes()[0],
+                    is_def: instructions!(@is_def $role),
+                    kind: $kind,
+                }),*)?] };
+                rows[op::$name.0 as usize] =
+                    op::ROWS[op::$name.0 as usize].encoded_as($pattern, operands)$(.$method($($argument)?))*;
+            )*
+            rows
+        };
+    };
+}
+pub(super) use a32_encodings;

@@ -2,10 +2,11 @@
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
-use tinsmith_mir::{Block, Cond, Inst, MachineFunction, Operand, PhysLiveness, Props};
+use tinsmith_mir::{Block, Cond, Inst, InstFlags, MachineFunction, Operand, PhysLiveness, Props};
 
 use super::{longest_size, pools, table_length};
-use crate::isa::{ISA, cond, op, reg};
+use crate::isa::{ISA, Mode, cond, op, reg};
+use crate::{Features, Subtarget};
 
 /// What `tbh` reaches, less room for pools that were owed before it.
 const TABLE_REACH: u64 = 128_000;
@@ -14,8 +15,40 @@ const LITERAL_BYTES: u32 = 14;
 /// The most that a table entry adds: a branch to its target.
 const STUB_BYTES: u32 = 4;
 
+/// Only a block can be aligned, so assembly that needs alignment starts one.
+pub fn start_blocks_at_aligned_assembly(function: &mut MachineFunction) {
+    if function.assemblies.iter().all(|text| text.align <= 2) {
+        return;
+    }
+    for block in std::mem::take(&mut function.layout) {
+        let mut rests = Vec::new();
+        for index in (1..function[block].insts.len()).rev() {
+            if function.assembly(&function[block].insts[index]).is_some_and(|text| text.align > 2) {
+                let rest = function.split_off(block, index);
+                function[block].insts.push(Inst::new(op::B, &[Operand::Block(rest)]));
+                rests.push(rest);
+            }
+        }
+        function.layout.extend([block].into_iter().chain(rests.into_iter().rev()));
+    }
+}
+
+/// Armv4T calls a register by calling a `bx` that follows, and jumping over that on return.
+fn call_without_blx(insts: &mut Vec<Inst>, mode: Mode) {
+    for inst in std::mem::take(insts) {
+        if inst.opcode != op::BLX {
+            insts.push(inst);
+            continue;
+        }
+        let (to_stub, jump) = if mode == Mode::A32 { (0, op::B) } else { (2, op::B_N) };
+        insts.push(Inst::new(op::BL, &[Operand::Imm(to_stub)]).when(inst.cond).at(inst.origin));
+        let rest = [Inst::new(jump, &[Operand::Imm(0)]), Inst::new(op::BX, &inst.operands[..1])];
+        insts.extend(rest.map(|each| each.with(InstFlags::BUNDLED).at(inst.origin)));
+    }
+}
+
 /// A table branch only goes forward, and not far. Any other target gets a stub after the table that branches there.
-pub fn bring_table_targets_in_reach(function: &mut MachineFunction) {
+pub fn bring_table_targets_in_reach(function: &mut MachineFunction, mode: Mode) {
     let switch_table = |function: &MachineFunction, block: Block| match function[block].insts.last() {
         Some(last)
             if last.opcode == op::SWITCH
@@ -34,7 +67,7 @@ pub fn bring_table_targets_in_reach(function: &mut MachineFunction) {
         for inst in &function[block].insts {
             let stubs = if inst.opcode == op::SWITCH { STUB_BYTES * table_length(function, inst) } else { 0 };
             let literal = if pools::is_literal_load(inst) { LITERAL_BYTES } else { 0 };
-            end += u64::from(longest_size(function, inst) + stubs + literal);
+            end += u64::from(longest_size(function, mode, inst) + stubs + literal);
         }
     }
     for block in std::mem::take(&mut function.layout) {
@@ -57,7 +90,8 @@ pub fn bring_table_targets_in_reach(function: &mut MachineFunction) {
 }
 
 /// Drops branches to the next block, and turns a comparison with zero and its forward branch into `cbz` or `cbnz`.
-pub fn fall_through(function: &mut MachineFunction) {
+pub fn fall_through(function: &mut MachineFunction, subtarget: Subtarget) {
+    let has_cbz = subtarget.has_instruction(op::CBZ);
     let flags = PhysLiveness::of(function, reg::FLAGS);
     let mut positions = SecondaryMap::<Block, usize>::with_capacity(function.blocks.len());
     for (position, &block) in function.layout.iter().enumerate() {
@@ -65,7 +99,7 @@ pub fn fall_through(function: &mut MachineFunction) {
     }
     for position in 0..function.layout.len() {
         let (block, next) = (function.layout[position], function.layout.get(position + 1).copied());
-        let flags_are_dead = flags.live_out(function, block).is_empty();
+        let may_fuse = has_cbz && flags.live_out(function, block).is_empty();
         let insts = &mut function[block].insts;
         if let [.., taken, otherwise] = &mut insts[..]
             && let (Some(first), Some(second)) = (target(taken), target(otherwise))
@@ -79,9 +113,11 @@ pub fn fall_through(function: &mut MachineFunction) {
             }
         }
         while insts.pop_if(|last| next.is_some() && target(last) == next).is_some() {}
+        if !subtarget.has(Features::V5) {
+            call_without_blx(insts, subtarget.mode());
+        }
 
-        let Some(index) = insts.iter().rposition(Inst::is_predicated).filter(|&index| index > 0 && flags_are_dead)
-        else {
+        let Some(index) = insts.iter().rposition(Inst::is_predicated).filter(|&index| index > 0 && may_fuse) else {
             continue;
         };
         if target(&insts[index]).is_some_and(|target| positions[target] > position)

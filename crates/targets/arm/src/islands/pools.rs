@@ -5,14 +5,14 @@
 //! pool is used again while it is in reach.
 
 use rustc_hash::FxHashMap;
-use tinsmith_mir::{Block, Inst, MachineFunction, Opcode, Operand};
+use tinsmith_mir::{Block, Inst, InstFlags, MachineFunction, Opcode, Operand};
 
 use super::{longest_size, size};
-use crate::isa::{ISA, op, reg};
+use crate::isa::{ISA, Mode, op, reg};
 use crate::late::it_block_length;
 
 /// How far `ldr.w` is sure to reach in either direction, whatever its alignment.
-const LONG_REACH: u32 = 4088;
+const LONG_REACH: u32 = 4084;
 /// The same for `vldr`, and forward for the short `ldr`.
 const SHORT_REACH: u32 = 1012;
 /// A branch round a pool, and the pool's padding.
@@ -24,7 +24,7 @@ const MAX_POOL_BYTES: u32 = 900;
 type Literal = (Opcode, Operand, Option<Operand>);
 
 pub fn is_literal_load(inst: &Inst) -> bool {
-    matches!(inst.opcode, op::CONST | op::ADDRESS | op::TLS_OFFSET | op::CONST_S | op::CONST_D)
+    matches!(inst.opcode, op::CONST | op::ADDRESS | op::TLS_OFFSET | op::RELATIVE | op::CONST_S | op::CONST_D)
 }
 
 /// A place in the code, measured two ways.
@@ -37,10 +37,10 @@ struct Position {
 }
 
 impl Position {
-    fn after(self, function: &MachineFunction, inst: &Inst) -> Self {
-        let is_short = inst.opcode == op::B || wants_short_form(inst);
+    fn after(self, function: &MachineFunction, mode: Mode, inst: &Inst) -> Self {
+        let is_short = mode != Mode::A32 && (inst.opcode == op::B || wants_short_form(inst));
         let likely = if is_short { 2 } else { size(function, inst) };
-        Self { longest: self.longest + longest_size(function, inst), likely: self.likely + likely }
+        Self { longest: self.longest + longest_size(function, mode, inst), likely: self.likely + likely }
     }
 }
 
@@ -56,8 +56,8 @@ struct Pending {
     wishes: Vec<u32>,
 }
 
-#[derive(Default)]
 struct Placer {
+    mode: Mode,
     here: Position,
     pending: Option<Pending>,
     /// The latest pool of each literal, and its offset there.
@@ -66,12 +66,18 @@ struct Placer {
     starts: FxHashMap<Block, u32>,
 }
 
-pub fn place(function: &mut MachineFunction) {
+pub fn place(function: &mut MachineFunction, mode: Mode) {
     if !function.insts().any(is_literal_load) {
         return;
     }
     let blocks = std::mem::take(&mut function.layout);
-    let mut placer = Placer::default();
+    let mut placer = Placer {
+        mode,
+        here: Position::default(),
+        pending: None,
+        homes: FxHashMap::default(),
+        starts: FxHashMap::default(),
+    };
     let mut runs =
         blocks.split_inclusive(|&block| ends_in_gap(function, block)).collect::<Vec<_>>().into_iter().peekable();
     while let Some(run) = runs.next() {
@@ -95,7 +101,7 @@ impl Placer {
     fn would_lose_by_waiting(&self, function: &MachineFunction, run: &[Block]) -> bool {
         let Some(pending) = &self.pending else { return false };
         let insts = run.iter().flat_map(|&block| &function[block].insts);
-        let end = insts.fold(self.here, |position, inst| position.after(function, inst));
+        let end = insts.fold(self.here, |position, inst| position.after(function, self.mode, inst));
         end.longest + DETOUR_BYTES > pending.deadline
             || pending.wishes.iter().any(|wish| (self.here.likely..end.likely).contains(wish))
     }
@@ -106,13 +112,15 @@ impl Placer {
         let (mut cuts, mut index) = (Vec::new(), 0);
         function.layout.push(block);
         while index < insts.len() {
-            let group = index..index + 1 + it_block_length(&insts[index]);
-            let end = insts[group.clone()].iter().fold(self.here, |position, inst| position.after(function, inst));
+            let bundled = insts[index + 1..].iter().take_while(|next| next.flags.contains(InstFlags::BUNDLED)).count();
+            let group = index..index + 1 + it_block_length(&insts[index]).max(bundled);
+            let end =
+                insts[group.clone()].iter().fold(self.here, |position, inst| position.after(function, self.mode, inst));
             if self.pending.as_ref().is_some_and(|pending| {
                 end.longest + DETOUR_BYTES > pending.deadline || pool_bytes(function, pending.block) > MAX_POOL_BYTES
             }) {
                 let rest = function.new_block(function[block].frequency);
-                self.here = self.here.after(function, &Inst::new(op::B, &[]));
+                self.here = self.here.after(function, self.mode, &Inst::new(op::B, &[]));
                 self.flush(function);
                 function.layout.push(rest);
                 cuts.push((index, std::mem::replace(&mut block, rest), rest));
@@ -139,21 +147,27 @@ impl Placer {
 
     /// Turns a constant, which lies between here and `end`, into a load from a pool.
     fn load(&mut self, function: &mut MachineFunction, inst: &mut Inst, end: Position) {
-        let word = if inst.opcode == op::TLS_OFFSET { op::WORD_TLS } else { op::WORD };
-        let literal = (word, inst.operands[1], (inst.opcode == op::CONST_D).then(|| inst.operands[2]));
+        let word = match inst.opcode {
+            op::TLS_OFFSET => op::WORD_TLS,
+            op::RELATIVE => op::WORD_RELATIVE,
+            _ => op::WORD,
+        };
+        let literal =
+            (word, inst.operands[1], matches!(inst.opcode, op::CONST_D | op::RELATIVE).then(|| inst.operands[2]));
         let (opcode, reach) = match inst.opcode {
             op::CONST_S => (op::VLDR_POOL_S, SHORT_REACH),
             op::CONST_D => (op::VLDR_POOL_D, SHORT_REACH),
+            _ if self.mode == Mode::Thumb1 => (op::LDR_POOL_N, SHORT_REACH),
             _ => (op::LDR_POOL, LONG_REACH),
         };
         let in_reach = |&(pool, offset): &(Block, u32)| {
-            self.starts.get(&pool).is_none_or(|start| end.longest <= start + offset + reach)
+            self.starts.get(&pool).is_none_or(|start| opcode != op::LDR_POOL_N && end.longest <= start + offset + reach)
         };
         let (pool, offset) =
             self.homes.get(&literal).copied().filter(in_reach).unwrap_or_else(|| self.add(function, literal));
         if let Some(pending) = self.pending.as_mut().filter(|pending| pending.block == pool) {
             pending.deadline = pending.deadline.min(self.here.longest + reach - offset);
-            if wants_short_form(inst) {
+            if self.mode == Mode::Thumb2 && wants_short_form(inst) {
                 pending.wishes.push(self.here.likely + SHORT_REACH - offset);
             }
         }
@@ -167,7 +181,10 @@ impl Placer {
         let pool = self.pending.get_or_insert_with(new_pool).block;
         let home = (pool, pool_bytes(function, pool));
         let (word, first, second) = literal;
-        function[pool].insts.extend([first].into_iter().chain(second).map(|value| Inst::new(word, &[value])));
+        match second {
+            Some(place) if word == op::WORD_RELATIVE => function[pool].insts.push(Inst::new(word, &[first, place])),
+            _ => function[pool].insts.extend([first].into_iter().chain(second).map(|value| Inst::new(word, &[value]))),
+        }
         self.homes.insert(literal, home);
         home
     }

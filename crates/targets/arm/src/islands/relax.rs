@@ -4,10 +4,11 @@
 //! settled after a few rounds, all that could be at risk grow at once.
 
 use cranelift_entity::SecondaryMap;
-use tinsmith_mir::{Block, Cond, Inst, MachineFunction, Opcode, Operand};
+use tinsmith_mir::Operand::{Def, Imm, Tied};
+use tinsmith_mir::{Block, Cond, Inst, InstFlags, MachineFunction, Opcode, Operand};
 
-use super::{PC_AHEAD, is_pool, size, size_as};
-use crate::isa::{self, cond, op};
+use super::{TABLE_LOOKUP_BYTES, alignment, size, size_as};
+use crate::isa::{self, Mode, cond, op, reg};
 
 /// The rounds after which a distance is taken to be as long as it could ever become.
 const PATIENT_ROUNDS: usize = 12;
@@ -27,36 +28,52 @@ struct Site {
     address: u32,
 }
 
+/// What gives a branch that has no condition field its condition.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Guard {
+    None,
+    It,
+    /// A short branch over it, on the opposite condition.
+    Skip,
+}
+
 #[derive(Clone, Copy)]
 struct Form {
     opcode: Opcode,
     /// The `cmp` of a `cbz` goes first.
     compares: bool,
-    /// An `it` goes first.
-    in_it: bool,
+    guard: Guard,
 }
 
 const fn plain(opcode: Opcode) -> Form {
-    Form { opcode, compares: false, in_it: false }
+    Form { opcode, compares: false, guard: Guard::None }
 }
 
-const fn compared(form: Form) -> Form {
-    Form { compares: true, ..form }
+const fn guarded(guard: Guard, opcode: Opcode) -> Form {
+    Form { guard, ..plain(opcode) }
 }
 
-const FAR_BRANCH: Form = Form { in_it: true, ..plain(op::B) };
+const THUMB2_CONDITIONAL: [Form; 3] = [plain(op::BCC_N), plain(op::BCC), guarded(Guard::It, op::B)];
+const THUMB1_CONDITIONAL: [Form; 3] = [plain(op::BCC_N), guarded(Guard::Skip, op::B_N), guarded(Guard::Skip, op::BL)];
 
-fn forms(inst: &Inst) -> Option<&'static [Form]> {
-    const fn zero_test(opcode: Opcode) -> [Form; 4] {
-        [plain(opcode), compared(plain(op::BCC_N)), compared(plain(op::BCC)), compared(FAR_BRANCH)]
-    }
-    Some(match inst.opcode {
-        op::B if inst.is_predicated() => const { &[plain(op::BCC_N), plain(op::BCC), FAR_BRANCH] },
-        op::B => const { &[plain(op::B_N), plain(op::B)] },
-        op::CBZ => const { &zero_test(op::CBZ) },
-        op::CBNZ => const { &zero_test(op::CBNZ) },
-        op::SWITCH => const { &[plain(op::TBB), plain(op::TBH)] },
-        op::LDR_POOL if isa::reg::LOW.contains(isa::reg::units(inst.operands[0].physical()?)) => {
+const fn zero_test(opcode: Opcode, [near, middle, far]: [Form; 3]) -> [Form; 4] {
+    [plain(opcode), Form { compares: true, ..near }, Form { compares: true, ..middle }, Form { compares: true, ..far }]
+}
+
+fn forms(mode: Mode, inst: &Inst) -> Option<&'static [Form]> {
+    Some(match (inst.opcode, mode) {
+        (_, Mode::A32) => return None,
+        (op::B, Mode::Thumb2) if inst.is_predicated() => &THUMB2_CONDITIONAL,
+        (op::B, Mode::Thumb1) if inst.is_predicated() => &THUMB1_CONDITIONAL,
+        (op::B, Mode::Thumb2) => const { &[plain(op::B_N), plain(op::B)] },
+        (op::B, Mode::Thumb1) => const { &[plain(op::B_N), plain(op::BL)] },
+        (op::CBZ, Mode::Thumb2) => const { &zero_test(op::CBZ, THUMB2_CONDITIONAL) },
+        (op::CBNZ, Mode::Thumb2) => const { &zero_test(op::CBNZ, THUMB2_CONDITIONAL) },
+        (op::CBZ, Mode::Thumb1) => const { &zero_test(op::CBZ, THUMB1_CONDITIONAL) },
+        (op::CBNZ, Mode::Thumb1) => const { &zero_test(op::CBNZ, THUMB1_CONDITIONAL) },
+        (op::SWITCH, Mode::Thumb2) => const { &[plain(op::TBB), plain(op::TBH)] },
+        (op::SWITCH, Mode::Thumb1) => const { &[plain(op::BYTE_TABLE), plain(op::HALF_TABLE)] },
+        (op::LDR_POOL, Mode::Thumb2) if reg::LOW.contains(reg::units(inst.operands[0].physical()?)) => {
             const { &[plain(op::LDR_POOL_N), plain(op::LDR_POOL)] }
         }
         _ => return None,
@@ -65,7 +82,11 @@ fn forms(inst: &Inst) -> Option<&'static [Form]> {
 
 impl Form {
     fn prefix_bytes(self) -> u32 {
-        2 * (u32::from(self.compares) + u32::from(self.in_it))
+        match self.opcode {
+            op::BYTE_TABLE => TABLE_LOOKUP_BYTES - 2,
+            op::HALF_TABLE => TABLE_LOOKUP_BYTES,
+            _ => 2 * (u32::from(self.compares) + u32::from(self.guard != Guard::None)),
+        }
     }
 
     fn size(self, function: &MachineFunction, inst: &Inst) -> u32 {
@@ -81,16 +102,14 @@ impl Form {
         starts: &SecondaryMap<Block, u32>,
         margin: i32,
     ) -> bool {
-        let pc = address + self.prefix_bytes() + PC_AHEAD;
+        let pc = address + self.prefix_bytes() + Mode::Thumb2.pc_ahead();
         let distance = |block: Block, from: u32| (starts[block].wrapping_sub(from) as i32).saturating_mul(margin);
         match inst.operands[..] {
-            [_, Operand::Table(table)] => {
-                let reach = if self.opcode == op::TBB { 0x1fe } else { 0x1_fffe };
+            [_, Operand::Table(table), ..] => {
+                let reach = if matches!(self.opcode, op::TBB | op::BYTE_TABLE) { 0x1fe } else { 0x1_fffe };
                 function.tables[table].iter().all(|&target| distance(target, pc) <= reach)
             }
-            [_, Operand::Block(pool), Operand::Imm(offset)] => {
-                isa::fits(self.opcode, 2, distance(pool, pc & !3) + offset)
-            }
+            [_, Operand::Block(pool), Imm(offset)] => isa::fits(self.opcode, 2, distance(pool, pc & !3) + offset),
             [Operand::Block(target), ..] | [_, Operand::Block(target), ..] => {
                 isa::fits(self.opcode, isa::row(self.opcode).operands.len() - 1, distance(target, pc))
             }
@@ -99,14 +118,14 @@ impl Form {
     }
 }
 
-pub fn choose_forms(function: &mut MachineFunction) -> Result<(), String> {
+pub fn choose_forms(function: &mut MachineFunction, mode: Mode) -> Result<(), String> {
     let mut sites = Vec::new();
-    // For each block, the end of its sites and the bytes after the last.
+    // For each block, its alignment, the end of its sites and the bytes after the last.
     let mut tails = Vec::with_capacity(function.layout.len());
     for &block in &function.layout {
         let mut gap = 0;
         for (index, inst) in function[block].insts.iter().enumerate() {
-            match forms(inst) {
+            match forms(mode, inst) {
                 Some(forms) => {
                     let size = forms[0].size(function, inst);
                     sites.push(Site { block, index, gap: std::mem::take(&mut gap), forms, size, address: 0 });
@@ -114,14 +133,14 @@ pub fn choose_forms(function: &mut MachineFunction) -> Result<(), String> {
                 None => gap += size(function, inst),
             }
         }
-        tails.push((is_pool(&function[block]), sites.len(), gap));
+        tails.push((alignment(function, block), sites.len(), gap));
     }
 
     let mut starts = SecondaryMap::with_capacity(function.blocks.len());
     for round in 0.. {
         let (mut address, mut first) = (0u32, 0);
-        for (&block, &(is_pool, end, tail)) in function.layout.iter().zip(&tails) {
-            address = address.next_multiple_of(if is_pool { 4 } else { 2 });
+        for (&block, &(align, end, tail)) in function.layout.iter().zip(&tails) {
+            address = address.next_multiple_of(align);
             starts[block] = address;
             for site in &mut sites[std::mem::replace(&mut first, end)..end] {
                 site.address = address + site.gap;
@@ -132,7 +151,9 @@ pub fn choose_forms(function: &mut MachineFunction) -> Result<(), String> {
         let mut settled = true;
         for site in &mut sites {
             let inst = &function[site.block].insts[site.index];
-            let margin = |site: &Site| if round == PATIENT_ROUNDS && site.forms.len() > 1 { WORST_GROWTH } else { 1 };
+            // Only a function that is long enough to need a `bl` has saved lr for it.
+            let may_grow = |site: &Site| site.forms.get(1).is_some_and(|next| next.opcode != op::BL);
+            let margin = |site: &Site| if round == PATIENT_ROUNDS && may_grow(site) { WORST_GROWTH } else { 1 };
             while !site.forms[0].reaches(function, inst, site.address, &starts, margin(site)) {
                 site.forms = &site.forms[1..];
                 let form =
@@ -153,15 +174,31 @@ fn apply(insts: &mut Vec<Inst>, index: usize, form: Form) {
     let inst = &mut insts[index];
     let mut prefix = Vec::new();
     if form.compares {
-        prefix.push(Inst::new(op::CMP_RI_N, &[inst.operands.remove(0), Operand::Imm(0)]).at(inst.origin));
+        prefix.push(Inst::new(op::CMP_RI_N, &[inst.operands.remove(0), Imm(0)]));
         inst.cond = if inst.opcode == op::CBZ { cond::EQ } else { cond::NE };
     }
-    if form.in_it {
-        let Cond(cond) = inst.cond;
-        prefix.push(Inst::new(op::IT, &[Operand::Imm(cond.into()), Operand::Imm(0b1000)]).at(inst.origin));
+    match form.guard {
+        Guard::None => {}
+        Guard::It => prefix.push(Inst::new(op::IT, &[Imm(inst.cond.0.into()), Imm(0b1000)])),
+        Guard::Skip => {
+            let skip = Inst::new(op::BCC_N, &[Imm(i32::from(isa::row(form.opcode).size) - 2)]);
+            prefix.push(skip.when(cond::invert(std::mem::replace(&mut inst.cond, Cond::ALWAYS))));
+        }
+    }
+    if let (op::BYTE_TABLE | op::HALF_TABLE, input @ Operand::Use(register)) = (form.opcode, inst.operands[0]) {
+        let double = Inst::new(op::LSL_RI_N, &[Def(register), input, Imm(1)]).with(InstFlags::SETS_FLAGS);
+        let load = if form.opcode == op::BYTE_TABLE { op::LDRB_RI_N } else { op::LDRH_RI_N };
+        prefix.extend((form.opcode == op::HALF_TABLE).then(|| double.clone()));
+        // The table starts 4 bytes after what the addition reads from pc.
+        prefix.extend([
+            Inst::new(op::ADD_PC, &[Def(register), Imm(-1), Tied(register, 0)]),
+            Inst::new(load, &[Def(register), input, Imm(4)]),
+            double,
+        ]);
     }
     inst.opcode = form.opcode;
     if !prefix.is_empty() {
-        insts.splice(index..index, prefix);
+        let origin = inst.origin;
+        insts.splice(index..index, prefix.into_iter().map(|each| each.at(origin)));
     }
 }

@@ -3,7 +3,8 @@
 use tinsmith_mir::Operand::{Def, Imm, Use};
 use tinsmith_mir::{Inst, InstFlags, MachineFunction, PhysLiveness, SizeMode};
 
-use crate::isa::{self, FlagEffect, ISA, cond, op, reg};
+use crate::Subtarget;
+use crate::isa::{self, FlagEffect, ISA, Mode, cond, op, reg};
 
 /// How far apart the two instructions may be.
 const WINDOW: usize = 12;
@@ -12,7 +13,7 @@ const WINDOW: usize = 12;
 pub fn reuse_flags(function: &mut MachineFunction) -> usize {
     let liveness = PhysLiveness::compute(function);
     let wants_size = function.size_mode != SizeMode::Speed;
-    let mut removed = 0;
+    let (mode, mut removed) = (Subtarget::of(function).mode(), 0);
     for index in 0..function.layout.len() {
         let block = function.layout[index];
         let is_live_out = liveness.live_out(function, block).intersects(reg::FLAGS);
@@ -23,7 +24,13 @@ pub fn reuse_flags(function: &mut MachineFunction) -> usize {
             let (before, [compare, after @ ..]) = insts.split_at_mut(position) else { break };
             let is_candidate = matches!(compare.opcode, op::CMP_RI | op::CMP_RR) && !compare.is_predicated();
             if is_candidate
-                && absorb(&mut before[..kept], compare, !is_live_out && tests_only_result(after), wants_size)
+                && absorb(
+                    &mut before[..kept],
+                    compare,
+                    !is_live_out && tests_only_result(after),
+                    wants_size && mode == Mode::Thumb2,
+                    mode,
+                )
             {
                 removed += 1;
             } else {
@@ -50,19 +57,21 @@ fn tests_only_result(following: &[Inst]) -> bool {
 }
 
 /// Makes one of the instructions `before` do the work of `compare`, and says whether it could.
-fn absorb(before: &mut [Inst], compare: &Inst, only_result_matters: bool, wants_size: bool) -> bool {
+fn absorb(before: &mut [Inst], compare: &Inst, only_result_matters: bool, wants_size: bool, mode: Mode) -> bool {
     let (inputs, _) = ISA.effects(compare);
     let (left, right) = (compare.operands[0], compare.operands[1]);
     for inst in before.iter_mut().rev().take(WINDOW) {
         let (reads, writes) = ISA.effects(inst);
-        let can_set = isa::row(inst.opcode).flag_effect == FlagEffect::Optional && !inst.is_predicated();
-        let is_same_subtraction =
-            matches!(inst.opcode, op::SUB_RI | op::SUB_RR) && inst.operands[1..3] == [left, right];
+        let has_s_bit = isa::row(inst.opcode).flag_effect == FlagEffect::Optional
+            && (mode != Mode::Thumb1 || inst.opcode == op::MOV_R);
+        let can_set = (has_s_bit || inst.flags.contains(InstFlags::SETS_FLAGS)) && !inst.is_predicated();
+        let is_same_subtraction = matches!(inst.opcode, op::SUB_RI | op::SUB_RR | op::SUB_RI3_N | op::SUB_RR_N)
+            && inst.operands[1..3] == [left, right];
         let makes_result =
             matches!((inst.operands.first(), left, right), (Some(Def(made)), Use(tested), Imm(0)) if *made == tested);
         let is_moved = inst.opcode == op::MOV_R && [inst.operands[1], right] == [left, Imm(0)];
         // As `movs`, a move of a high register would be wide.
-        let stays_short = inst.opcode != op::MOV_R || reg::LOW.contains(reads | writes);
+        let stays_short = inst.opcode != op::MOV_R || mode == Mode::A32 || reg::LOW.contains(reads | writes);
         if can_set
             && stays_short
             && ((is_same_subtraction && !writes.intersects(inputs))

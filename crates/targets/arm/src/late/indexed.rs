@@ -3,7 +3,8 @@
 use tinsmith_mir::Operand::{Def, Imm, Tied, Use};
 use tinsmith_mir::{Inst, InstFlags, MachineFunction, Opcode, Reg};
 
-use crate::isa::{ISA, fits, op, reg};
+use crate::Subtarget;
+use crate::isa::{ISA, Mode, op, reg};
 
 /// How far apart the two instructions may be.
 const WINDOW: usize = 24;
@@ -48,15 +49,15 @@ fn offset_from(inst: &Inst, base: Reg) -> Option<i32> {
 
 /// Runs the pass, and returns how many steps it merged.
 pub fn index_accesses(function: &mut MachineFunction) -> usize {
-    let mut merged = 0;
+    let (mode, mut merged) = (Subtarget::of(function).mode(), 0);
     for &block in &function.layout {
         let insts = &mut function.blocks[block].insts;
         let mut kept = 0;
         for position in 0..insts.len() {
             let (before, [step, after @ ..]) = insts.split_at_mut(position) else { break };
             let is_merged = as_step(step).is_some_and(|(base, amount)| {
-                merge(before[..kept].iter_mut().rev(), base, [amount, 0], amount, -amount)
-                    || merge(after.iter_mut(), base, [0, -amount], amount, amount)
+                merge(mode, before[..kept].iter_mut().rev(), base, [amount, 0], amount, -amount)
+                    || merge(mode, after.iter_mut(), base, [0, -amount], amount, amount)
             });
             if is_merged {
                 merged += 1;
@@ -73,6 +74,7 @@ pub fn index_accesses(function: &mut MachineFunction) -> usize {
 /// Moves a step of `base` by `amount` across `insts` into the first access whose offset is one of `offsets`, those for
 /// pre- and post-indexing. The accesses that it passes get `correction` added to their offsets.
 fn merge<'a>(
+    mode: Mode,
     insts: impl Iterator<Item = &'a mut Inst>,
     base: Reg,
     offsets: [i32; 2],
@@ -99,7 +101,7 @@ fn merge<'a>(
             return true;
         }
         // A negative offset needs a wide encoding.
-        if offset + correction < 0 && offset >= 0 || !fits(inst.opcode, 2, offset + correction) {
+        if offset + correction < 0 && offset >= 0 || !mode.fits(inst.opcode, 2, offset + correction) {
             return false;
         }
         passed.push((inst, offset + correction));

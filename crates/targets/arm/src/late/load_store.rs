@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 use tinsmith_mir::{Inst, InstFlags, MachineFunction, Opcode, Operand, PhysLiveness, PhysReg, Props, Units};
 
-use crate::isa::{self, ISA, op, reg};
+use crate::isa::{self, ISA, Mode, op, reg};
 use crate::{Features, Subtarget};
 
 /// How many instructions an access looks past for partners.
@@ -22,19 +22,19 @@ struct Access {
 
 /// Merges the accesses of `function`.
 pub fn merge_accesses(function: &mut MachineFunction) -> usize {
-    let has_erratum = Subtarget::of(function).has(Features::LDRD_ERRATUM);
+    let subtarget = Subtarget::of(function);
     let (mut merged, mut with_multiples) = (0, Vec::new());
     for &block in &function.layout {
         let insts = &mut function.blocks[block].insts;
         let before = merged;
         for index in 0..insts.len() {
             if matches!(insts[index].opcode, op::LDR_RI | op::VLDR_S) {
-                merged += usize::from(merge_into(insts, index, has_erratum).is_some());
+                merged += usize::from(merge_into(insts, index, subtarget).is_some());
             }
         }
         for index in (0..insts.len()).rev() {
             if matches!(insts[index].opcode, op::STR_RI | op::VSTR_S) {
-                merged += usize::from(merge_into(insts, index, has_erratum).is_some());
+                merged += usize::from(merge_into(insts, index, subtarget).is_some());
             }
         }
         if merged > before {
@@ -108,7 +108,7 @@ fn gather(insts: &[Inst], anchor: Access) -> SmallVec<[Access; 8]> {
 }
 
 /// Merges the longest run of words that includes the access at `index`, and leaves `UNDEF` where the others were.
-fn merge_into(insts: &mut [Inst], index: usize, has_erratum: bool) -> Option<()> {
+fn merge_into(insts: &mut [Inst], index: usize, subtarget: Subtarget) -> Option<()> {
     let opcode = insts[index].opcode;
     let mut group = gather(insts, as_access(insts, index, opcode)?);
     let (total, is_load) = (group.len(), ISA.is(&insts[index], Props::LOAD));
@@ -128,7 +128,7 @@ fn merge_into(insts: &mut [Inst], index: usize, has_erratum: bool) -> Option<()>
     let multiple = Some(from_zero).filter(|part| part.len() > 2 && part.iter().any(|access| access.index == index));
     let (members, merged) = multiple.into_iter().chain(pairs).find_map(|members| {
         let overwrites_base = is_load && members.iter().any(|access| access.register == access.base);
-        let merged = combine(opcode, members, has_erratum).filter(|_| !overwrites_base || members.len() == total)?;
+        let merged = combine(opcode, members, subtarget).filter(|_| !overwrites_base || members.len() == total)?;
         Some((members, merged))
     })?;
     let origin = insts[index].origin;
@@ -138,17 +138,18 @@ fn merge_into(insts: &mut [Inst], index: usize, has_erratum: bool) -> Option<()>
 }
 
 /// The one instruction that does the work of the neighbouring `members`, each of which has `opcode`.
-fn combine(opcode: Opcode, members: &[Access], has_erratum: bool) -> Option<Inst> {
+fn combine(opcode: Opcode, members: &[Access], subtarget: Subtarget) -> Option<Inst> {
     let [first, second, rest @ ..] = members else { return None };
     let (base, offset) = (Operand::read(first.base), Operand::Imm(first.offset));
     let set = members.iter().fold(Units::NONE, |set, access| set | reg::units(access.register));
     let can_be_multiple = first.offset == 0 && first.register < second.register;
-    let is_short_multiple = can_be_multiple && reg::LOW.contains(set) && set.contains(reg::units(first.base));
+    let is_short = reg::LOW.contains(set) && set.contains(reg::units(first.base)) && opcode == op::LDR_RI;
+    let is_multiple = !rest.is_empty() || (can_be_multiple && (is_short || subtarget.mode() == Mode::A32));
     let (a, b) = (first.register, second.register);
     let inst = match opcode {
-        op::LDR_RI if !rest.is_empty() || is_short_multiple => Inst::new(op::LDM, &[base, Operand::defs(set)]),
-        op::STR_RI if !rest.is_empty() => Inst::new(op::STM, &[base, Operand::uses(set)]),
-        op::LDR_RI if has_erratum && a == first.base => return None,
+        op::LDR_RI if is_multiple => Inst::new(op::LDM, &[base, Operand::defs(set)]),
+        op::STR_RI if is_multiple => Inst::new(op::STM, &[base, Operand::uses(set)]),
+        op::LDR_RI if subtarget.has(Features::LDRD_ERRATUM) && a == first.base => return None,
         op::LDR_RI => Inst::new(op::LDRD, &[Operand::write(a), Operand::write(b), base, offset]),
         op::STR_RI => Inst::new(op::STRD, &[Operand::read(a), Operand::read(b), base, offset]),
         _ => {
@@ -162,7 +163,7 @@ fn combine(opcode: Opcode, members: &[Access], has_erratum: bool) -> Option<Inst
                 .then(|| Inst::new(opcode, &[value, base, offset]))?
         }
     };
-    (inst.operands.len() == 2 || isa::fits(inst.opcode, inst.operands.len() - 1, first.offset)).then_some(inst)
+    isa::check(&inst, subtarget).is_ok().then_some(inst)
 }
 
 /// The base and the registers of `inst`, if it could be a load or store multiple with write-back.

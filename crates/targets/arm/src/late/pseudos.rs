@@ -1,36 +1,150 @@
-//! Expands pseudos. A constant that no one instruction can build stays, and final layout loads it from a pool.
+//! Expands pseudos. A constant that no short sequence can build stays, and final layout loads it from a pool.
 
-use tinsmith_mir::{Inst, InstFlags, MachineFunction, Opcode, Operand, SizeMode, Units};
+use tinsmith_mir::Operand::{Def, Imm, Symbol, Tied, Use};
+use tinsmith_mir::{Inst, InstFlags, MachineFunction, Opcode, Operand, PhysLiveness, Reg, SizeMode, Units};
 
-use crate::isa::{self, op, reg};
-use crate::{Features, Subtarget};
+use crate::emit::relocations::Reference;
+use crate::isa::{self, ISA, Mode, op, reg};
+use crate::{Features, Subtarget, frame};
+
+struct Expander {
+    subtarget: Subtarget,
+    mode: Mode,
+    /// The constants, in order, that are better loaded than built.
+    pooled: Vec<i32>,
+    /// How many places have been named for relative addresses.
+    places: usize,
+}
 
 /// Expands the pseudos of `function`.
 pub fn expand_pseudos(function: &mut MachineFunction) -> usize {
-    let has_float_immediates = Subtarget::of(function).has(Features::VFP3);
-    let pooled = if function.size_mode == SizeMode::Smallest { worth_pooling(function) } else { Vec::new() };
-    let mut expanded = 0;
-    for &block in &function.layout {
-        let insts = &mut function.blocks[block].insts;
-        let mut has_copy = false;
-        for inst in insts.iter_mut() {
-            has_copy |= inst.opcode == op::COPY_WORDS;
-            let is_pooled = long_constant(inst).is_some_and(|value| pooled.binary_search(&value).is_ok());
-            if !is_pooled && let Some((opcode, immediate)) = as_move(inst, has_float_immediates) {
-                let surplus = isa::row(inst.opcode).operands.len();
-                inst.operands.drain(2..surplus);
-                (inst.opcode, inst.operands[1]) = (opcode, Operand::Imm(immediate));
-                expanded += 1;
+    let (subtarget, mode) = (Subtarget::of(function), Subtarget::of(function).mode());
+    let may_pool =
+        function.size_mode == SizeMode::Smallest && mode == Mode::Thumb2 && !subtarget.has(Features::EXECUTE_ONLY);
+    let mut expander =
+        Expander { subtarget, mode, pooled: if may_pool { worth_pooling(function) } else { Vec::new() }, places: 0 };
+    let flags = (mode == Mode::Thumb1).then(|| PhysLiveness::of(function, reg::FLAGS));
+    let (mut expanded, mut sequence, mut longer) = (0, Vec::new(), Vec::new());
+    for position in 0..function.layout.len() {
+        let block = function.layout[position];
+        let mut live = flags.as_ref().map_or(reg::FLAGS, |flags| flags.live_out(function, block));
+        let insts = &mut function[block].insts;
+        for (index, inst) in insts.iter_mut().enumerate().rev() {
+            expander.expand(&mut sequence, inst, !live.intersects(reg::FLAGS));
+            live = if flags.is_some() { ISA.live_before(inst, live) } else { live };
+            expanded += usize::from(!sequence.is_empty());
+            for part in &mut sequence {
+                (part.cond, part.origin, part.flags) = (inst.cond, inst.origin, part.flags | inst.flags);
+            }
+            if let Some(last) = sequence.pop() {
+                *inst = last;
+                longer.extend(sequence.drain(..).rev().map(|part| (index, part)));
             }
         }
-        if has_copy {
-            for inst in std::mem::take(insts) {
-                if inst.opcode == op::COPY_WORDS { copy_words(insts, &inst) } else { insts.push(inst) }
+        if !longer.is_empty() {
+            for (index, inst) in std::mem::take(insts).into_iter().enumerate() {
+                insts.extend(
+                    std::iter::from_fn(|| longer.pop_if(|(at, _)| *at == index).map(|(_, part)| part)).chain([inst]),
+                );
             }
-            expanded += 1;
         }
     }
     expanded
+}
+
+impl Expander {
+    /// Appends what `inst` becomes, or nothing if it stays.
+    fn expand(&mut self, out: &mut Vec<Inst>, inst: &Inst, may_clobber_flags: bool) {
+        let is_execute_only = self.subtarget.has(Features::EXECUTE_ONLY);
+        let float = |opcode, to, value| {
+            isa::float_immediate(value)
+                .filter(|_| self.subtarget.has(Features::VFP3))
+                .map(|bits| Inst::new(opcode, &[to, Imm(bits)]))
+        };
+        match (inst.opcode, &inst.operands[..]) {
+            (op::CONST, &[Def(to), Imm(value), ..]) => {
+                if self.mode == Mode::Thumb1 && may_clobber_flags {
+                    short_constant(out, to, value);
+                }
+                let is_pooled = long_constant(inst).is_some_and(|value| self.pooled.binary_search(&value).is_ok());
+                let forms = [(op::MOV_I, value), (op::MVN_I, !value), (op::MOVW, value)];
+                let is_usable = |&(opcode, value): &(Opcode, i32)| {
+                    self.subtarget.has_instruction(opcode) && self.mode.row(opcode).kind(1).accepts(value)
+                };
+                match forms.into_iter().find(is_usable) {
+                    _ if !out.is_empty() || is_pooled => {}
+                    Some((opcode, value)) => out.push(Inst::new(opcode, &[Def(to), Imm(value)])),
+                    None if is_execute_only => out.extend(halves(to, Imm(value & 0xffff), Imm(value >> 16 & 0xffff))),
+                    None => {}
+                }
+            }
+            (op::CONST_S, &[to, Imm(bits), ..]) => {
+                out.extend(float(op::VMOV_IS, to, f32::from_bits(bits as u32).into()))
+            }
+            (op::CONST_D, &[to, Imm(low), Imm(high), ..]) => {
+                out.extend(float(
+                    op::VMOV_ID,
+                    to,
+                    f64::from_bits(u64::from(high as u32) << 32 | u64::from(low as u32)),
+                ));
+            }
+            (op::ADDRESS, &[Def(to), symbol, ..]) if is_execute_only => out.extend(halves(to, symbol, symbol)),
+            (op::ADDRESS, &[Def(to), symbol, ..]) if self.subtarget.is_pic => {
+                self.relative(out, to, symbol, Reference::Direct)
+            }
+            (op::GOT_ADDRESS, &[Def(to), symbol @ Symbol(_), ..]) => self.relative(out, to, symbol, Reference::Got),
+            (op::GOT_TLS_OFFSET, &[Def(to), symbol, ..]) => self.relative(out, to, symbol, Reference::GotTls),
+            (op::TLS_DESCRIPTOR, &[Def(to), symbol, ..]) => self.relative(out, to, symbol, Reference::TlsDescriptor),
+            (op::COPY_WORDS, _) => copy_words(out, inst),
+            // Before Armv6, the only move between low registers sets the flags.
+            (op::MOV_R, &[Def(to), Use(from)]) if self.mode == Mode::Thumb1 && !self.subtarget.has(Features::V6) => {
+                let [to_units, from_units] = [to, from].map(|register| ISA.units(register));
+                match reg::LOW.contains(to_units | from_units) {
+                    true if may_clobber_flags => out.push(inst.clone().with(InstFlags::SETS_FLAGS)),
+                    true => out.extend([frame::push(self.mode, from_units), frame::pop(self.mode, to_units)]),
+                    false => {}
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Loads the distance to `reference`, adds pc, and if that gives an entry of the global offset table loads it.
+    fn relative(&mut self, out: &mut Vec<Inst>, to: Reg, symbol: Operand, reference: Reference) {
+        let (tag, is_loaded) =
+            (Imm(reference.tag(self.places)), matches!(reference, Reference::Got | Reference::GotTls));
+        self.places += 1;
+        let add = if is_loaded && self.mode == Mode::A32 { op::LDR_PC } else { op::ADD_PC };
+        out.extend([
+            Inst::new(op::RELATIVE, &[Def(to), symbol, tag]),
+            Inst::new(add, &[Def(to), tag, Tied(to, 0)]).with(InstFlags::UNIQUE),
+        ]);
+        out.extend((is_loaded && add == op::ADD_PC).then(|| Inst::new(op::LDR_RI, &[Def(to), Use(to), Imm(0)])));
+    }
+}
+
+fn halves(to: Reg, low: Operand, high: Operand) -> [Inst; 2] {
+    [Inst::new(op::MOVW, &[Def(to), low]), Inst::new(op::MOVT, &[Def(to), high, Tied(to, 0)])]
+}
+
+/// Builds `value` in at most two Thumb-1 instructions, if that can be done.
+fn short_constant(out: &mut Vec<Inst>, to: Reg, value: i32) {
+    let shift = value.trailing_zeros();
+    let (start, step) = match value {
+        0..=255 => (value, None),
+        -256..0 => (!value, Some(Inst::new(op::MVN_R_N, &[Def(to), Use(to)]))),
+        _ if (value as u32) >> shift < 256 => {
+            (((value as u32) >> shift) as i32, Some(Inst::new(op::LSL_RI_N, &[Def(to), Use(to), Imm(shift as i32)])))
+        }
+        256..=510 => (255, Some(Inst::new(op::ADD_RI8_N, &[Def(to), Tied(to, 0), Imm(value - 255)]))),
+        _ => return,
+    };
+    out.extend(
+        [Inst::new(op::MOV_I_N, &[Def(to), Imm(start)])]
+            .into_iter()
+            .chain(step)
+            .map(|inst| inst.with(InstFlags::SETS_FLAGS)),
+    );
 }
 
 /// The value of a constant that needs a 32-bit move, but whose register a 16-bit load can name.
@@ -53,26 +167,6 @@ fn worth_pooling(function: &MachineFunction) -> Vec<i32> {
     let is_dense =
         |uses: &&[(i32, usize)]| uses.len() >= LEAST_USES * (1 + (uses[uses.len() - 1].1 - uses[0].1) / REACH);
     uses.chunk_by(|a, b| a.0 == b.0).filter(is_dense).map(|uses| uses[0].0).collect()
-}
-
-/// The move and its immediate that build the constant `inst`.
-fn as_move(inst: &Inst, has_float_immediates: bool) -> Option<(Opcode, i32)> {
-    let word = |index: usize| inst.operands[index].imm();
-    match inst.opcode {
-        op::CONST => {
-            let value = word(1)?;
-            let forms = [(op::MOV_I, value), (op::MVN_I, !value), (op::MOVW, value)];
-            forms.into_iter().find(|&(opcode, immediate)| isa::fits(opcode, 1, immediate))
-        }
-        op::CONST_S if has_float_immediates => {
-            Some((op::VMOV_IS, isa::float_immediate(f32::from_bits(word(1)? as u32).into())?))
-        }
-        op::CONST_D if has_float_immediates => {
-            let bits = u64::from(word(2)? as u32) << 32 | u64::from(word(1)? as u32);
-            Some((op::VMOV_ID, isa::float_immediate(f64::from_bits(bits))?))
-        }
-        _ => None,
-    }
 }
 
 fn copy_words(out: &mut Vec<Inst>, copy: &Inst) {

@@ -3,10 +3,14 @@
 
 use tinsmith_mir::{Inst, InstFlags, MachineFunction, Operand, PhysLiveness, Units};
 
-use crate::isa::{self, ISA, op, reg};
+use crate::Subtarget;
+use crate::isa::{self, ISA, Mode, op, reg};
 
 /// Narrows the instructions of `function`.
 pub fn reduce_size(function: &mut MachineFunction) -> usize {
+    if Subtarget::of(function).mode() == Mode::A32 {
+        return 0;
+    }
     let liveness = PhysLiveness::of(function, reg::FLAGS);
     let mut narrowed = 0;
     for index in 0..function.layout.len() {

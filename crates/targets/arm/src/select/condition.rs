@@ -197,7 +197,7 @@ impl Thumb2<'_, '_> {
                 self.with_immediates(op::UBFX, to, input, &[mask.trailing_zeros() as i32, 1])
             }
             // Only zero has 32 leading zeros.
-            (Eq, ..) => {
+            (Eq, ..) if self.subtarget.has_instruction(op::CLZ) => {
                 let difference = if constant == Some(0) {
                     self.s.reg(lhs)
                 } else {
@@ -271,7 +271,9 @@ impl Thumb2<'_, '_> {
         if_true: Value,
         if_false: Value,
     ) -> Result<Inst, Unsupported> {
-        if let Some(inst) = self.saturate(to, condition, if_true, if_false) {
+        if let Some(inst) =
+            self.subtarget.has_instruction(op::SSAT).then(|| self.saturate(to, condition, if_true, if_false)).flatten()
+        {
             return Ok(inst);
         }
         let inverts = self.gain_as_conditional(if_false) > self.gain_as_conditional(if_true);

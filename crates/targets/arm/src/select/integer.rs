@@ -6,7 +6,7 @@ use tinsmith_mir::Operand::{self, Def, Imm, Tied};
 use tinsmith_mir::{Inst, Opcode, Reg};
 
 use super::Thumb2;
-use crate::isa::{Shift, is_modified_immediate, op};
+use crate::isa::{Mode, Shift, is_modified_immediate, op};
 
 /// The forms of a data-processing instruction: with an immediate, a register, and a shifted register.
 pub type Forms = [Opcode; 3];
@@ -52,6 +52,7 @@ impl Thumb2<'_, '_> {
     /// `value` as a register and a shift, if it is better done as part of its user.
     pub(super) fn as_shifted(&self, value: Value) -> Option<(Value, i32)> {
         let shift = match self.lir.op(value) {
+            _ if self.subtarget.mode() == Mode::Thumb1 => return None,
             Op::Binary(Shl) => Shift::Lsl,
             Op::Binary(LShr) => Shift::Lsr,
             Op::Binary(AShr) => Shift::Asr,
@@ -164,7 +165,7 @@ impl Thumb2<'_, '_> {
 
     /// The instruction and shift that multiply a register by `factor` by combining it with itself.
     fn shift_and_add(&self, factor: Value) -> Option<(Opcode, i32)> {
-        let factor = self.constant_of(factor)? as u32;
+        let factor = self.constant_of(factor).filter(|_| self.subtarget.mode() != Mode::Thumb1)? as u32;
         let candidates = [
             (op::ADD_RS, factor.wrapping_sub(1)),
             (op::RSB_RS, factor.wrapping_add(1)),

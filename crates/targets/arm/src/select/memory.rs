@@ -49,8 +49,11 @@ impl Thumb2<'_, '_> {
     fn access(&mut self, (immediate, register): Modes, data: Operand, address: Value, offset: i32) -> Inst {
         let (base, further) = self.lir.split_offset(address);
         let total = offset.wrapping_add(further as i32);
-        let (address, offset) =
-            if self.s.can_cover(address) && fits(immediate, 2, total) { (base, total) } else { (address, offset) };
+        let (address, offset) = if self.s.can_cover(address) && self.subtarget.mode().fits(immediate, 2, total) {
+            (base, total)
+        } else {
+            (address, offset)
+        };
         let (base, offset) = match (self.lir.op(address), register) {
             (Op::Slot(slot, start), _) => {
                 return Inst::new(immediate, &[data, Operand::Slot(slot), Imm(start.wrapping_add(offset))]);
@@ -59,7 +62,7 @@ impl Thumb2<'_, '_> {
             (Op::Symbol(symbol), _) => {
                 let symbol = self.s.machine.symbols()[symbol];
                 let total = (symbol.offset as i32).wrapping_add(offset);
-                let offset = if fits(immediate, 2, total) { total } else { 0 };
+                let offset = if self.subtarget.mode().fits(immediate, 2, total) { total } else { 0 };
                 let start = self.s.machine.intern_symbol(symbol.target, (total - offset).into());
                 (self.in_temporary(Ty::I32, |_, to| Inst::new(op::ADDRESS, &[Def(to), Operand::Symbol(start)])), offset)
             }

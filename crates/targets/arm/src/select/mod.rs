@@ -147,7 +147,7 @@ impl<'s, 'a> Thumb2<'s, 'a> {
     }
 
     fn has_dsp(&self) -> bool {
-        self.subtarget.has(Features::DSP)
+        self.subtarget.has(Features::DSP | Features::V6) && self.subtarget.mode() != crate::isa::Mode::Thumb1
     }
 
     fn wants_size(&self) -> bool {

@@ -12,6 +12,8 @@ use crate::isa::op;
 const TRAP: i32 = 0xfe;
 /// The barrier option for the whole system, the only one that M-profile cores have.
 const FULL_SYSTEM: i32 = 0xf;
+/// The option for the cores that run one operating system.
+const INNER_SHAREABLE: i32 = 0xb;
 
 impl Thumb2<'_, '_> {
     pub(super) fn special(&mut self, value: Value, special: Special) -> Result<(), Unsupported> {
@@ -20,6 +22,9 @@ impl Thumb2<'_, '_> {
         let inst = match (special, to) {
             (Special::Trap, _) => Inst::new(op::UDF, &[Imm(TRAP)]),
             (Special::DebugTrap, _) => Inst::new(op::BKPT, &[Imm(0)]),
+            (Special::Fence(_), _) if self.subtarget.has(crate::Features::HAS_A32) => {
+                Inst::new(op::DMB, &[Imm(INNER_SHAREABLE)])
+            }
             (Special::Fence(_), _) => Inst::new(op::DMB, &[Imm(FULL_SYSTEM)]),
             (Special::Prefetch { write: true, .. }, _) => return Ok(()),
             (Special::Prefetch { data, .. }, _) => {

@@ -3,7 +3,7 @@
 bitflags::bitflags! {
     /// What a subtarget can do.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-    pub struct Features: u32 {
+    pub struct Features: u64 {
         /// Code is Thumb rather than A32.
         const THUMB_MODE = 1 << 0;
         /// The 32-bit Thumb instructions and IT blocks.
@@ -58,6 +58,28 @@ bitflags::bitflags! {
         const NO_MOVT = 1 << 25;
         /// An interrupted `ldrd` goes wrong if its first register is its base (Cortex-M3 erratum 602117).
         const LDRD_ERRATUM = 1 << 26;
+        /// Armv5T or later: `blx`, `clz`, and loads of pc that change the instruction set.
+        const V5 = 1 << 27;
+        /// Armv6 or later: extension and byte reversal.
+        const V6 = 1 << 28;
+        /// Exclusive access of every size in A32.
+        const V6K = 1 << 29;
+        /// `sdiv` and `udiv` in A32.
+        const DIVIDE_A32 = 1 << 30;
+        /// `movw`, `movt` and `cbz`.
+        const MOVE_WIDE = 1 << 31;
+        /// Exclusive access in the function's instruction set.
+        const EXCLUSIVE = 1 << 32;
+        /// The security extension of Armv8-M.
+        const SECURITY = 1 << 33;
+        /// The CRC instructions.
+        const CRC = 1 << 34;
+        /// Aligned words are atomic, and the `__sync` functions exist, even without exclusive access.
+        const ATOMICS_32 = 1 << 35;
+        /// Any profile but M. This follows from the others.
+        const HAS_A32 = 1 << 36;
+        /// Code is A32. This follows from the others.
+        const A32_MODE = 1 << 37;
     }
 }
 
@@ -74,30 +96,35 @@ const FP4: Features = set!(VFP4 FP16 + FP3);
 const FP5: Features = set!(FPV5 + FP4);
 const SIMD: Features = set!(NEON FP64 D32 + FP3);
 
-const V6T2: Features = set!(THUMB2 DSP);
-const V6M: Features = set!(THUMB_MODE M_PROFILE DATA_BARRIER STRICT_ALIGN);
-const V7M: Features = set!(THUMB_MODE M_PROFILE DATA_BARRIER THUMB2 V7 DIVIDE);
+const V5TE: Features = set!(V5 DSP);
+const ARMV6: Features = set!(V6 + V5TE);
+const V6T2: Features = set!(THUMB2 V6K + ARMV6);
+const V6M: Features = set!(THUMB_MODE M_PROFILE DATA_BARRIER STRICT_ALIGN V5 V6);
+const V7M: Features = set!(THUMB_MODE M_PROFILE DATA_BARRIER THUMB2 V5 V6 V7 DIVIDE);
 const V7EM: Features = set!(DSP + V7M);
 const V7R: Features = set!(R_PROFILE V7 DATA_BARRIER DIVIDE + V6T2);
 const V7A: Features = set!(V7 DATA_BARRIER + V6T2 + SIMD);
-const V8M_BASE: Features = set!(V8 DIVIDE ACQUIRE_RELEASE + V6M);
-const V8M: Features = set!(V8 ACQUIRE_RELEASE + V7M);
+const V8M_BASE: Features = set!(V8 DIVIDE ACQUIRE_RELEASE MOVE_WIDE SECURITY + V6M);
+const V8M: Features = set!(V8 ACQUIRE_RELEASE SECURITY + V7M);
 const V81M: Features = set!(V8_1M + V8M);
-const V8A: Features = set!(V8 DIVIDE ACQUIRE_RELEASE + V7A + FP5);
-const V8R: Features = set!(V8 ACQUIRE_RELEASE + V7R + FP5);
+const V8A: Features = set!(V8 DIVIDE DIVIDE_A32 CRC ACQUIRE_RELEASE + V7A + FP5);
+const V8R: Features = set!(V8 DIVIDE_A32 CRC ACQUIRE_RELEASE + V7R + FP5);
 
 /// The architecture versions, as a triple spells them after `arm` or `thumb` once hyphens are dropped.
 pub(super) fn architecture(version: &str) -> Option<Features> {
     Some(match version.replace('-', "").as_str() {
-        "" | "v4" | "v4t" | "v5" | "v5t" | "v6" | "v6j" | "v6k" | "v6kz" => set!(),
-        "v5e" | "v5te" | "v5tej" => set!(DSP),
+        "" | "v4" | "v4t" => set!(),
+        "v5" | "v5t" => set!(V5),
+        "v5e" | "v5te" | "v5tej" => V5TE,
+        "v6" | "v6j" => ARMV6,
+        "v6k" | "v6kz" => set!(V6K + ARMV6),
         "v6t2" => V6T2,
         "v6m" | "v6sm" => V6M,
         "v7m" => V7M,
         "v7em" => V7EM,
         "v7r" => V7R,
         "v7" | "v7a" | "v7l" | "v7neon" => V7A,
-        "v7ve" | "v7s" | "v7k" => set!(DIVIDE + V7A),
+        "v7ve" | "v7s" | "v7k" => set!(DIVIDE DIVIDE_A32 + V7A),
         "v8m.base" => V8M_BASE,
         "v8m.main" => V8M,
         "v8.1m.main" => V81M,
@@ -112,6 +139,8 @@ pub(super) fn architecture(version: &str) -> Option<Features> {
 /// Each feature's name, what `+name` adds and what `-name` removes.
 pub(super) const FEATURES: &[(&str, Features, Features)] = &[
     ("acquire-release", set!(ACQUIRE_RELEASE), set!(ACQUIRE_RELEASE)),
+    ("atomics-32", set!(ATOMICS_32), set!(ATOMICS_32)),
+    ("crc", set!(CRC), set!(CRC)),
     ("d32", set!(D32), set!(D32 NEON)),
     ("db", set!(DATA_BARRIER), set!(DATA_BARRIER)),
     ("dsp", set!(DSP), set!(DSP)),
@@ -125,6 +154,7 @@ pub(super) const FEATURES: &[(&str, Features, Features)] = &[
     ("fpregs", set!(FP_REGS), ALL_FP),
     ("fullfp16", FP5, set!()),
     ("hwdiv", set!(DIVIDE), set!(DIVIDE)),
+    ("hwdiv-arm", set!(DIVIDE_A32), set!(DIVIDE_A32)),
     ("long-calls", set!(LONG_CALLS), set!(LONG_CALLS)),
     ("mclass", set!(M_PROFILE), set!(M_PROFILE)),
     ("mve", set!(DSP FP_REGS), set!()),
@@ -136,8 +166,12 @@ pub(super) const FEATURES: &[(&str, Features, Features)] = &[
     ("strict-align", set!(STRICT_ALIGN), set!(STRICT_ALIGN)),
     ("thumb-mode", set!(THUMB_MODE), set!(THUMB_MODE)),
     ("thumb2", set!(THUMB2), set!(THUMB2)),
-    ("v6t2", set!(THUMB2), set!()),
-    ("v7", set!(THUMB2 V7), set!()),
+    ("v5t", set!(V5), set!()),
+    ("v5te", V5TE, set!()),
+    ("v6", set!(V5 V6), set!()),
+    ("v6k", set!(V5 V6 V6K), set!()),
+    ("v6t2", set!(V5 V6 V6K THUMB2), set!()),
+    ("v7", set!(V5 V6 V6K THUMB2 V7), set!()),
     ("vfp2", set!(FP64 + FP2), set!()),
     ("vfp2sp", FP2, set!(VFP2 VFP3 VFP4 FPV5 NEON)),
     ("vfp3", set!(FP64 D32 + FP3), set!(NEON)),
@@ -151,19 +185,22 @@ pub(super) const FEATURES: &[(&str, Features, Features)] = &[
 ];
 
 /// Features that are accepted and change nothing: instructions that are never selected, and tuning.
-pub(super) const IGNORED_FEATURES: &str = "32bit 8msecext aapcs-frame-chain aclass aes atomics-32 avoid-movs-shop \
+pub(super) const IGNORED_FEATURES: &str = "32bit 8msecext aapcs-frame-chain aclass aes avoid-movs-shop \
     avoid-muls avoid-partial-cpsr bf16 branch-align-64 cde cdecp0 cdecp1 cdecp2 cdecp3 cdecp4 cdecp5 cdecp6 cdecp7 \
-    cheap-predicable-cpsr clrbhb crc crypto dfb disable-postra-scheduler dotprod fix-cmse-cve-2021-35465 fp16fml \
-    fpregs16 fpregs64 hwdiv-arm i8mm lob loop-align mp neonfp no-branch-predictor no-bti-at-return-twice \
+    cheap-predicable-cpsr clrbhb crypto dfb disable-postra-scheduler dotprod fix-cmse-cve-2021-35465 fp16fml \
+    fpregs16 fpregs64 i8mm lob loop-align mp neonfp no-branch-predictor no-bti-at-return-twice \
     no-neg-immediates noarm pacbti perfmon ras rclass read-tp-tpidrprw read-tp-tpidruro read-tp-tpidrurw \
-    ret-addr-stack sb sha2 slow-fp-brcc slowfpvfmx slowfpvmlx trustzone use-misched v4t v5t v5te v6 v6k v6m v7clrex \
+    ret-addr-stack sb sha2 slow-fp-brcc slowfpvfmx slowfpvmlx trustzone use-misched v4t v6m v7clrex \
     v8 v8.1m.main v8m v8m.main virtualization";
 
 /// CPUs that have the same features, and those features.
 pub(super) const CPUS: &[(&str, Features)] = &[
     ("arm7tdmi arm7tdmi-s arm710t arm720t arm9 arm920t arm922t arm940t arm9tdmi strongarm", set!()),
-    ("arm926ej-s arm946e-s arm966e-s arm968e-s arm1136j-s arm1176jz-s xscale", set!(DSP)),
-    ("arm1136jf-s arm1176jzf-s mpcore", set!(DSP FP64 + FP2)),
+    ("arm926ej-s arm946e-s arm966e-s arm968e-s xscale", V5TE),
+    ("arm1136j-s", ARMV6),
+    ("arm1176jz-s", set!(V6K + ARMV6)),
+    ("arm1136jf-s", set!(FP64 + ARMV6 + FP2)),
+    ("arm1176jzf-s mpcore", set!(V6K FP64 + ARMV6 + FP2)),
     ("arm1156t2-s", V6T2),
     ("arm1156t2f-s", set!(FP64 + V6T2 + FP2)),
     ("cortex-m0 cortex-m0plus cortex-m1 sc000", V6M),
@@ -174,13 +211,14 @@ pub(super) const CPUS: &[(&str, Features)] = &[
     ("cortex-m33 cortex-m35p star-mc1", set!(DSP + V8M + FP5)),
     ("cortex-m52 cortex-m55 cortex-m85 star-mc3", set!(DSP FP64 + V81M + FP5)),
     ("cortex-r4", V7R),
-    ("cortex-r4f cortex-r5", set!(FP64 + V7R + FP3)),
-    ("cortex-r7 cortex-r8", set!(FP64 FP16 + V7R + FP3)),
+    ("cortex-r4f", set!(FP64 + V7R + FP3)),
+    ("cortex-r5", set!(DIVIDE_A32 FP64 + V7R + FP3)),
+    ("cortex-r7 cortex-r8", set!(DIVIDE_A32 FP64 FP16 + V7R + FP3)),
     ("cortex-r52 cortex-r52plus", set!(+V8R + SIMD)),
     ("cortex-a5", set!(+V7A + FP4)),
     ("cortex-a8", V7A),
     ("cortex-a9", set!(FP16 + V7A)),
-    ("cortex-a7 cortex-a12 cortex-a15 cortex-a17 krait", set!(DIVIDE + V7A + FP4)),
+    ("cortex-a7 cortex-a12 cortex-a15 cortex-a17 krait", set!(DIVIDE DIVIDE_A32 + V7A + FP4)),
     ("cortex-a32 cortex-a35 cortex-a53 cortex-a55 cortex-a57 cortex-a72 cortex-a73 cortex-a75", V8A),
     ("cortex-a76 cortex-a77 cortex-a78 cortex-a510 cortex-a710 cortex-x1 neoverse-n1 neoverse-n2 neoverse-v1", V8A),
 ];

@@ -2,7 +2,9 @@
 
 mod features;
 
-use tinsmith_mir::MachineFunction;
+use tinsmith_mir::{MachineFunction, Opcode};
+
+use crate::isa::Mode;
 
 pub use features::Features;
 use features::{ALL_FP, CPUS, FEATURES, IGNORED_FEATURES};
@@ -22,7 +24,7 @@ pub enum SubtargetError {
         nearest: &'static str,
     },
     /// The subtarget is real, but there is no code generator for it.
-    #[error("{0} is not supported; Tinsmith generates static, little-endian Thumb-2 code (Cortex-M3 and later)")]
+    #[error("{0} is not supported")]
     Unsupported(&'static str),
 }
 
@@ -35,6 +37,8 @@ pub struct Subtarget {
     pub hard_float_abi: bool,
     /// Whether an IT block may hold only one instruction.
     pub restrict_it: bool,
+    /// Whether code must run at any address.
+    pub is_pic: bool,
 }
 
 impl Subtarget {
@@ -59,13 +63,30 @@ impl Subtarget {
         {
             features = if enable { features | added } else { features - removed };
         }
-        if features.contains(Features::SOFT_FLOAT) || !features.contains(Features::FP_REGS) {
-            features -= ALL_FP;
+        Ok(Self { features: settle(features), hard_float_abi: false, restrict_it: false, is_pic: false })
+    }
+
+    /// The instruction set.
+    #[inline]
+    pub fn mode(&self) -> Mode {
+        match (self.has(Features::A32_MODE), self.has(Features::THUMB2)) {
+            (true, _) => Mode::A32,
+            (false, true) => Mode::Thumb2,
+            (false, false) => Mode::Thumb1,
         }
-        if !features.contains(Features::VFP2) {
-            features -= ALL_FP - Features::FP_REGS;
-        }
-        Ok(Self { features, hard_float_abi: false, restrict_it: false })
+    }
+
+    /// This subtarget in Thumb or in A32 state.
+    pub fn in_state(self, is_thumb: bool) -> Self {
+        let mut features = self.features - Features::A32_MODE;
+        features.set(Features::THUMB_MODE, is_thumb);
+        Self { features: settle(features), ..self }
+    }
+
+    /// Whether it has the instruction `opcode` as it is.
+    #[inline]
+    pub fn has_instruction(&self, opcode: Opcode) -> bool {
+        self.has(self.mode().row(opcode).features)
     }
 
     /// The subtarget of a function that is being compiled for ARM.
@@ -84,16 +105,12 @@ impl Subtarget {
 
     /// Fails unless code can be generated for it.
     pub fn check_supported(&self) -> Result<(), SubtargetError> {
-        let missing = if !self.features.intersects(Features::THUMB_MODE | Features::M_PROFILE) {
-            "the A32 instruction set"
-        } else if !self.has(Features::THUMB2) {
-            "the Thumb-1 instruction set"
-        } else if self.has(Features::EXECUTE_ONLY) {
-            "execute-only code"
-        } else {
-            return Ok(());
-        };
-        Err(SubtargetError::Unsupported(missing))
+        if self.has(Features::EXECUTE_ONLY) && !self.has(Features::MOVE_WIDE) {
+            return Err(SubtargetError::Unsupported("execute-only code without 'movw' and 'movt'"));
+        } else if self.has(Features::EXECUTE_ONLY) && self.is_pic {
+            return Err(SubtargetError::Unsupported("position-independent execute-only code"));
+        }
+        Ok(())
     }
 
     /// The names of the CPUs.
@@ -113,6 +130,34 @@ impl Subtarget {
             .map(|(_, name)| name)
             .filter(move |name| feature(name).is_none() && !is_ignored(name))
     }
+}
+
+/// Adds the features that follow from others, and takes away those that the instruction set cannot use.
+fn settle(mut features: Features) -> Features {
+    let is_micro = features.contains(Features::M_PROFILE);
+    let is_a32 = !is_micro && !features.contains(Features::THUMB_MODE);
+    let has_thumb2 = features.contains(Features::THUMB2);
+    features.set(Features::HAS_A32, !is_micro);
+    features.set(Features::A32_MODE, is_a32);
+    features.set(Features::THUMB_MODE, !is_a32);
+    features
+        .set(Features::EXCLUSIVE, has_thumb2 || features.contains(if is_a32 { Features::V6 } else { Features::V8 }));
+    if has_thumb2 {
+        features |= Features::MOVE_WIDE;
+    }
+    if is_a32 {
+        features.set(Features::DIVIDE, features.contains(Features::DIVIDE_A32));
+    }
+    if !features.contains(Features::V6) {
+        features |= Features::STRICT_ALIGN;
+    }
+    if features.contains(Features::SOFT_FLOAT) || !features.contains(Features::FP_REGS) || !(is_a32 || has_thumb2) {
+        features -= ALL_FP;
+    }
+    if !features.contains(Features::VFP2) {
+        features -= ALL_FP - Features::FP_REGS;
+    }
+    features
 }
 
 fn cpu_features(cpu: &str) -> Result<Features, SubtargetError> {
@@ -154,9 +199,9 @@ mod tests {
     fn mistakes_and_missing_profiles_are_explained() {
         let error = Subtarget::new("thumb", "cortex-n4", "").unwrap_err();
         assert_eq!(error.to_string(), "unknown CPU 'cortex-n4'; did you mean 'cortex-m4'?");
-        let error = Subtarget::new("thumbv6m", "", "").unwrap().check_supported().unwrap_err();
-        assert!(error.to_string().starts_with("the Thumb-1 instruction set is not supported"));
-        assert!(Subtarget::new("armv7m", "", "").unwrap().check_supported().is_ok());
+        let modes = ["thumbv6m", "armv7m", "armv7", "thumbv7"].map(|name| Subtarget::new(name, "", "").unwrap().mode());
+        assert_eq!(modes, [Mode::Thumb1, Mode::Thumb2, Mode::A32, Mode::Thumb2]);
+        assert_eq!(Subtarget::new("armebv7", "", "").unwrap_err().to_string(), "big-endian ARM is not supported");
         assert_eq!(Subtarget::unknown_features("+dsp,-foo,+armv7e-m,-sha2").collect::<Vec<_>>(), ["foo"]);
     }
 }

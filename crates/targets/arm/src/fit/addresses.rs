@@ -1,0 +1,63 @@
+//! Addresses that position-independent or execute-only code must get in another way.
+
+use tinsmith_ir::TlsModel;
+use tinsmith_mir::Operand::{Imm, Symbol};
+use tinsmith_mir::{Inst, SymbolTarget};
+
+use super::{Fitter, replaced};
+use crate::Features;
+use crate::isa::{self, op};
+
+impl Fitter<'_> {
+    pub(super) fn address(&mut self, inst: &Inst) -> Option<()> {
+        let is_execute_only = self.subtarget.has(Features::EXECUTE_ONLY);
+        match (inst.opcode, &inst.operands[..]) {
+            (op::ADDRESS, &[to, Symbol(symbol), ..]) if self.subtarget.is_pic => {
+                let symbol = self.function.symbols()[symbol];
+                let is_local = match symbol.target {
+                    SymbolTarget::Global(global) => self.module[global].is_dso_local(),
+                    SymbolTarget::Runtime(_) => false,
+                    SymbolTarget::BlockAddress(..) => true,
+                };
+                let start = Symbol(self.function.intern_symbol(symbol.target, 0));
+                match symbol.offset as i32 {
+                    _ if is_local => None,
+                    0 => self.finish(inst, op::GOT_ADDRESS, &[to, start]),
+                    offset => {
+                        let (base, offset) = (self.compute(op::GOT_ADDRESS, &[start]), self.constant(offset));
+                        self.finish(inst, op::ADD_RR, &[to, base, offset])
+                    }
+                }
+            }
+            (op::TLS_OFFSET, &[to, Symbol(symbol), ..]) => {
+                let SymbolTarget::Global(global) = self.function.symbols()[symbol].target else { return None };
+                let opcode = match crate::lowering::tls_model(self.subtarget, self.module, global) {
+                    TlsModel::LocalExec => return None,
+                    TlsModel::InitialExec => op::GOT_TLS_OFFSET,
+                    TlsModel::GeneralDynamic | TlsModel::LocalDynamic => op::TLS_DESCRIPTOR,
+                };
+                self.finish(inst, opcode, &[to, Symbol(symbol)])
+            }
+            // The addend of `movw` and `movt` has 16 bits.
+            (op::ADDRESS, &[to, Symbol(symbol), ..]) if is_execute_only => {
+                let symbol = self.function.symbols()[symbol];
+                i16::try_from(symbol.offset).err()?;
+                let start = Symbol(self.function.intern_symbol(symbol.target, 0));
+                let (base, offset) = (self.compute(op::ADDRESS, &[start]), self.constant(symbol.offset as i32));
+                self.finish(inst, op::ADD_RR, &[to, base, offset])
+            }
+            (op::CONST_S, &[to, Imm(bits), ..]) if is_execute_only => {
+                let is_immediate = self.subtarget.has(Features::VFP3)
+                    && isa::float_immediate(f32::from_bits(bits as u32).into()).is_some();
+                let bits = (!is_immediate).then(|| self.constant(bits))?;
+                self.out.push(replaced(inst, op::VMOV_SR, &[to, bits]));
+                Some(())
+            }
+            (op::CONST_D, &[to, Imm(low), Imm(high), ..]) if is_execute_only => {
+                let operands = [to, self.constant(low), self.constant(high)];
+                self.finish(inst, op::VMOV_DRR, &operands)
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! The names of special registers and options, with their encodings.
+
+/// Names with their values. A value is printed by its first name.
+pub type Spellings = &'static [(&'static str, i32)];
+
+/// The domains and kinds of access that a barrier orders.
+pub const BARRIER_OPTIONS: Spellings = &[
+    ("sy", 0xf),
+    ("st", 0xe),
+    ("ish", 0xb),
+    ("ishst", 0xa),
+    ("nsh", 0x7),
+    ("nshst", 0x6),
+    ("osh", 0x3),
+    ("oshst", 0x2),
+    ("ld", 0xd),
+    ("ishld", 0x9),
+    ("nshld", 0x5),
+    ("oshld", 0x1),
+];
+
+/// The masks that `cps` changes.
+pub const INTERRUPT_MASKS: Spellings =
+    &[("i", 0x2), ("f", 0x1), ("if", 0x3), ("fi", 0x3), ("a", 0x4), ("ai", 0x6), ("af", 0x5), ("aif", 0x7)];
+
+/// What `mrs` reads on the M profile.
+pub const MICRO_REGISTERS: Spellings = &[
+    ("apsr", 0x0),
+    ("iapsr", 0x1),
+    ("eapsr", 0x2),
+    ("xpsr", 0x3),
+    ("ipsr", 0x5),
+    ("epsr", 0x6),
+    ("iepsr", 0x7),
+    ("msp", 0x8),
+    ("psp", 0x9),
+    ("msplim", 0xa),
+    ("psplim", 0xb),
+    ("primask", 0x10),
+    ("basepri", 0x11),
+    ("basepri_max", 0x12),
+    ("faultmask", 0x13),
+    ("control", 0x14),
+    ("msp_ns", 0x88),
+    ("psp_ns", 0x89),
+    ("msplim_ns", 0x8a),
+    ("psplim_ns", 0x8b),
+    ("primask_ns", 0x90),
+    ("basepri_ns", 0x91),
+    ("faultmask_ns", 0x93),
+    ("control_ns", 0x94),
+    ("sp_ns", 0x98),
+];
+
+/// What `msr` writes on the M profile, with the mask of the fields above the register's number.
+pub const MICRO_TARGETS: Spellings = &[
+    ("apsr_nzcvq", 0x200),
+    ("apsr_g", 0x100),
+    ("apsr_nzcvqg", 0x300),
+    ("apsr", 0x200),
+    ("iapsr", 0x201),
+    ("eapsr", 0x202),
+    ("xpsr", 0x203),
+    ("ipsr", 0x205),
+    ("epsr", 0x206),
+    ("iepsr", 0x207),
+    ("msp", 0x208),
+    ("psp", 0x209),
+    ("msplim", 0x20a),
+    ("psplim", 0x20b),
+    ("primask", 0x210),
+    ("basepri", 0x211),
+    ("basepri_max", 0x212),
+    ("faultmask", 0x213),
+    ("control", 0x214),
+    ("msp_ns", 0x288),
+    ("psp_ns", 0x289),
+    ("msplim_ns", 0x28a),
+    ("psplim_ns", 0x28b),
+    ("primask_ns", 0x290),
+    ("basepri_ns", 0x291),
+    ("faultmask_ns", 0x293),
+    ("control_ns", 0x294),
+    ("sp_ns", 0x298),
+];
+
+/// What `mrs` reads on the other profiles.
+pub const STATUS_REGISTERS: Spellings = &[("apsr", 0x0), ("cpsr", 0x0), ("spsr", 0x1)];
+
+/// What `msr` writes on the other profiles.
+pub const STATUS_TARGETS: Spellings = &[
+    ("apsr_nzcvq", 0x8),
+    ("apsr_g", 0x4),
+    ("apsr_nzcvqg", 0xc),
+    ("cpsr_c", 0x1),
+    ("cpsr_x", 0x2),
+    ("cpsr_s", 0x4),
+    ("cpsr_f", 0x8),
+    ("cpsr_fc", 0x9),
+    ("cpsr_cf", 0x9),
+    ("cpsr_fs", 0xc),
+    ("cpsr_cxsf", 0xf),
+    ("cpsr_fsxc", 0xf),
+    ("cpsr", 0x9),
+    ("spsr_c", 0x11),
+    ("spsr_x", 0x12),
+    ("spsr_s", 0x14),
+    ("spsr_f", 0x18),
+    ("spsr_fc", 0x19),
+    ("spsr_cf", 0x19),
+    ("spsr_fs", 0x1c),
+    ("spsr_cxsf", 0x1f),
+    ("spsr_fsxc", 0x1f),
+    ("spsr", 0x19),
+];
+
+/// The floating-point system registers.
+pub const FP_REGISTERS: Spellings = &[("fpscr", 0x1), ("fpsid", 0x0), ("mvfr1", 0x6), ("mvfr0", 0x7), ("fpexc", 0x8)];
