@@ -29,10 +29,13 @@ pub fn pipeline<T: Lowering>(name: &'static str, options: &Options) -> Pipeline<
         if !function.capabilities.select {
             lir::selects::expand_selects(&mut function);
         }
-        unit.function = select(function, unit.module, subtarget::<T>(unit)?).map_err(|(origin, construct)| {
+        let subtarget = subtarget::<T>(unit)?;
+        let mut selected = select(function, unit.module, subtarget).map_err(|(origin, construct)| {
             let inst = (origin != Inst::NO_ORIGIN).then(|| Value::from_u32(origin));
             unsupported(unit.module, unit.id, &unit.body, inst, &construct)
         })?;
+        subtarget.finish_selection(&mut selected, unit.module);
+        unit.function = selected;
         Ok(Preserved::NONE)
     }));
     if optimize {

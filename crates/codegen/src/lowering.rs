@@ -363,4 +363,7 @@ pub trait Lowering: MachineTarget {
 
     /// Emits the instructions for `value`. Phis, parameters, parts, calls, returns and jumps never come here.
     fn select(&self, selector: &mut Selector<'_>, value: Value) -> Result<(), Unsupported>;
+
+    /// Revises a function that has just been selected, before anything else sees it.
+    fn finish_selection(&self, _: &mut tinsmith_mir::MachineFunction, _: &Module) {}
 }

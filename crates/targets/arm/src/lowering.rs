@@ -112,6 +112,10 @@ impl Lowering for Subtarget {
         Inst::new(op::RET, &[])
     }
 
+    fn finish_selection(&self, function: &mut tinsmith_mir::MachineFunction, module: &Module) {
+        crate::fit::fit(*self, function, module);
+    }
+
     fn select(&self, selector: &mut Selector<'_>, value: Value) -> Result<(), Unsupported> {
         Thumb2::new(self, selector).select(value)
     }

@@ -7,7 +7,7 @@ use tinsmith_mir::late as generic;
 use tinsmith_pass::{FnPass, Pipeline, Predicate, Preserved};
 
 use crate::isa::Mode;
-use crate::{Features, Subtarget, fit, frame, islands, late};
+use crate::{Features, Subtarget, frame, islands, late};
 
 pub fn build(options: &Options) -> Pipeline<Machine> {
     let optimize = options.opt_level > 0;
@@ -22,9 +22,6 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
     let mut pipeline = Pipeline::new();
     pipeline.add_point("pre-isel");
     pipeline.extend(isel::pipeline::<Subtarget>("arm-isel", options));
-    let mut fitting = Pipeline::new();
-    fitting.add_if(Predicate::on_subtarget("needs-fitting", fit::is_needed), FnPass::required("arm-fit", fit::fit));
-    pipeline.insert_after("arm-isel", fitting).expect("the selector is in the pipeline");
     pipeline.add(FnPass::required("arm-frame-duties", frame::prepare));
     pipeline.add_point("pre-regalloc");
     pipeline.add(passes::regalloc());

@@ -62,7 +62,9 @@ fn operand(
         Kind::Odd => register(PhysReg(earlier.last()?.physical()?.0 + 1)),
         Kind::Target(_) | Kind::NearTarget | Kind::WordTarget | Kind::Pool => Operand::Block(Block::from_u32(0)),
         Kind::Any => Operand::Imm(0),
-        Kind::Named(names) => Operand::Imm(names[if matches!(opcode, op::ISB | op::VMSR) { 0 } else { random.usize(..names.len()) }].1),
+        Kind::Named(names) => {
+            Operand::Imm(names[if matches!(opcode, op::ISB | op::VMSR) { 0 } else { random.usize(..names.len()) }].1)
+        }
         Kind::Numbered('p') => Operand::Imm(random.i32(14..16)),
         _ if earlier.last().is_some_and(|last| last.block().is_some()) => Operand::Imm(0),
         _ => Operand::Imm((0..).map(|_| integer(random)).find(|&value| mode.fits(opcode, earlier.len(), value))?),
@@ -76,6 +78,7 @@ fn is_out_of_scope(inst: &Inst) -> bool {
     let has_earlier_form = wide.opcode != inst.opcode && isa::narrow(&mut wide, false) && wide.opcode != inst.opcode;
     match (inst.opcode, &inst.operands[..]) {
         (op::UBFX | op::SBFX, &[.., Operand::Imm(lowest), Operand::Imm(width)]) => lowest + width > 32,
+        (op::MOV_RS, [to, ..]) if to.physical().is_some_and(|to| to.0 < 8) => true,
         (_, [.., Operand::Imm(0)]) if isa::row(inst.opcode).name.ends_with("_RS") => true,
         (_, [.., Operand::Imm(0)]) if isa::row(inst.opcode).name.ends_with("_ROR") => true,
         _ => has_earlier_form,

@@ -36,7 +36,7 @@ fn step(_: &MachineFunction, inst: &Inst) -> Option<FrameStep> {
     }
     let sign = match inst.opcode {
         op::GET_SP | op::SET_SP => 0,
-        op::ADD_SP | op::ADDW_SP | op::ADD_SP_N | op::ADD_RI | op::ADDW | op::ADD_RSP_N => 1,
+        op::ADD_SP | op::ADDW_SP | op::ADD_SP_N | op::ADD_RI | op::ADDW | op::ADD_RSP_N | op::ADD_SP_R => 1,
         op::SUB_SP | op::SUBW_SP | op::SUB_SP_N | op::SUB_RI | op::SUBW => -1,
         _ => return None,
     };

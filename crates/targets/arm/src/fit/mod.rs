@@ -1,6 +1,6 @@
 //! Rewrites what the selector chose for Thumb-2 into what the function's own subtarget can encode.
 //!
-//! There is one selector. Where a subtarget lacks an instruction or an immediate, this pass builds it from simpler
+//! There is one selector. Where a subtarget lacks an instruction or an immediate, the last step of `arm-isel` builds it from simpler
 //! ones, each of which is fitted in turn. It runs on SSA form, before constants are shared.
 //!
 //! The flags are live only from a comparison, or a link of a carry chain, to its direct user. What that user needs is
@@ -11,11 +11,9 @@ mod expand;
 mod thumb1;
 
 use cranelift_entity::SecondaryMap;
-use tinsmith_codegen::MachineUnit;
 use tinsmith_ir::Module;
 use tinsmith_mir::Operand::{Def, Imm, Tied, Use};
 use tinsmith_mir::{Inst, MachineFunction, Opcode, Operand, Reg, VReg};
-use tinsmith_pass::{PassResult, Preserved, Run};
 
 use crate::isa::{ISA, Mode, op, reg};
 use crate::{Features, Subtarget};
@@ -31,20 +29,22 @@ struct Fitter<'a> {
 }
 
 /// Whether the selector's output can need any change on `subtarget`.
-pub fn is_needed(subtarget: &Subtarget) -> bool {
+fn is_needed(subtarget: Subtarget) -> bool {
     subtarget.mode() != Mode::Thumb2
         || subtarget.is_pic
         || subtarget.has(Features::EXECUTE_ONLY)
         || subtarget.has(Features::HAS_A32)
 }
 
-pub fn fit(unit: &mut MachineUnit<'_>, _: &Run) -> PassResult {
-    let (subtarget, function) = (Subtarget::of(&unit.function), &mut unit.function);
+pub fn fit(subtarget: Subtarget, function: &mut MachineFunction, module: &Module) {
+    if !is_needed(subtarget) {
+        return;
+    }
     let mut uses = SecondaryMap::with_capacity(function.classes.len());
     if subtarget.mode() == Mode::Thumb1 {
         function.insts().flat_map(Inst::uses).filter_map(Reg::as_virtual).for_each(|register| uses[register] += 1);
     }
-    let mut fitter = Fitter { subtarget, mode: subtarget.mode(), module: unit.module, function, uses, out: Vec::new() };
+    let mut fitter = Fitter { subtarget, mode: subtarget.mode(), module, function, uses, out: Vec::new() };
     for index in 0..fitter.function.layout.len() {
         let block = fitter.function.layout[index];
         let mut flags_set_at = 0;
@@ -62,7 +62,6 @@ pub fn fit(unit: &mut MachineUnit<'_>, _: &Run) -> PassResult {
         }
         fitter.function[block].insts = std::mem::take(&mut fitter.out);
     }
-    Ok(Preserved::CFG)
 }
 
 /// `inst` with another opcode and other explicit operands. It keeps its condition, its S bit and what it is tied to.
