@@ -5,6 +5,7 @@
 
 mod driver;
 pub mod dwarf;
+pub mod exceptions;
 pub mod inline_asm;
 pub mod isel;
 pub mod legalize;

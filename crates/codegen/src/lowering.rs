@@ -356,7 +356,18 @@ pub trait Lowering: MachineTarget {
     fn materialize(&self, selector: &mut Selector<'_>, to: Reg, value: Value) -> Inst;
 
     /// A call or tail call of a [`Operand::Symbol`] or a register; the selector appends the registers that it passes.
-    fn call(&self, callee: Operand, is_tail: bool) -> Inst;
+    fn call(&self, callee: Operand, is_tail: bool, landing: Option<crate::lir::Landing>) -> Inst;
+
+    /// Where the unwinder leaves the exception and its selector, and then other registers that a call destroys, of
+    /// which the last never holds a result. `None` if the target has no exceptions.
+    fn exception_registers(&self) -> Option<&'static [tinsmith_mir::PhysReg]> {
+        None
+    }
+
+    /// The function that goes on unwinding when a cleanup of `function` is done. It is passed the exception.
+    fn resume_helper(&self, _: &Module, _function: GlobalId) -> Option<Helper> {
+        None
+    }
 
     /// A return; the selector appends the registers that it passes.
     fn ret(&self) -> Inst;

@@ -14,6 +14,8 @@ entity_impl!(Slot, "slot");
 pub enum SlotKind {
     /// A static `alloca` or a temporary. A slot that no instruction names needs no space.
     Local,
+    /// The stack protector's word, which lies above every other object.
+    Guard,
     /// A spilled register. Its address never escapes.
     Spill,
     /// Arguments, at this offset from the stack pointer on entry. Negative offsets are in the argument save area.

@@ -20,8 +20,10 @@ pub(super) struct Waiting<'a> {
 
 impl<'a> Waiting<'a> {
     pub fn new(MachineUnit { id, number, body, function, module, .. }: MachineUnit<'a>) -> Self {
-        let is_needed =
-            !module[id].attachments.is_empty() || !body.labels().is_empty() || !function.assemblies.is_empty();
+        let is_needed = !module[id].attachments.is_empty()
+            || !body.labels().is_empty()
+            || !function.assemblies.is_empty()
+            || module.function(id).personality.is_some();
         Self { id, number, body: if is_needed { body } else { no_body() }, function }
     }
 

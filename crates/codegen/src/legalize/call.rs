@@ -44,6 +44,8 @@ struct Request {
     result_extension: Extension,
     tail: Option<TailKind>,
     unique: bool,
+    /// The landing pad of an `invoke`.
+    pad: Option<ir::Block>,
 }
 
 impl Legalizer<'_> {
@@ -141,6 +143,12 @@ impl Legalizer<'_> {
         if let Some(bundle) = call.bundles.iter().find(|bundle| &*bundle.tag != "funclet") {
             return Unsupported::error(format!("operand bundle \"{}\"", bundle.tag));
         }
+        if call.attributes.string("cmse_nonsecure_call").is_some() {
+            return Unsupported::error("call with the attribute \"cmse_nonsecure_call\"");
+        }
+        if call.tail == Some(TailKind::MustTail) {
+            self.check_guard()?;
+        }
         let (module, block) = (self.module, self.lir.current_block());
         if call.has(module, Attr::Cold) {
             self.lir.blocks[block].is_cold = true;
@@ -161,6 +169,7 @@ impl Legalizer<'_> {
                 kind == TailKind::MustTail || (kind == TailKind::Tail && self.may_jump_to(inst, call, result_extension))
             }),
             unique: call.has(module, Attr::NoMerge) || call.has(module, Attr::ReturnsTwice),
+            pad: if let View::Invoke { unwind, .. } = self.body.view(inst) { Some(unwind) } else { None },
         };
         let callee = call.function(module);
         for (index, &argument) in call.args.iter().enumerate() {
@@ -201,6 +210,7 @@ impl Legalizer<'_> {
         let saves_bytes = self.size_mode < SizeMode::Smallest || self.survey.calls == 1;
         if !self.optimize
             || !saves_bytes
+            || self.guard.is_some()
             || self.survey.calls_returns_twice
             || caller.attributes.string("disable-tail-calls") == Some("true")
         {
@@ -267,6 +277,7 @@ impl Legalizer<'_> {
             result_extension: None,
             tail: None,
             unique: false,
+            pad: None,
         };
         self.make_call(request)
     }
@@ -369,8 +380,9 @@ impl Legalizer<'_> {
         }
 
         let outputs = result_locations.iter().flatten().flat_map(|&location| self.registers_of(location)).collect();
-        let handover =
-            Handover { inputs: outbound.registers, outputs, clobbers: arguments.clobbers, unique: request.unique };
+        let (inputs, clobbers) = (outbound.registers, arguments.clobbers);
+        let mut handover = Handover { inputs, outputs, clobbers, unique: request.unique, landing: None };
+        request.pad.map_or(Ok(()), |pad| self.add_landing(&mut handover, pad))?;
         let output_types: SmallVec<[Ty; 4]> = handover.outputs.iter().map(|&(_, ty)| ty).collect();
         let handover = self.lir.handovers.push(handover);
         let call = self.lir.append(
@@ -380,11 +392,13 @@ impl Legalizer<'_> {
         );
         if jumps {
             return Ok(result_types.iter().map(|&ty| self.lir.floating(Op::Undef, ty)).collect());
-        } else if let Some(address) = hidden_result {
-            return self.load(request.result, address, Access::plain(result_align));
         }
         let received: Parts =
             (0..).zip(output_types).map(|(index, ty)| self.lir.append(Op::Part(index), ty, &[call])).collect();
+        self.exceptions.thrown = request.pad.and(received.last_chunk().copied());
+        if let Some(address) = hidden_result {
+            return self.load(request.result, address, Access::plain(result_align));
+        }
         let (mut received, locations) = (received.as_slice(), result_locations.iter().flatten());
         let mut parts: Parts = result_types
             .iter()

@@ -125,6 +125,7 @@ impl Legalizer<'_> {
                 self.control.inputs.extend(extended.parts);
             }
         }
+        self.control.inputs.extend(self.exceptions.thrown.take().into_iter().flatten());
         if self.control.inputs.len() > start {
             self.control.blocks[to].feeds.push(start..self.control.inputs.len());
             let (lowered, source) = (self.lowered(to), self.lir.current_block());

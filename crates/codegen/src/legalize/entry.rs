@@ -151,6 +151,7 @@ impl Legalizer<'_> {
     }
 
     pub fn return_value(&mut self, value: Option<ir::Value>) -> Result<()> {
+        self.check_guard()?;
         let mut outbound = Outbound::default();
         if let Some(value) = value {
             let (ty, parts, attributes) =

@@ -25,6 +25,7 @@ impl Legalizer<'_> {
         let immediate = |index: usize| args.get(index).and_then(|&arg| body.as_int(arg)).unwrap_or(0);
         let word = self.capabilities.word;
         Ok(match intrinsic {
+            Intrinsic::EhTypeidFor => self.selector_of(args[0]),
             Expect
             | ExpectWithProbability
             | ThreadlocalAddress

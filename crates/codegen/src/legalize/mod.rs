@@ -14,6 +14,7 @@ mod convert;
 mod copy;
 mod divide;
 mod entry;
+mod exceptions;
 mod float;
 mod integer;
 mod intrinsic;
@@ -21,6 +22,7 @@ mod loops;
 mod math;
 mod memory;
 mod overflow;
+mod protector;
 mod shift;
 mod stack;
 mod switch;
@@ -75,6 +77,8 @@ pub fn legalize(
         survey: Survey::new(module, body, &cfg),
         control: control::State::default(),
         entry: entry::State::default(),
+        exceptions: exceptions::State::default(),
+        guard: None,
         outgoing: None,
         divisions: FxHashMap::default(),
         current: None,
@@ -204,6 +208,9 @@ struct Legalizer<'a> {
     survey: Survey,
     control: control::State,
     entry: entry::State,
+    exceptions: exceptions::State,
+    /// The address of the stack protector's word, if the function has one.
+    guard: Option<Value>,
     outgoing: Option<Slot>,
     /// The quotient and remainder that a library call of this block has computed, by signedness and operands.
     divisions: FxHashMap<(Block, bool, Parts), [Scalar; 2]>,
@@ -217,6 +224,7 @@ impl Legalizer<'_> {
         self.create_blocks(cfg);
         self.receive_arguments()?;
         self.allocate_static_slots(cfg)?;
+        self.place_guard()?;
         for &block in cfg.reverse_postorder() {
             self.enter_block(block)?;
             for inst in self.body.insts(block) {
@@ -282,6 +290,9 @@ impl Legalizer<'_> {
             }
             View::VaArg { list } => self.next_variadic_argument(ty, list)?,
             View::Call(call) => self.call_with_targets(inst, &call, &[])?,
+            View::Invoke { call, normal, unwind } => return self.invoke(inst, &call, normal, unwind),
+            View::LandingPad { .. } => self.landing_pad(ty)?,
+            View::Resume(caught) => return self.resume(caught),
             View::Phi { .. } => return Ok(()),
             View::Ret(value) => return self.return_value(value),
             View::Jump(to) => return self.jump_to(to),

@@ -53,6 +53,17 @@ pub struct Handover {
     pub clobbers: Units,
     /// The call must not be merged with another.
     pub unique: bool,
+    /// What makes the call an `invoke`.
+    pub landing: Option<Landing>,
+}
+
+/// How a call catches exceptions. When it returns normally, the register of the exception must be made zero.
+#[derive(Clone, Copy, Debug)]
+pub struct Landing {
+    /// The IR block that starts with the `landingpad`.
+    pub pad: Block,
+    /// Where a result that arrives in the register of the exception must be moved first.
+    pub moved_to: Option<PhysReg>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -277,7 +277,7 @@ impl Selector<'_> {
             }
             _ => self.read(args[0]),
         };
-        let mut inst = self.target.call(callee, is_tail);
+        let mut inst = self.target.call(callee, is_tail, handover.landing);
         inst.operands.push(self.pass(id, &args[1..]));
         inst.flags.set(InstFlags::UNIQUE, handover.unique);
         if is_tail {

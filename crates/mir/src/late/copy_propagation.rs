@@ -244,6 +244,10 @@ impl Propagator<'_> {
             let original = known.originals[unit(units)];
             let is_constrained = |operand: &Operand| match *operand {
                 Operand::EarlyDef(register) | Operand::Tied(register, _) => register == original.into(),
+                // A pseudo-instruction that destroys its input works in that very register.
+                Operand::Defs(set) => {
+                    isa.is(inst, Props::PSEUDO) && !isa.is(inst, Props::CALL) && set.units().intersects(units)
+                }
                 _ => false,
             };
             if known.get(isa.units(original)) != known.get(units)

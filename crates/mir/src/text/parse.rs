@@ -201,6 +201,7 @@ impl<'a> Parser<'a, '_> {
     fn slot(&mut self) -> Result<(), Fault<'a>> {
         let kind = match self.word()? {
             "local" => SlotKind::Local,
+            "guard" => SlotKind::Guard,
             "spill" => SlotKind::Spill,
             "incoming" => SlotKind::Incoming(self.number()?),
             "outgoing" => SlotKind::Outgoing,

@@ -72,6 +72,7 @@ fn print_frame(f: &mut Formatter<'_>, function: &MachineFunction) -> fmt::Result
     for (slot, data) in &frame.slots {
         match data.kind {
             SlotKind::Local => write!(f, "  {slot} local")?,
+            SlotKind::Guard => write!(f, "  {slot} guard")?,
             SlotKind::Spill => write!(f, "  {slot} spill")?,
             SlotKind::Incoming(offset) => write!(f, "  {slot} incoming {offset}")?,
             SlotKind::Outgoing => write!(f, "  {slot} outgoing")?,

@@ -103,9 +103,29 @@ impl Lowering for Subtarget {
         Thumb2::new(self, selector).constant(to, value)
     }
 
-    fn call(&self, callee: Operand, is_tail: bool) -> Inst {
+    fn call(&self, callee: Operand, is_tail: bool, landing: Option<lir::Landing>) -> Inst {
         let is_direct = matches!(callee, Operand::Symbol(_));
+        if let Some(lir::Landing { pad, moved_to }) = landing {
+            let [pad, moved_to] = [pad.as_u32() as i32, moved_to.map_or(0, |to| to.0.into())].map(Operand::Imm);
+            return Inst::new(if is_direct { op::INVOKE } else { op::INVOKE_R }, &[callee, pad, moved_to]);
+        }
         Inst::new([[op::BLX, op::BL], [op::TAIL_R, op::TAIL]][usize::from(is_tail)][usize::from(is_direct)], &[callee])
+    }
+
+    fn exception_registers(&self) -> Option<&'static [tinsmith_mir::PhysReg]> {
+        Some(const { &[reg::r(0), reg::r(1), reg::r(2), reg::IP] })
+    }
+
+    fn resume_helper(&self, module: &Module, function: GlobalId) -> Option<Helper> {
+        // The C++ runtime of the ABI keeps its own list of the cleanups that are under way.
+        let is_cxx = crate::emit::personality(module, function)
+            .is_some_and(|routine| module.symbol_name(routine) == "__gxx_personality_v0");
+        let name = if is_cxx { "__cxa_end_cleanup" } else { "_Unwind_Resume" };
+        Some(Helper {
+            name,
+            convention: tinsmith_ir::CallingConvention::C,
+            form: tinsmith_codegen::runtime::Form::Standard,
+        })
     }
 
     fn ret(&self) -> Inst {

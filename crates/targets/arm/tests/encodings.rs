@@ -78,6 +78,7 @@ fn is_out_of_scope(inst: &Inst) -> bool {
     let has_earlier_form = wide.opcode != inst.opcode && isa::narrow(&mut wide, false) && wide.opcode != inst.opcode;
     match (inst.opcode, &inst.operands[..]) {
         (op::UBFX | op::SBFX, &[.., Operand::Imm(lowest), Operand::Imm(width)]) => lowest + width > 32,
+        (op::CMN_RI, [_, Operand::Imm(-255..0)]) => true,
         (op::MOV_RS, [to, ..]) if to.physical().is_some_and(|to| to.0 < 8) => true,
         (_, [.., Operand::Imm(0)]) if isa::row(inst.opcode).name.ends_with("_RS") => true,
         (_, [.., Operand::Imm(0)]) if isa::row(inst.opcode).name.ends_with("_ROR") => true,

@@ -183,7 +183,7 @@ impl Lowering for Subtarget {
     }
 
     /// The verifier notes what it learns about a call on the instruction, so calls on different paths stay apart.
-    fn call(&self, callee: Operand, _is_tail: bool) -> Inst {
+    fn call(&self, callee: Operand, _is_tail: bool, _: Option<tinsmith_codegen::lir::Landing>) -> Inst {
         Inst::new(if callee.reg().is_some() { isa::CALLX } else { isa::CALL }, &[callee]).with(InstFlags::UNIQUE)
     }
 

@@ -93,8 +93,12 @@ impl ArmDialect {
     /// The forms that `reading` could take, shortest first.
     fn forms(&self, reading: &Reading, in_it: bool) -> Vec<Inst> {
         let inst = &reading.inst;
-        if self.mode() == Mode::A32 {
+        if self.mode() == Mode::A32 || matches!(inst.opcode, op::ADDW_SP | op::SUBW_SP) {
             return vec![inst.clone()];
+        } else if inst.flags.contains(InstFlags::SETS_FLAGS) && inst.operands.first() == Some(&Operand::write(reg::PC))
+        {
+            // In Thumb, the return from an exception has an encoding of its own.
+            return Vec::new();
         }
         let as_opcode = |opcode| Inst { opcode, ..inst.clone() };
         if inst.opcode == op::B && inst.is_predicated() && !in_it {

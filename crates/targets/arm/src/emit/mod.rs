@@ -2,6 +2,7 @@
 
 mod attributes;
 mod dwarf;
+mod exceptions;
 mod listing;
 pub mod relocations;
 mod unwind;
@@ -16,6 +17,7 @@ use tinsmith_mir::{Block, Inst, JumpTable, MachineFunction, Opcode, Operand, Pro
 
 pub use self::attributes::build_attributes;
 pub use self::dwarf::DWARF;
+pub use self::exceptions::{expand_invokes, personality};
 pub use self::unwind::Unwind;
 use crate::Subtarget;
 use crate::frame::Duties;
@@ -49,7 +51,8 @@ pub fn function(unit: &MachineUnit<'_>, symbols: &Symbols<'_>, listing: bool) ->
             })?;
         }
     }
-    let (unwind, address_tag) = (Unwind::of(unit), u8::from(mode != Mode::A32));
+    let handlers = exceptions::Handlers::of(unit, symbols, &offsets, encoder.code.size() as u32);
+    let (unwind, address_tag) = (Unwind::of(unit, handlers), u8::from(mode != Mode::A32));
     let mut code = encoder.code;
     let gateway = Duties::of(unit)?.is_secure_entry.then(|| format!("__acle_se_{}", unit.module.symbol_name(unit.id)));
     if listing {

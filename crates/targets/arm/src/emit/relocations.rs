@@ -16,6 +16,7 @@ pub static PREL31: RelocKind = RelocKind {
     ..RelocKind::data(elf::R_ARM_PREL31, 4)
 };
 pub static TARGET1: RelocKind = word(elf::R_ARM_TARGET1, "(target1)");
+pub static TARGET2: RelocKind = word(elf::R_ARM_TARGET2, "(target2)");
 pub static TLS_LE32: RelocKind = word(elf::R_ARM_TLS_LE32, "(tpoff)");
 static GOT_PREL: RelocKind = word(elf::R_ARM_GOT_PREL, "(GOT_PREL)");
 static TLS_IE32: RelocKind = word(elf::R_ARM_TLS_IE32, "(gottpoff)");

@@ -10,6 +10,7 @@ use tinsmith_ir::Attr;
 use tinsmith_mc::{self as mc, Fragment, Object, SectionId, SectionSpec, SymbolRef, elf};
 use tinsmith_mir::{Inst, InstFlags, Operand, PhysReg, Units};
 
+use super::exceptions::Handlers;
 use super::relocations::{NONE, PREL31};
 use crate::Subtarget;
 use crate::frame::Pointers;
@@ -30,38 +31,41 @@ enum Step {
     SetFramePointer(PhysReg, u32),
 }
 
-/// The steps of a function's prologue; `None` if nothing may unwind through it.
-pub struct Unwind(Option<Vec<Step>>);
+pub struct Unwind {
+    /// The steps of a function's prologue; `None` if nothing may unwind through it.
+    steps: Option<Vec<Step>>,
+    handlers: Option<Handlers>,
+}
 
 impl Unwind {
-    pub fn of(unit: &MachineUnit<'_>) -> Self {
+    pub fn of(unit: &MachineUnit<'_>, handlers: Option<Handlers>) -> Self {
         let attributes = &unit.module.function(unit.id).attributes;
-        if attributes.has(Attr::NoUnwind) && !attributes.has(Attr::UwTable) && !attributes.has(Attr::UwTableSync) {
-            return Self(None);
+        let wants_table = attributes.has(Attr::UwTable) || attributes.has(Attr::UwTableSync) || handlers.is_some();
+        if attributes.has(Attr::NoUnwind) && !wants_table {
+            return Self { steps: None, handlers };
         }
         let pointers = Pointers::of(&unit.function.frame, Subtarget::of(&unit.function).mode());
         let mut steps = Vec::new();
         for inst in unit.function.insts().filter(|inst| inst.flags.contains(InstFlags::FRAME | InstFlags::UNIQUE)) {
             add_steps(&mut steps, inst, pointers.frame.filter(|_| pointers.is_variable));
         }
-        Self(Some(steps))
+        Self { steps: Some(steps), handlers }
     }
 
     /// Adds the entry for the function at `place`, in the index section that goes with its code.
     pub fn add_to(&self, object: &mut Object, place: Placement) -> Result<(), mc::Error> {
         let mut entry = Fragment::new(4, Vec::with_capacity(8));
-        let instructions = self.0.as_deref().map(instructions);
-        if let Some(instructions) = &instructions {
+        let instructions = self.steps.as_deref().map(instructions);
+        if let (Some(instructions), None) = (&instructions, &self.handlers) {
             let routine = if instructions.len() <= 3 { "__aeabi_unwind_cpp_pr0" } else { "__aeabi_unwind_cpp_pr1" };
             entry.fix_next(&NONE, SymbolRef::Named(routine.into()), 0);
         }
         entry.push_address(&PREL31, SymbolRef::Id(object.anchor(place.section, place.offset)), 0);
         match instructions {
             None => entry.bytes.extend(CANNOT_UNWIND.to_le_bytes()),
-            Some(short) if short.len() <= 3 => entry.bytes.extend(words(&[0x80], &short)),
+            Some(short) if short.len() <= 3 && self.handlers.is_none() => entry.bytes.extend(words(&[0x80], &short)),
             Some(long) => {
-                let further_words = (long.len() - 2).div_ceil(4) as u8;
-                let table = Fragment { trailing_zeros: 4, ..Fragment::new(4, words(&[0x81, further_words], &long)) };
+                let table = self.table(&long);
                 let section = object.section(companion(object, place.section, ".ARM.extab", elf::SHT_PROGBITS));
                 let offset = object.append(section, table)?;
                 entry.push_address(&PREL31, SymbolRef::Id(object.anchor(section, offset)), 0);
@@ -70,6 +74,19 @@ impl Unwind {
         let spec = companion(object, place.section, ".ARM.exidx", elf::SHT_ARM_EXIDX);
         let index = object.section(SectionSpec { linked_to: Some(place.section), ..spec });
         object.append(index, entry).map(drop)
+    }
+
+    /// The entry in `.ARM.extab`.
+    fn table(&self, instructions: &[u8]) -> Fragment {
+        let further_words = |in_first| instructions.len().saturating_sub(in_first).div_ceil(4) as u8;
+        let Some(handlers) = &self.handlers else {
+            return Fragment { trailing_zeros: 4, ..Fragment::new(4, words(&[0x81, further_words(2)], instructions)) };
+        };
+        let mut table = Fragment::new(4, Vec::new());
+        table.push_address(&PREL31, handlers.personality.0.clone(), 0);
+        table.bytes.extend(words(&[further_words(3)], instructions));
+        handlers.append_to(&mut table);
+        table
     }
 }
 
@@ -152,12 +169,13 @@ fn instructions(mut steps: &[Step]) -> Vec<u8> {
 /// The directives from which an assembler builds the same tables.
 impl fmt::Display for Unwind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(steps) = &self.0 else { return f.write_str("\t.cantunwind\n") };
+        let Some(steps) = &self.steps else { return f.write_str("\t.cantunwind\n") };
         steps.iter().try_for_each(|step| match *step {
             Step::Allocate(bytes) => writeln!(f, "\t.pad\t#{bytes}"),
             Step::Save(set) => writeln!(f, "\t.save\t{}", crate::isa::list_text(set)),
             Step::SaveVfp(set) => writeln!(f, "\t.vsave\t{}", crate::isa::list_text(set)),
             Step::SetFramePointer(pointer, offset) => writeln!(f, "\t.setfp\tr{}, sp, #{offset}", pointer.0),
-        })
+        })?;
+        self.handlers.iter().try_for_each(|handlers| handlers.fmt(f))
     }
 }

@@ -225,8 +225,9 @@ fn place_slots(
     start: u32,
     least_align: u32,
 ) -> Result<(SecondaryMap<Slot, u32>, u32), String> {
-    let needs_space =
-        |&slot: &Slot| uses[slot] > 0 && matches!(frame.slots[slot].kind, SlotKind::Local | SlotKind::Spill);
+    let needs_space = |&slot: &Slot| {
+        uses[slot] > 0 && matches!(frame.slots[slot].kind, SlotKind::Local | SlotKind::Spill | SlotKind::Guard)
+    };
     let mut slots: Vec<_> = frame.slots.keys().filter(needs_space).collect();
     slots.sort_by_key(|&slot| Reverse((u64::from(uses[slot]) << 32) / u64::from(frame.slots[slot].size.max(1))));
     // Among the slots that are all in reach, order is free, so choose the one that wastes no space.
@@ -237,6 +238,13 @@ fn place_slots(
     });
     let near = near.count();
     slots[..near].sort_by_key(|&slot| (Reverse(frame.slots[slot].align), slot));
+    if slots.iter().any(|&slot| frame.slots[slot].kind == SlotKind::Guard) {
+        // An overflowing buffer must reach the guard, and not the scalars.
+        slots.sort_by_key(|&slot| {
+            let data = frame.slots[slot];
+            (data.kind == SlotKind::Guard, data.kind == SlotKind::Local, data.size)
+        });
+    }
 
     let (mut offsets, mut end) = (SecondaryMap::with_capacity(frame.slots.len()), u64::from(start));
     for slot in slots {

@@ -22,6 +22,7 @@ pub fn lay_out(function: &mut MachineFunction) -> Result<(), String> {
         return Ok(());
     }
     let subtarget = Subtarget::of(function);
+    crate::emit::expand_invokes(function, subtarget.mode());
     branches::start_blocks_at_aligned_assembly(function);
     branches::bring_table_targets_in_reach(function, subtarget.mode());
     branches::fall_through(function, subtarget);
