@@ -64,7 +64,7 @@ main:
 	bl	clamped_sum
 	subs	r0, #42
 	pop	{r4, pc}
-	.p2align	2, 0
+	.p2align	2
 .LBB2_1:
 	.long	values
 	.cantunwind

@@ -63,7 +63,7 @@ impl Actions {
     /// The selector that a landing pad receives when `clause` applies.
     pub fn selector(&mut self, module: &Module, body: &Body, clause: Value) -> i64 {
         let type_info = |constant: &Constant| constant.as_address(&module.types).and_then(|(global, _)| global);
-        let View::Constant(constant) = body.view(clause) else { return 0 };
+        let Some(constant) = &body.to_constant(clause) else { return 0 };
         if matches!(Clause::of(body.ty(clause)), Clause::Filter) {
             let start = self.filters.len() as i64;
             let members = (0..).map_while(|index| constant.member(&module.types, index));

@@ -70,10 +70,12 @@ impl Legalizer<'_> {
                 self.entry.hidden_result = Some(parts[0]);
                 continue;
             };
+            // Secure code cannot rely on a non-secure caller to have extended anything.
+            let is_trusted = function.attributes.string("cmse_nonsecure_entry").is_none();
             self.accept_received(
                 signature.params[index],
                 &mut parts,
-                extension(|attr| function.param(index).has(attr)),
+                extension(|attr| function.param(index).has(attr)).filter(|_| is_trusted),
             )?;
             self.define(self.body.argument(index), &parts);
         }

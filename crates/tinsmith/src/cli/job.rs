@@ -81,7 +81,9 @@ impl<'a> Job<'a> {
         let mut module = match (inputs.pop_if(|only| !only.is_library), &exports) {
             (Some(only), None) if inputs.is_empty() => only.module,
             (None, None) if inputs.iter().all(|input| input.is_library) => {
-                return Err(format!("{name}: there is no module to compile; an archive needs 'compile -export='").into());
+                return Err(
+                    format!("{name}: there is no module to compile; an archive needs 'compile -export='").into()
+                );
             }
             (last, _) => {
                 inputs.extend(last);
