@@ -23,7 +23,7 @@ pub fn lower(function: &mut MachineFunction) -> Result<(), String> {
                 outgoing = data.size.into();
                 (RSP, 0)
             }
-            SlotKind::Local | SlotKind::Spill => {
+            SlotKind::Local | SlotKind::Spill | SlotKind::Guard => {
                 depth = (depth + u64::from(data.size)).next_multiple_of(data.align.into());
                 (RBP, (depth as i32).wrapping_neg())
             }

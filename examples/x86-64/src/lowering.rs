@@ -85,7 +85,7 @@ impl Lowering for Subtarget {
         }
     }
 
-    fn call(&self, callee: Operand, _is_tail: bool) -> Inst {
+    fn call(&self, callee: Operand, _is_tail: bool, _: Option<tinsmith::codegen::lir::Landing>) -> Inst {
         Inst::new(if callee.reg().is_some() { isa::CALL_R } else { isa::CALL }, &[callee])
     }
 
