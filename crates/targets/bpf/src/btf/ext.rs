@@ -59,8 +59,12 @@ impl Records {
         let SourceLocation { line, column, scope, .. } = unit.module.source_location(id)?;
         if line != 0 {
             self.last_location = Some(id);
-            self.lines.pop_if(|last| last.offset == offset);
-            self.lines.push(Line { offset, file: Node::new(unit.module, scope)?.id_of("file"), line, column });
+            let file = Node::new(unit.module, scope)?.id_of("file");
+self.lines.pop_if(|last| last.offset == offset);
+// Different nodes may name one place.
+if self.lines.last().is_none_or(|last| (last.file, last.line, last.column) != (file, line, column)) {
+self.lines.push(Line { offset, file, line, column });
+}
         }
         Ok(())
     }
