@@ -67,11 +67,11 @@ impl Propagator<'_> {
         // A boolean or a select that flows into a phi may be known on that edge, which lets a branch on it be threaded.
         for &to in self.cfg.successors(block).iter().take(2) {
             let may_be_known = |&phi: &Value| {
-let inputs = self.body.operands(phi);
-let is_select = |&input: &Value| self.body.op(input) == Op::Select;
-width(self.body, phi) == Some(1) || inputs.len() <= INPUT_LIMIT && inputs.iter().any(is_select)
-};
-for phi in self.body.phis(to).filter(may_be_known).collect::<crate::edit::Values>() {
+                let inputs = self.body.operands(phi);
+                let is_select = |&input: &Value| self.body.op(input) == Op::Select;
+                width(self.body, phi) == Some(1) || inputs.len() <= INPUT_LIMIT && inputs.iter().any(is_select)
+            };
+            for phi in self.body.phis(to).filter(may_be_known).collect::<crate::edit::Values>() {
                 let mark = self.facts.mark();
                 self.facts.assume_edge(self.body, block, to);
                 if let &[_] | &[_, _] = self.cfg.successors(block)
@@ -91,23 +91,26 @@ for phi in self.body.phis(to).filter(may_be_known).collect::<crate::edit::Values
         {
             let constant = self.body.int(self.body.ty(operand), constant);
             self.body.set_operand(inst, index, constant);
-self.changes += 1;
-} else if let Some(arm) = self.chosen_arm(operand) {
-self.body.set_operand(inst, index, arm);
-self.changes += 1;
-}
-}
+            self.changes += 1;
+        } else if let Some(arm) = self.chosen_arm(operand) {
+            self.body.set_operand(inst, index, arm);
+            self.changes += 1;
+        }
+    }
 
-/// What `value` is here, if it is a select whose condition is known.
-fn chosen_arm(&self, value: Value) -> Option<Value> {
-let body = &*self.body;
-let View::Select { condition, if_true, if_false } = body.view(value) else { return None };
-let truth = self.facts.constant(body, condition).map(|bit| bit != 0).or_else(|| match body.view(condition) {
-View::ICmp { predicate, lhs, rhs } if !body.ty(condition).is_vector() => self.facts.compare(body, predicate, lhs, rhs),
-_ => None,
-})?;
-Some(if truth { if_true } else { if_false })
-}
+    /// What `value` is here, if it is a select whose condition is known.
+    fn chosen_arm(&self, value: Value) -> Option<Value> {
+        let body = &*self.body;
+        let View::Select { condition, if_true, if_false } = body.view(value) else { return None };
+        let truth =
+            self.facts.constant(body, condition).map(|bit| bit != 0).or_else(|| match body.view(condition) {
+                View::ICmp { predicate, lhs, rhs } if !body.ty(condition).is_vector() => {
+                    self.facts.compare(body, predicate, lhs, rhs)
+                }
+                _ => None,
+            })?;
+        Some(if truth { if_true } else { if_false })
+    }
 
     fn range_of(&mut self, inst: Value) -> Option<Range> {
         let bits = width(self.body, inst)?;

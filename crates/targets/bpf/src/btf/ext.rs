@@ -60,11 +60,11 @@ impl Records {
         if line != 0 {
             self.last_location = Some(id);
             let file = Node::new(unit.module, scope)?.id_of("file");
-self.lines.pop_if(|last| last.offset == offset);
-// Different nodes may name one place.
-if self.lines.last().is_none_or(|last| (last.file, last.line, last.column) != (file, line, column)) {
-self.lines.push(Line { offset, file, line, column });
-}
+            self.lines.pop_if(|last| last.offset == offset);
+            // Different nodes may name one place.
+            if self.lines.last().is_none_or(|last| (last.file, last.line, last.column) != (file, line, column)) {
+                self.lines.push(Line { offset, file, line, column });
+            }
         }
         Ok(())
     }
