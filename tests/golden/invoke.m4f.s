@@ -65,16 +65,19 @@ main:
 	mov	r0, r2
 	pop	{r4, pc}
 .LBB3_2:
-	mov	r0, r1
+	subs	r0, r1, #1
 	pop	{r4, pc}
 	.save	{r4, lr}
 	.personality	personality
 	.handlerdata
-	.byte	255, 255, 1, 12
+	.byte	255, 0, 154, 128
+	.byte	128, 0, 1, 12
 	.byte	0, 6, 0, 0
 	.byte	6, 8, 14, 1
 	.byte	14, 10, 0, 0
-	.byte	0, 1, 0, 0
+	.byte	1, 1, 2, 0
+	.long	0
+	.long	info(target2)
 	.fnend
 	.size	main, .-main
 

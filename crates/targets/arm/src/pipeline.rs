@@ -37,7 +37,7 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
         pipeline.add(optional("branch-folder", Preserved::NONE, generic::fold_branches));
         pipeline.add_if(not_thumb1(), optional("arm-ldst-opt", Preserved::CFG, late::merge_accesses));
     }
-    pipeline.add(required("arm-pseudo", Preserved::CFG, late::expand_pseudos));
+    pipeline.add(required("arm-pseudo", Preserved::NONE, late::expand_pseudos));
     if optimize {
         pipeline.add(optional("arm-reuse-flags", Preserved::CFG, late::reuse_flags));
         pipeline.add_if(not_thumb1(), optional("arm-indexed-access", Preserved::CFG, late::index_accesses));

@@ -1,7 +1,7 @@
 //! Expands pseudos. A constant that no short sequence can build stays, and final layout loads it from a pool.
 
 use tinsmith_mir::Operand::{Def, Imm, Symbol, Tied, Use};
-use tinsmith_mir::{Inst, InstFlags, MachineFunction, Opcode, Operand, PhysLiveness, Reg, SizeMode, Units};
+use tinsmith_mir::{Cond, Inst, InstFlags, MachineFunction, Opcode, Operand, PhysLiveness, Reg, SizeMode, Units};
 
 use crate::emit::relocations::Reference;
 use crate::isa::{self, ISA, Mode, op, reg};
@@ -23,6 +23,9 @@ pub fn expand_pseudos(function: &mut MachineFunction) -> usize {
         function.size_mode == SizeMode::Smallest && mode == Mode::Thumb2 && !subtarget.has(Features::EXECUTE_ONLY);
     let mut expander =
         Expander { subtarget, mode, pooled: if may_pool { worth_pooling(function) } else { Vec::new() }, places: 0 };
+    if mode == Mode::Thumb1 {
+        branch_round_conditions(function);
+    }
     let flags = (mode == Mode::Thumb1).then(|| PhysLiveness::of(function, reg::FLAGS));
     let (mut expanded, mut sequence, mut longer) = (0, Vec::new(), Vec::new());
     for position in 0..function.layout.len() {
@@ -50,6 +53,26 @@ pub fn expand_pseudos(function: &mut MachineFunction) -> usize {
         }
     }
     expanded
+}
+
+/// Only a branch has a condition in Thumb-1, so any other instruction that has one gets a block to itself.
+fn branch_round_conditions(function: &mut MachineFunction) {
+    let jump = |to| Inst::new(op::B, &[Operand::Block(to)]);
+    for block in std::mem::take(&mut function.layout) {
+        let mut pieces = Vec::new();
+        while let Some(index) =
+            function[block].insts.iter().rposition(|inst| inst.is_predicated() && inst.opcode != op::B)
+        {
+            let (rest, own) = (function.split_off(block, index + 1), function.split_off(block, index));
+            let inst = &mut function[own].insts[0];
+            let skip =
+                jump(rest).when(isa::cond::invert(std::mem::replace(&mut inst.cond, Cond::ALWAYS))).at(inst.origin);
+            function[own].insts.push(jump(rest));
+            function[block].insts.extend([skip, jump(own)]);
+            pieces.extend([rest, own]);
+        }
+        function.layout.extend([block].into_iter().chain(pieces.into_iter().rev()));
+    }
 }
 
 impl Expander {
