@@ -1,4 +1,5 @@
 ; Constraints, tied and early-clobbered operands, local labels, implicit IT blocks, literals and asm goto.
+; cores: m3 m4f m4-softfp m33
 
 define i32 @sum_to(i32 %n) noinline {
   %r = call { i32, i32 } asm "movs $0, #0\0A1: add $0, $0, $1\0Asubs $1, #1\0Abne 1b", "=&l,=l,1,~{cc}"(i32 %n)

@@ -1,4 +1,5 @@
 ; Lowering that correctness needs is never skipped: at every limit it compiles and main returns 0.
+; cores: m3 m4f m4-softfp m33
 
 @cell = global i32 4
 

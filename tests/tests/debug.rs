@@ -30,7 +30,10 @@ fn first_locations(dwarf: &Dwarf<'_>) -> HashMap<String, (u64, Vec<u8>)> {
     let unit = dwarf.unit(dwarf.units().next().unwrap().unwrap()).unwrap();
     let (mut entries, mut found) = (unit.entries(), HashMap::new());
     while let Some(entry) = entries.next_dfs().unwrap() {
-        let (Some(name), Some(place)) = (entry.attr_value(gimli::DW_AT_name), entry.attr_value(gimli::DW_AT_location)) else { continue };
+        let (Some(name), Some(place)) = (entry.attr_value(gimli::DW_AT_name), entry.attr_value(gimli::DW_AT_location))
+        else {
+            continue;
+        };
         let location = match place {
             AttributeValue::Exprloc(code) => (0, code.0.to_vec()),
             list => {
@@ -75,7 +78,10 @@ fn parameters_start_where_the_convention_puts_them_and_locals_are_in_the_frame()
 #[test]
 fn each_statement_has_a_row_in_both_versions() {
     for version in [4, 5] {
-        let object = compile(TRIPLES[0], &PROGRAM.replace("\"Dwarf Version\", i32 5", &format!("\"Dwarf Version\", i32 {version}")));
+        let object = compile(
+            TRIPLES[0],
+            &PROGRAM.replace("\"Dwarf Version\", i32 5", &format!("\"Dwarf Version\", i32 {version}")),
+        );
         let dwarf = dwarf(&object);
         let unit = dwarf.unit(dwarf.units().next().unwrap().unwrap()).unwrap();
         assert_eq!(unit.header.version(), version);
@@ -95,9 +101,14 @@ fn the_size_report_follows_calls_and_agrees_with_the_symbols() {
         define void @"mid\22dle"() { %a = alloca [16 x i8]  call void @leaf()  store volatile i8 0, ptr %a  ret void }
         define void @wild(ptr %f) { call void %f()  call void @wild(ptr %f)  call void @outside(ptr %f)  ret void }
     "#;
-    let machine = tinsmith::TargetMachine::new(tinsmith::TARGETS, tinsmith::Triple::new(TRIPLES[0]), Default::default());
+    let machine =
+        tinsmith::TargetMachine::new(tinsmith::TARGETS, tinsmith::Triple::new(TRIPLES[0]), Default::default());
     let mut module = tinsmith::read("sizes.ll", text).unwrap();
-    let compiled = tinsmith::Compiler::new(machine.unwrap()).compile_with_sizes(&mut module, tinsmith::FileType::Object, &Default::default());
+    let compiled = tinsmith::Compiler::new(machine.unwrap()).compile_with_sizes(
+        &mut module,
+        tinsmith::FileType::Object,
+        &Default::default(),
+    );
     let (object, report) = compiled.unwrap();
     let file = object::File::parse(&*object).unwrap();
     assert!(report.0.iter().all(|function| file.symbol_by_name(&function.name).unwrap().size() == function.code));
@@ -106,7 +117,10 @@ fn the_size_report_follows_calls_and_agrees_with_the_symbols() {
     assert_eq!(middle.stack, middle.frame + leaf.frame);
 
     let json = tinsmith(&format!("llc -mtriple={} -filetype=null -size-report=json", TRIPLES[0]), text).text().unwrap();
-    assert!(json.contains(r#""name": "mid\"dle""#) && json.contains(r#"["recursion", "indirect", "external"]"#), "{json}");
+    assert!(
+        json.contains(r#""name": "mid\"dle""#) && json.contains(r#"["recursion", "indirect", "external"]"#),
+        "{json}"
+    );
 }
 
 #[test]

@@ -37,7 +37,7 @@ pub struct Core {
 }
 
 /// The cores that every execution test runs on.
-pub const CORES: [Core; 4] = [
+pub const CORES: [Core; 5] = [
     Core {
         name: "m3",
         flags: ["-mtriple=thumbv7m-none-eabi", "-mcpu=cortex-m3"],
@@ -61,6 +61,13 @@ pub const CORES: [Core; 4] = [
         flags: ["-mtriple=thumbv8m.main-none-eabihf", "-mcpu=cortex-m33"],
         hard_float: true,
         config: Config::CORTEX_M33F,
+    },
+    // The emulator has no ARMv6-M, so this checks what Thumb-1 code does but not that it is only Thumb-1.
+    Core {
+        name: "m0",
+        flags: ["-mtriple=thumbv6m-none-eabi", "-mcpu=cortex-m0"],
+        hard_float: false,
+        config: Config::CORTEX_M3,
     },
 ];
 
