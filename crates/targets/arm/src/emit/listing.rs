@@ -30,7 +30,11 @@ pub fn print(
     let failed = |error: fmt::Error| unit.error(Inst::NO_ORIGIN, error);
     for &block in &function.layout {
         printer.labels(&mut body, block, labelled.contains(block), goto_targets.contains(block)).map_err(failed)?;
-        for inst in function[block].insts.iter().filter(|inst| !ISA.is(inst, Props::META)) {
+        for (index, inst) in function[block].insts.iter().filter(|inst| !ISA.is(inst, Props::META)).enumerate() {
+            if printer.mode == Mode::Thumb1 && islands::is_literal(inst) {
+                printer.block(&mut body, block).map_err(failed)?;
+                body += &format!("_{}:\n", 4 * index);
+            }
             match inline_asm::is_statement(inst) {
                 true => body += &format!("\t{}\n\t.syntax\tunified\n{state}", inline_asm::assemble(unit, inst)?.0),
                 false => printer.instruction(&mut body, block, inst).map_err(failed)?,
@@ -105,6 +109,12 @@ impl Printer<'_> {
                 };
                 write!(out, ".inst{width}\t{:#x}\t@ ", isa::encode(self.mode, inst, 0).ok_or(fmt::Error)?)?;
                 isa::print(out, self.mode, inst, self)?;
+            }
+            // Without a wide form to fall back on, `llvm-mc` takes only a bare label for a literal.
+            [_, Operand::Block(_), Operand::Imm(_), ..] if self.mode == Mode::Thumb1 => {
+                let mut text = String::new();
+                isa::print(&mut text, self.mode, inst, self)?;
+                out.push_str(&text.replace('+', "_"));
             }
             _ => isa::print(out, self.mode, inst, self)?,
         }
