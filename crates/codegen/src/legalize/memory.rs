@@ -131,12 +131,23 @@ impl Legalizer<'_> {
             return self.finish(Scalar::single(value, width));
         }
         let (mut bits, part_ty) = (self.int(width, 0), self.capabilities.int_parts(width).0);
+        let mut pieces = SmallVec::<[_; 8]>::new();
         for chunk in self.chunks(width, access) {
             let at = self.lir.offset(address, chunk.offset);
             let loaded = self.lir.append(Op::Load(chunk.memory), part_ty, &[at]);
+            pieces.extend((chunk.shift > 0 || u32::from(chunk.memory.bytes) < part_ty.bytes()).then_some((
+                chunk.part,
+                chunk.shift,
+                chunk.memory.bytes,
+                loaded,
+            )));
             let placed = self.lir.binary_constant(Shl, loaded, chunk.shift.into());
             bits.parts[chunk.part] = self.lir.binary(Or, bits.parts[chunk.part], placed);
         }
+        let block = self.lir.current_block();
+        self.pieces.extend(
+            pieces.into_iter().map(|(part, shift, bytes, loaded)| ((block, bits.parts[part], shift, bytes), loaded)),
+        );
         self.bits_as(ty, bits)
     }
 
@@ -151,7 +162,10 @@ impl Legalizer<'_> {
         let bits = self.float_bits(&x);
         for chunk in self.chunks(x.width, access) {
             let at = self.lir.offset(address, chunk.offset);
-            let lowered = if chunk.shift == 0 {
+            let piece = (self.lir.current_block(), bits.parts[chunk.part], chunk.shift, chunk.memory.bytes);
+            let lowered = if let Some(&loaded) = self.pieces.get(&piece) {
+                loaded
+            } else if chunk.shift == 0 {
                 bits.parts[chunk.part]
             } else {
                 self.lir.binary_constant(LShr, bits.parts[chunk.part], chunk.shift.into())

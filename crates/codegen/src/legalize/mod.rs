@@ -81,6 +81,7 @@ pub fn legalize(
         guard: None,
         outgoing: None,
         divisions: FxHashMap::default(),
+        pieces: FxHashMap::default(),
         current: None,
     };
     if let Err(construct) = legalizer.function(&cfg) {
@@ -214,6 +215,8 @@ struct Legalizer<'a> {
     outgoing: Option<Slot>,
     /// The quotient and remainder that a library call of this block has computed, by signedness and operands.
     divisions: FxHashMap<(Block, bool, Parts), [Scalar; 2]>,
+    /// The loads that an under-aligned value was put together from, by block, value, shift and size, for a store to reuse.
+    pieces: FxHashMap<(Block, Value, u32, u8), Value>,
     /// The instruction being legalised.
     current: Option<ir::Value>,
 }
@@ -223,8 +226,8 @@ impl Legalizer<'_> {
         self.lir.machine.frame.calls_returns_twice = self.survey.calls_returns_twice;
         self.create_blocks(cfg);
         self.receive_arguments()?;
-        self.allocate_static_slots(cfg)?;
         self.place_guard()?;
+        self.allocate_static_slots(cfg)?;
         for &block in cfg.reverse_postorder() {
             self.enter_block(block)?;
             for inst in self.body.insts(block) {
