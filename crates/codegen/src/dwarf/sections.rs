@@ -45,6 +45,8 @@ pub fn write(
 
     let relocates_offsets = target.dwarf().is_some_and(|dwarf| dwarf.relocates_offsets);
     let start_of = |section: gimli::SectionId| SymbolRef::Named(format!(".L{}", &section.name()[1..]).into());
+    // A linker moves strings about, and follows a reference only if it is to the very string.
+    let string_at = |offset: i64| SymbolRef::Named(format!(".Lstring{offset}").into());
     let (mut globals, mut starts) = (FxHashMap::default(), FxHashMap::default());
     sections.for_each_mut(|id, section| {
         let mut fragment = Fragment::new(1, section.bytes.take());
@@ -52,11 +54,18 @@ pub fn write(
             return Ok(());
         }
         fragment.labels.push((0, Label::Symbol(start_of(id))));
+        if id == gimli::SectionId::DebugStr && relocates_offsets {
+            let starts = (0..fragment.bytes.len()).filter(|&at| at == 0 || fragment.bytes[at - 1] == 0);
+            fragment.labels.extend(starts.map(|at| (at as u32, Label::Symbol(string_at(at as i64)))));
+        }
         section.relocations.sort_by_key(|relocation| relocation.offset);
-        for Relocation { offset, size, target: to, addend, .. } in section.relocations.drain(..) {
+        for Relocation { offset, size, target: to, mut addend, .. } in section.relocations.drain(..) {
             let symbol = match to {
                 RelocationTarget::Symbol(number) => {
                     *globals.entry(number).or_insert_with(|| object.resolve(symbol(number)))
+                }
+                RelocationTarget::Section(gimli::SectionId::DebugStr) if relocates_offsets => {
+                    object.resolve(string_at(std::mem::take(&mut addend)))
                 }
                 RelocationTarget::Section(id) if relocates_offsets => {
                     *starts.entry(id).or_insert_with(|| object.resolve(start_of(id)))
