@@ -66,11 +66,12 @@ impl Toolchain<'_> {
 
     /// Compiles `ir` to the object `out`.
     pub fn compile(self, ir: &Path, out: &Path, settings: &Settings) -> Result<()> {
-        if settings.optimize {
-            output(&mut self.opt(ir, &out.with_extension("ll")))?;
+        // LLVM optimises as far as any bisect limit could go, so that cases with undefined behaviour are left out.
+if settings.optimize || settings.random_bisect && matches!(self, Toolchain::Llvm) {
+output(&mut self.opt(ir, &out.with_extension("ll")))?;
             return output(&mut self.generator("llc", &out.with_extension("ll"), out)).map(drop);
         }
-        if !settings.random_bisect || matches!(self, Toolchain::Llvm) {
+        if !settings.random_bisect {
             return output(&mut self.generator("llc", ir, out)).map(drop);
         }
         let log = self.generator("compile", ir, out).arg("-opt-bisect-limit=-1").output()?.stderr;
