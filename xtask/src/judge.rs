@@ -56,7 +56,9 @@ impl Trial<'_> {
 
     fn with_llvm(&self, case: &Case, modules: &[PathBuf]) -> Result<Build> {
         let compile = |ir: &PathBuf| {
-            cached("llvm.o", (ir, self.settings.optimize), |out| Toolchain::Llvm.compile(ir, out, self.settings))
+            cached("llvm.o", (ir, self.settings.optimize || self.settings.random_bisect), |out| {
+                Toolchain::Llvm.compile(ir, out, self.settings)
+            })
         };
         self.run(case, modules.par_iter().map(compile).collect::<Result<_>>()?, case.seconds)
     }

@@ -67,8 +67,8 @@ impl Toolchain<'_> {
     /// Compiles `ir` to the object `out`.
     pub fn compile(self, ir: &Path, out: &Path, settings: &Settings) -> Result<()> {
         // LLVM optimises as far as any bisect limit could go, so that cases with undefined behaviour are left out.
-if settings.optimize || settings.random_bisect && matches!(self, Toolchain::Llvm) {
-output(&mut self.opt(ir, &out.with_extension("ll")))?;
+        if settings.optimize || settings.random_bisect && matches!(self, Toolchain::Llvm) {
+            output(&mut self.opt(ir, &out.with_extension("ll")))?;
             return output(&mut self.generator("llc", &out.with_extension("ll"), out)).map(drop);
         }
         if !settings.random_bisect {

@@ -150,7 +150,11 @@ pub fn free_shifts(function: &mut MachineFunction) -> usize {
     let mut changes = 0;
     for inst in function.blocks.values_mut().flat_map(|block| &mut block.insts) {
         if let (SHL | SHR | SAR, &[result, count, Operand::Tied(input, _)]) = (inst.opcode, &inst.operands[..]) {
-            let opcode = Opcode(inst.opcode.0 - SHL.0 + SHLX.0);
+            let opcode = match inst.opcode {
+                SHL => SHLX,
+                SHR => SHRX,
+                _ => SARX,
+            };
             *inst = Inst::new(opcode, &[result, Operand::Use(input), count]).at(inst.origin);
             changes += 1;
         }

@@ -111,16 +111,16 @@ impl Lowering for Subtarget {
                 Inst::new(isa::SAR, &[Def(s.reg(value)), Operand::Use(count), Tied(raised, 0)])
             }
             (Op::Load(memory) | Op::Store(memory), &[address, ref stored @ ..]) => {
-                let (first, data) = match stored {
-                    &[stored] => (isa::STORE1, s.read(stored)),
-                    _ => (isa::LOAD1, Def(s.reg(value))),
+                let (by_size, data) = match stored {
+                    &[stored] => ([isa::STORE1, isa::STORE2, isa::STORE4, isa::STORE8], s.read(stored)),
+                    _ => ([isa::LOAD1, isa::LOAD2, isa::LOAD4, isa::LOAD8], Def(s.reg(value))),
                 };
                 let (base, offset) = match lir.op(address) {
                     Op::Slot(slot, offset) => (Operand::Slot(slot), offset),
                     _ => (s.read(address), 0),
                 };
                 let operands = [data, base, Imm(offset.wrapping_add(memory.offset.into()))];
-                Inst::new(Opcode(first.0 + memory.bytes.ilog2() as u16), &operands).with(s.access_flags(memory))
+                Inst::new(by_size[memory.bytes.ilog2() as usize], &operands).with(s.access_flags(memory))
             }
             (Op::Branch { if_true, if_false, taken }, &[condition]) => {
                 let (relation, lhs, rhs) = match (lir.op(condition), lir.args(condition)) {

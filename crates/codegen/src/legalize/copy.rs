@@ -13,6 +13,9 @@ use crate::Unsupported;
 use crate::lir::{Memory, Op, Special, Ty, Value};
 use crate::runtime::{Form, Routine};
 
+/// The offset and size of each access.
+type Cover = SmallVec<[(u64, u32); 8]>;
+
 /// The most accesses that an operation which must be in line becomes.
 const MOST_FORCED_ACCESSES: usize = 1 << 14;
 
@@ -40,13 +43,7 @@ pub struct Manner {
 
 impl Legalizer<'_> {
     /// The offsets and sizes of the accesses that cover `length` bytes, unless there are more than `limit`.
-    fn cover(
-        &self,
-        length: u64,
-        align: Align,
-        limit: usize,
-        manner: Manner,
-    ) -> Result<Option<SmallVec<[(u64, u32); 8]>>> {
+    fn cover(&self, length: u64, align: Align, limit: usize, manner: Manner) -> Result<Option<Cover>> {
         let limit = match self.capabilities.has_library {
             _ if manner.must_inline => MOST_FORCED_ACCESSES,
             false if manner.may_overlap => MOST_ACCESSES_WITHOUT_LIBRARY / 16,

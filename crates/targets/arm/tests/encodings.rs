@@ -75,7 +75,8 @@ fn operand(
 fn is_out_of_scope(inst: &Inst) -> bool {
     let mut wide = inst.clone();
     wide.opcode = isa::row(inst.opcode).narrows.first().copied().unwrap_or(inst.opcode);
-    let has_earlier_form = wide.opcode != inst.opcode && isa::narrow(&mut wide, false) && wide.opcode != inst.opcode;
+    let is_narrow = wide.opcode != inst.opcode;
+    let has_earlier_form = is_narrow && isa::narrow(&mut wide, false) && wide.opcode != inst.opcode;
     match (inst.opcode, &inst.operands[..]) {
         (op::UBFX | op::SBFX, &[.., Operand::Imm(lowest), Operand::Imm(width)]) => lowest + width > 32,
         (op::CMN_RI, [_, Operand::Imm(-255..0)]) => true,

@@ -6,7 +6,7 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use tinsmith_ir::IntPredicate;
-use tinsmith_mir::{Block, Inst, MachineFunction, Opcode, Operand, Props};
+use tinsmith_mir::{Block, Inst, MachineFunction, Operand, Props};
 
 use crate::Subtarget;
 use crate::isa::{self, BRANCHES, Family, ISA, SLOT};
