@@ -21,6 +21,14 @@ pub fn pipeline<T: Lowering>(name: &'static str, options: &Options) -> Pipeline<
     if optimize {
         pipeline.add(on_lir("merge-accesses", lir::merge::merge_accesses));
         pipeline.add(on_lir("combine", lir::combine::combine));
+        pipeline.add(FnPass::optional("share-anchors", |unit: &mut MachineUnit<'_>, _| {
+            unit.lir
+                .as_mut()
+                .zip(unit.anchors)
+                .into_iter()
+                .for_each(|(function, anchors)| lir::anchors::share_anchors(function, anchors));
+            Ok(Preserved::NONE)
+        }));
         pipeline.add(on_lir("compare-after-phis", lir::phis::compare_after_phis));
         pipeline.add(on_lir("sink", lir::sink::sink));
     }

@@ -2,6 +2,7 @@
 
 use tinsmith_mir::{Inst, MachineFunction};
 use tinsmith_pass::{FnPass, Preserved};
+use tinsmith_regalloc::Effort;
 
 use crate::{Machine, MachineUnit};
 
@@ -50,8 +51,9 @@ pub fn outliner() -> FnPass<Machine> {
 /// Register allocation.
 pub fn regalloc() -> FnPass<Machine> {
     FnPass::required("regalloc", |unit: &mut MachineUnit<'_>, _| {
+        let effort = if unit.machine.options().opt_level == 0 { Effort::Quick } else { Effort::Full };
         let check = unit.machine.options().verify_machine_code;
-        tinsmith_regalloc::allocate(&mut unit.function, check).map_err(|error| match error {
+        tinsmith_regalloc::allocate(&mut unit.function, effort, check).map_err(|error| match error {
             tinsmith_regalloc::Error::OutOfRegisters { origin } => unit.error(origin, error),
             tinsmith_regalloc::Error::Checker(_) => unit.error(Inst::NO_ORIGIN, error),
         })?;

@@ -39,6 +39,7 @@ pub struct MachineUnit<'a> {
     /// Cached analyses of `function`.
     pub analyses: Analyses,
     pub(crate) awaits_outliner: bool,
+    pub(crate) anchors: Option<&'a crate::driver::Anchors>,
 }
 
 impl<'a> MachineUnit<'a> {
@@ -84,6 +85,7 @@ impl<'a> MachineUnit<'a> {
             assembly_definitions: None,
             analyses: Analyses::default(),
             awaits_outliner: false,
+            anchors: None,
         }
     }
 

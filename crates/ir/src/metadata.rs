@@ -8,6 +8,9 @@ use cranelift_entity::entity_impl;
 
 use crate::Constant;
 
+/// A keyword or a field name. Nearly all are short enough to need no allocation.
+pub type Word = compact_str::CompactString;
+
 /// A numbered metadata node of a module.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct MetadataId(u32);
@@ -28,7 +31,7 @@ pub enum Metadata {
         negative: bool,
     },
     /// Words in a debug node, as spelled: `true`, `DW_TAG_member`, `DIFlagPrototyped | DIFlagNoReturn`.
-    Words(Box<str>),
+    Words(Word),
 }
 
 impl Metadata {
@@ -62,12 +65,12 @@ impl Metadata {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct MetadataNode {
     /// `DILocation` and the like; empty for a tuple.
-    pub kind: Box<str>,
+    pub kind: Word,
     /// Whether the node has an identity beyond its contents.
     pub distinct: bool,
     pub operands: Vec<Metadata>,
     /// The field name of each operand; empty if operands are positional.
-    pub names: Vec<Box<str>>,
+    pub names: Vec<Word>,
 }
 
 impl MetadataNode {

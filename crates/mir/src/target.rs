@@ -67,6 +67,11 @@ pub trait MachineTarget: Any + Send + Sync {
         None
     }
 
+    /// Whether the constant that `inst` makes is dear enough to keep in a register across calls.
+    fn is_worth_keeping(&self, _inst: &Inst) -> bool {
+        false
+    }
+
     /// Whether a constant may be made on paths that do not use it.
     fn may_hoist_constants(&self) -> bool {
         true

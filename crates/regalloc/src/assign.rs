@@ -8,12 +8,12 @@ use std::collections::BinaryHeap;
 use smallvec::SmallVec;
 use tinsmith_mir::{Isa, MachineFunction, PhysReg, Units};
 
-use crate::Error;
 use crate::occupancy::Occupancy;
 use crate::pieces::{PieceId, Pieces, Stage};
 use crate::region::Regions;
 use crate::timeline::{Span, Timeline};
 use crate::webs::{Hint, SiteId, WebId, Webs};
+use crate::{Effort, Error};
 
 /// Eviction gives up on a register with more pieces in the way than this.
 const MOST_VICTIMS: usize = 12;
@@ -23,6 +23,7 @@ pub struct Allocator<'a> {
     pub isa: &'static Isa,
     pub timeline: &'a Timeline,
     pub webs: &'a Webs,
+    pub effort: Effort,
     pub pieces: Pieces,
     pub occupancy: Occupancy,
     /// The registers that each class may use in this function.
@@ -63,7 +64,7 @@ fn accumulate<K: PartialEq, A: smallvec::Array<Item = (K, f32)>>(totals: &mut Sm
 }
 
 impl<'a> Allocator<'a> {
-    pub fn new(function: &'a MachineFunction, timeline: &'a Timeline, webs: &'a Webs) -> Self {
+    pub fn new(function: &'a MachineFunction, timeline: &'a Timeline, webs: &'a Webs, effort: Effort) -> Self {
         let isa = function.isa;
         let reserved = function.target.reserved(function);
         let usable = |order: &[PhysReg]| {
@@ -76,7 +77,7 @@ impl<'a> Allocator<'a> {
         let untouched = occupancy
             .free([Span { from: 0, to: timeline.len() }], function.target.callee_saved(function) & allocatable);
         let (pieces, queue) = (Pieces::new(webs), BinaryHeap::with_capacity(webs.webs.len()));
-        Self { function, isa, timeline, webs, pieces, occupancy, class_units, untouched, queue, regions: None }
+        Self { function, isa, timeline, webs, pieces, occupancy, class_units, untouched, queue, regions: None, effort }
     }
 
     pub fn assign_all(&mut self) -> Result<(), Error> {

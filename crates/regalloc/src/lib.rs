@@ -50,19 +50,30 @@ pub enum Error {
     Checker(String),
 }
 
+/// How hard the allocator tries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    /// It only removes the moves that it easily can, and cuts a range that does not fit at every block.
+    Quick,
+    /// It also splits by regions, seeks compact encodings and trades registers afterwards.
+    Full,
+}
+
 /// Replaces the virtual registers of `function`, which is in SSA form, by physical ones.
 ///
 /// With `check`, the result is proved equivalent to the input by symbolic execution.
-pub fn allocate(function: &mut MachineFunction, check: bool) -> Result<(), Error> {
+pub fn allocate(function: &mut MachineFunction, effort: Effort, check: bool) -> Result<(), Error> {
     let values = destruct::insert_copies(function);
     let timeline = Timeline::new(function);
     let ranges = liveness::compute(function, &timeline, &values);
     let lifetimes = trail::Lifetimes::new(function, &timeline, &ranges, &values);
-    let webs = webs::Webs::new(function, &timeline, coalesce::join(function, &timeline, ranges));
+    let webs = webs::Webs::new(function, &timeline, coalesce::join(function, &timeline, ranges), effort);
 
-    let mut allocator = Allocator::new(function, &timeline, &webs);
+    let mut allocator = Allocator::new(function, &timeline, &webs, effort);
     allocator.assign_all()?;
-    allocator.recolour();
+    if effort == Effort::Full {
+        allocator.recolour();
+    }
     let pieces = allocator.pieces;
 
     let transfers = transfer::plan(&timeline, &webs, &pieces);

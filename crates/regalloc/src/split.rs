@@ -18,7 +18,7 @@ impl Allocator<'_> {
         let (first, last) = (rest.spans[0], rest.spans[rest.spans.len() - 1]);
         let is_local = self.timeline.block_at(first.from) == self.timeline.block_at(last.to - 1)
             && first.from != self.timeline.blocks[self.timeline.block_at(first.from)].start;
-        if !is_local && stage < Stage::Block {
+        if !is_local && stage < Stage::Block && self.effort == crate::Effort::Full {
             self.split_regions(piece, &mut rest);
         }
 

@@ -6,8 +6,9 @@
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 use tinsmith_ir::collections::Grouped;
-use tinsmith_mir::{Inst, MachineFunction, Operand, PhysReg, Reg, RegClass, Units};
+use tinsmith_mir::{CompactForm, Inst, MachineFunction, Operand, PhysReg, Reg, RegClass, Units};
 
+use crate::Effort;
 use crate::coalesce::Coalesced;
 use crate::timeline::{Point, Span, Timeline};
 
@@ -67,7 +68,7 @@ pub struct Webs {
 }
 
 impl Webs {
-    pub fn new(function: &MachineFunction, timeline: &Timeline, coalesced: Coalesced) -> Self {
+    pub fn new(function: &MachineFunction, timeline: &Timeline, coalesced: Coalesced, effort: Effort) -> Self {
         let Coalesced { web_of, leaders, spans } = coalesced;
         let webs = leaders.iter().map(|&leader| Web {
             class: function.classes[leader],
@@ -78,7 +79,8 @@ impl Webs {
 
         let mut found = Vec::with_capacity(timeline.len() as usize);
         for (at, inst) in timeline.insts(function).filter(|(_, inst)| !this.is_vanished_copy(inst)) {
-            this.find_sites(function, at, inst, &mut found);
+            let form = if effort == Effort::Full { function.target.compact_form(inst) } else { None };
+            this.find_sites(function, at, inst, form, &mut found);
         }
         // Grouping keeps the order within a web, which tells where each site lands.
         let mut sites = Grouped::from_pairs(leaders.len(), &found);
@@ -125,10 +127,16 @@ impl Webs {
     }
 
     /// Appends the sites of `inst` to `found`; their hints are indices into `found`.
-    fn find_sites(&self, function: &MachineFunction, at: Point, inst: &Inst, found: &mut Vec<(WebId, Site)>) {
+    fn find_sites(
+        &self,
+        function: &MachineFunction,
+        at: Point,
+        inst: &Inst,
+        form: Option<CompactForm>,
+        found: &mut Vec<(WebId, Site)>,
+    ) {
         let first = found.len();
         let allowed = function.allowed(inst);
-        let form = function.target.compact_form(inst);
         let is_copy = inst.as_copy().is_some();
         let compact = form.map_or(Units::ALL, |form| form.registers);
         let blank = Site { at, is_copy, allowed: Units::ALL, compact, ..Site::default() };

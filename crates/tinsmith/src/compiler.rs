@@ -59,8 +59,8 @@ impl Compiler {
         let run = context.start();
         retarget(module, &self.machine)?;
         if self.machine.options().verify_input {
+            // Metadata is checked as it is read. Most of it never is.
             verify::verify_globals(module)?;
-            module.check_metadata()?;
         }
         if !self.optimizer.is_empty() {
             run_optimizer(module, &self.optimizer, Some(&self.machine), self.machine.options().verify_input, &run)?;

@@ -67,6 +67,18 @@ impl<'a> ObjectBuilder<'a> {
             .map_err(|error| Diagnostic::new(error.to_string(), None))
     }
 
+    /// Adds the variable `id`, and returns its section, offset and alignment if a linker keeps that section whole.
+    pub fn try_variable(&mut self, id: GlobalId) -> Option<(SectionId, u64, u64)> {
+        self.add_variable(id, self.module[id].as_variable()?).ok()?;
+        let Definition::At(section, offset) = self.object.symbol(self.symbol(id)).definition else { return None };
+        let is_whole = self.object.section_spec(section).flags.0 & (elf::SHF_MERGE.0 | elf::SHF_TLS.0) == 0;
+        is_whole.then(|| (section, offset, self.alignment(id).bytes()))
+    }
+
+    fn alignment(&self, id: GlobalId) -> tinsmith_ir::Align {
+        self.module[id].align.unwrap_or_else(|| self.module.types.preferred_align(self.module[id].value_type))
+    }
+
     /// Adds everything but the functions.
     pub fn finish(mut self) -> Result<Object, Diagnostic> {
         for (id, global) in self.module.globals().filter(|(_, global)| global.is_emitted()) {
@@ -110,10 +122,7 @@ impl<'a> ObjectBuilder<'a> {
     fn add_variable(&mut self, id: GlobalId, variable: &Variable) -> Outcome {
         let (global, types, options) = (&self.module[id], &self.module.types, self.machine.options());
         let Some(initializer) = &variable.initializer else { return Ok(()) };
-        let align = match global.align {
-            Some(align) => align,
-            None => types.preferred_align(global.value_type),
-        };
+        let align = self.alignment(id);
         let writer = DataWriter { types, target: self.machine.target(), symbols: self.symbols() };
         let data = writer.lower(initializer, align.bytes())?;
         let symbol = self.symbol(id);

@@ -4,6 +4,7 @@
 //! and hands back a fragment; the IR and machine IR are freed there. Whatever gets a number is numbered in the serial
 //! merge, so the output is the same at any thread count.
 
+mod anchors;
 mod constants;
 mod globals;
 mod outlining;
@@ -19,6 +20,7 @@ use tinsmith_mir::text::MirFile;
 use tinsmith_mir::{Inst, MachineTarget};
 use tinsmith_pass::{Pipeline, Run, Unit};
 
+pub(crate) use self::anchors::Anchors;
 use self::globals::ObjectBuilder;
 use self::outlining::Waiting;
 pub use self::symbols::Symbols;
@@ -73,9 +75,11 @@ impl TargetMachine {
     ) -> Result<Vec<u8>, Diagnostic> {
         let jobs = self.jobs(module)?;
         let (assembly, definitions) = crate::inline_asm::assemble_module(self, module)?.unzip();
+        let anchors = anchors::find(self, module);
         let start = |(id, subtarget): Job, passes: &Pipeline<Machine>| {
             let mut unit = MachineUnit::new(self, module, id, subtarget)?;
             unit.assembly_definitions = definitions.as_ref();
+            unit.anchors = Some(&anchors);
             if input.read(&mut unit.function, module, id)? {
                 unit.verify()?;
             } else if self.options().verify_input {

@@ -6,6 +6,7 @@
 //!
 //! The layout lists each block after those that define the values it uses. Blocks keep their ids in machine IR.
 
+pub(crate) mod anchors;
 mod assembly;
 mod build;
 mod clean;

@@ -10,6 +10,8 @@ use smallvec::SmallVec;
 use tinsmith_ir::Block;
 use tinsmith_ir::graph::{Cfg, DominatorTree};
 
+use tinsmith_mir::SizeMode;
+
 use super::{Function, Op, Ty, Value};
 
 /// How far up the dominator tree a search goes, which keeps the pass linear.
@@ -65,7 +67,14 @@ impl Sinker {
             let is_next = self.cfg.predecessors(block) == [home];
             // Code on an edge would cost the jump that an empty block there does not.
             let is_edge = function.blocks[block].insts.len() == 1;
-            if (is_next || !is_load) && !is_edge && frequency(block) < 0.95 * frequency(best.unwrap_or(home)) {
+            let most = match is_edge {
+                true if function.machine.size_mode == SizeMode::Speed => 0.3,
+                true => 0.0,
+                // A step next to its test may set the flags for it.
+                false if is_next && is_step(function, value) => 1.0,
+                false => 0.95,
+            };
+            if (is_next || !is_load) && frequency(block) < most * frequency(best.unwrap_or(home)) {
                 best = Some(block);
             }
             block = self.dominators.immediate_dominator(block)?;
@@ -140,6 +149,11 @@ fn sink_within(function: &mut Function, block: Block, is_waiting: &mut Secondary
         // What is still waiting must not come between a comparison and its branch, nor lengthen a range past a call.
         if is_last || matches!(function.op(value), Op::Call(_)) {
             waiting.drain(..).for_each(|value| release(value, &mut order, is_waiting));
+        }
+        // What the branch tests comes last, so that computing it can set the flags.
+        if position + 2 == insts.len() && function.op(value).is_comparison() {
+            let others = waiting.iter().filter(|other| !function.args(value).contains(other));
+            others.for_each(|&other| release(other, &mut order, is_waiting));
         }
         if function.op(value) != Op::Phi {
             function.args(value).iter().for_each(|&arg| release(arg, &mut order, is_waiting));

@@ -34,7 +34,11 @@ pub fn share_constants(function: &mut MachineFunction) -> usize {
     let is_overwritten = find_overwritten(function);
     let mut holders = FxHashMap::<(Opcode, [Option<Operand>; 2]), Holder>::default();
     let mut replacements = SecondaryMap::<VReg, PackedOption<VReg>>::new();
+    // The constants that have come to serve several branches, each with the block above all of those.
+    let mut raised = SecondaryMap::<VReg, PackedOption<Block>>::new();
+    let may_raise = function.size_mode == SizeMode::Smallest && function.target.may_hoist_constants();
     let mut hoisted: Vec<(Block, Inst)> = Vec::new();
+    let target = function.target.clone();
     let (isa, mut changes, mut calls) = (function.isa, 0, 0);
     for (age, &block) in dominators.preorder().iter().enumerate() {
         let home = coldest_place(function, &dominators, &loops, block);
@@ -59,8 +63,12 @@ pub fn share_constants(function: &mut MachineFunction) -> usize {
             };
             let key = (inst.opcode, [1, 2].map(|index| inst.operands.get(index).copied()));
             let holder = holders.entry(key).or_insert(Holder { register, block: home, calls, born: age });
-            let is_near = (holder.calls == calls || (wants_speed && home != block))
+            let is_near = (holder.calls == calls || target.is_worth_keeping(inst) || (wants_speed && home != block))
                 && (age - holder.born <= MOST_BLOCKS || (home != block && home == holder.block));
+            if may_raise && is_near && isa.is(inst, Props::PSEUDO) && !dominators.dominates(holder.block, block) {
+                holder.block = dominators.common_dominator(holder.block, block);
+                raised[holder.register] = holder.block.into();
+            }
             if holder.register != register && is_near && dominators.dominates(holder.block, block) {
                 replacements[register] = holder.register.into();
             } else {
@@ -73,6 +81,12 @@ pub fn share_constants(function: &mut MachineFunction) -> usize {
             changes += 1;
             false
         });
+    }
+    let new_home = |inst: &Inst| raised[inst.defs().next()?.as_virtual()?].expand();
+    hoisted.iter_mut().for_each(|(home, inst)| *home = new_home(inst).unwrap_or(*home));
+    for &block in function.layout.iter().filter(|_| !raised.is_empty()) {
+        let leaving = function.blocks[block].insts.extract_if(.., |inst| new_home(inst).is_some());
+        hoisted.extend(leaving.filter_map(|inst| Some((new_home(&inst)?, inst))));
     }
     hoisted.sort_by_key(|(block, _)| *block);
     for group in hoisted.chunk_by(|a, b| a.0 == b.0) {

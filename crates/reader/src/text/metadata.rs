@@ -9,6 +9,9 @@ use super::lexer::Kind;
 use super::outline::classify;
 use super::parser::Parser;
 
+/// Room for this many spares most debug nodes a second allocation.
+const USUAL_FIELDS: usize = 6;
+
 impl Parser<'_> {
     /// `!12 = ...`
     pub fn metadata_definition(&mut self) -> Result<MetadataNode> {
@@ -97,6 +100,10 @@ impl Parser<'_> {
             node.kind = parser.take().text(parser.text)[1..].into();
             parser.expect(Kind::LeftParen)?;
             let named = parser.at(Kind::Label);
+            if named {
+                node.names.reserve(USUAL_FIELDS);
+                node.operands.reserve(USUAL_FIELDS);
+            }
             parser.list(Kind::RightParen, |parser| {
                 if named {
                     let label = if parser.at(Kind::Label) {

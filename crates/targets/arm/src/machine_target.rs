@@ -88,7 +88,14 @@ impl MachineTarget for Subtarget {
     }
 
     fn outlining(&self) -> Option<tinsmith_mir::outline::Outlining> {
-        (self.has(Features::THUMB2) && !self.has(Features::LONG_CALLS)).then_some(crate::late::OUTLINING)
+        let hooks = crate::late::OUTLINING;
+        // A Thumb-1 branch reaches only 2 KiB.
+        let hooks = if self.mode() == isa::Mode::Thumb1 {
+            tinsmith_mir::outline::Outlining { as_jump: |_| None, ..hooks }
+        } else {
+            hooks
+        };
+        (!self.has(Features::LONG_CALLS)).then_some(hooks)
     }
 
     fn compact_form(&self, inst: &Inst) -> Option<CompactForm> {

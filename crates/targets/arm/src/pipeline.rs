@@ -29,12 +29,14 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
 
     if optimize {
         pipeline.add(optional("machine-cp", Preserved::NONE, generic::propagate_copies));
+
         pipeline.add(optional("shrink-wrap", Preserved::NONE, generic::shrink_wrap));
     }
     pipeline.add(FnPass::required("prologepilog", frame::lower));
     if optimize {
         pipeline.add_if(has_fpu, optional("arm-pair-moves", Preserved::CFG, late::pair_moves));
         pipeline.add(optional("branch-folder", Preserved::NONE, generic::fold_branches));
+        pipeline.add(optional("sink-moves", Preserved::NONE, generic::sink_moves));
         pipeline.add_if(not_thumb1(), optional("arm-ldst-opt", Preserved::CFG, late::merge_accesses));
     }
     pipeline.add(required("arm-pseudo", Preserved::NONE, late::expand_pseudos));

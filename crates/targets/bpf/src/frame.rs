@@ -8,6 +8,7 @@ use tinsmith_mir::{Inst, Slot, SlotKind};
 
 use crate::Subtarget;
 use crate::isa::{self, ADD, FP};
+use crate::narrow_spills::narrow_spills;
 
 /// How many objects the error for a frame that is too large names.
 const LISTED_OBJECTS: usize = 4;
@@ -46,6 +47,9 @@ pub fn lower(unit: &mut MachineUnit<'_>) -> Result<(), Diagnostic> {
     }
     let limit = Subtarget::of(function).stack_limit.min(i16::MAX as u32);
     if depth > limit.into() {
+        if narrow_spills(&mut unit.function) {
+            return lower(unit);
+        }
         let largest = largest_objects(unit, &is_used);
         return Err(unit.error(Inst::NO_ORIGIN, format_args!("the stack frame needs {depth} bytes, and the limit is {limit} (-bpf-stack-size); the largest objects are {largest}")));
     }

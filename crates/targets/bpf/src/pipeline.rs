@@ -5,7 +5,7 @@ use tinsmith_codegen::{Machine, MachineUnit, Options, inline_asm, isel};
 use tinsmith_mir::{SizeMode, late, ssa};
 use tinsmith_pass::{FnPass, Pipeline, Preserved};
 
-use crate::{Subtarget, exits, frame, layout};
+use crate::{Subtarget, exits, frame, immediates, layout};
 
 pub fn build(options: &Options) -> Pipeline<Machine> {
     let optimize = options.opt_level > 0;
@@ -17,6 +17,11 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
         Ok(Preserved::CFG)
     }));
     pipeline.extend(isel::pipeline::<Subtarget>("bpf-isel", options));
+    if optimize && options.target_flag("disable-storeimm").is_none() {
+        pipeline.add(FnPass::optional("bpf-store-immediates", |unit: &mut MachineUnit<'_>, _| {
+            Ok(Preserved::CFG.if_changed(immediates::store_immediates(unit) > 0))
+        }));
+    }
     if optimize {
         pipeline.add(optional("hoist-edge-constants", Preserved::NONE, ssa::hoist_edge_constants));
         pipeline.add(optional("two-address-order", Preserved::CFG, ssa::order_two_address));
@@ -35,6 +40,7 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
     }));
     if optimize {
         pipeline.add(optional("branch-folder", Preserved::NONE, late::fold_branches));
+        pipeline.add(optional("sink-moves", Preserved::NONE, late::sink_moves));
         pipeline.add(optional("hoist-edges", Preserved::NONE, late::hoist_edges));
         pipeline.add(optional("late-machine-cp", Preserved::NONE, late::propagate_copies));
         pipeline.add(optional("block-placement", Preserved::CFG, late::place_blocks));

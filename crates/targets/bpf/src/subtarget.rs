@@ -103,6 +103,10 @@ impl MachineTarget for Subtarget {
         Inst::new(isa::GOTO, &[Operand::Block(to)])
     }
 
+    fn is_worth_keeping(&self, inst: &Inst) -> bool {
+        inst.opcode == isa::LD_IMM64
+    }
+
     /// A loader poisons the relocations that it cannot resolve, so none may move above the test that guards it.
     fn may_hoist_constants(&self) -> bool {
         false

@@ -1,0 +1,58 @@
+//! Which variables lie at a known distance after another, so that code can reach them from one address.
+//!
+//! The variables are laid out once in a scratch object. An anchor is at least as aligned as those that follow it, so the
+//! distances hold whatever comes before it in the real section.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+use tinsmith_ir::{GlobalId, Linkage, Module};
+use tinsmith_mc::{Object, SectionId};
+
+use super::globals::ObjectBuilder;
+use crate::TargetMachine;
+
+/// How far a variable may be from its anchor.
+const REACH: u64 = 2048;
+
+/// For each variable that has one, its anchor and its offset from that.
+pub(crate) type Anchors = SecondaryMap<GlobalId, Option<(GlobalId, u16)>>;
+
+pub(super) fn find(machine: &TargetMachine, module: &Module) -> Anchors {
+    let mut anchors = Anchors::new();
+    // A linker or a loader may take other kinds of section apart.
+    let is_plain =
+        |name: &str| matches!(name.split('.').nth(1), Some("data" | "bss" | "rodata")) && name.starts_with('.');
+    let is_fixed = |id: GlobalId| {
+        let global = &module[id];
+        matches!(global.linkage, Linkage::External | Linkage::Internal)
+            && global.is_dso_local()
+            && global.comdat.is_none()
+            && global.section.as_deref().is_none_or(is_plain)
+    };
+    let variables = || module.globals().filter(|(_, global)| global.is_emitted() && global.as_variable().is_some());
+    if machine.options().opt_level == 0
+        || machine.options().data_sections
+        || variables().filter(|it| is_fixed(it.0)).count() < 2
+    {
+        return anchors;
+    }
+    // Whatever is wrong with the module is reported when the real object is built.
+    let Ok(mut builder) = ObjectBuilder::new(machine, module, Object::new(machine.target().format())) else {
+        return anchors;
+    };
+    let mut latest = FxHashMap::<SectionId, (GlobalId, u64, u64)>::default();
+    for (id, _) in variables().filter(|(_, global)| !global.name.starts_with("llvm.")) {
+        let Some((section, offset, align)) = builder.try_variable(id) else { continue };
+        match latest.get(&section) {
+            Some(&(anchor, start, most)) if align <= most && offset - start < REACH => {
+                anchors[id] = is_fixed(id).then_some((anchor, (offset - start) as u16));
+            }
+            _ if is_fixed(id) => {
+                latest.insert(section, (id, offset, align));
+                anchors[id] = Some((id, 0));
+            }
+            _ => _ = latest.remove(&section),
+        }
+    }
+    anchors
+}
