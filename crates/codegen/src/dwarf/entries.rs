@@ -14,6 +14,7 @@ use tinsmith_ir::{Diagnostic, Metadata, MetadataId, Module, sign_extend};
 use super::Result;
 use super::expression::{self, Code};
 use super::names::Names;
+use super::reach::Reach;
 
 /// The deepest nesting of scopes; only a cycle is deeper.
 const MOST_NESTED: usize = 1000;
@@ -37,6 +38,10 @@ pub struct Entries<'a> {
     pub unit: Unit,
     strings: &'a mut StringTable,
     names: &'a Names,
+    /// Present if types are pruned.
+    pub reach: Option<Reach>,
+    /// The structs that may turn out to be out of reach.
+    postponed: Vec<(Node<'a>, UnitEntryId)>,
     made: FxHashMap<MetadataId, UnitEntryId>,
     files: FxHashMap<MetadataId, FileId>,
     unfilled: std::collections::VecDeque<(Node<'a>, UnitEntryId)>,
@@ -61,8 +66,9 @@ impl<'a> Entries<'a> {
             path(field("filename"), "-"),
             None,
         );
-        let (made, files, unfilled) = Default::default();
-        let mut this = Self { module, unit: Unit::new(encoding, lines), strings, names, made, files, unfilled };
+        let (reach, postponed, made, files, unfilled) = Default::default();
+        let mut this =
+            Self { module, unit: Unit::new(encoding, lines), strings, names, reach, postponed, made, files, unfilled };
         let root = this.unit.root();
         let texts = [
             (dw::DW_AT_producer, node.bytes("producer")),
@@ -91,6 +97,22 @@ impl<'a> Entries<'a> {
     /// Makes the attribute `name` of `entry` refer to the entry of `target`, if there is a target.
     fn refer(&mut self, entry: UnitEntryId, name: DwAt, target: Option<Node<'a>>) -> Result<()> {
         if let Some(target) = target {
+            let is_root = matches!(
+                self.unit.get(entry).tag(),
+                dw::DW_TAG_variable | dw::DW_TAG_formal_parameter | dw::DW_TAG_subprogram
+            );
+            let is_in_type = || {
+                self.unit
+                    .get(entry)
+                    .parent()
+                    .is_some_and(|parent| self.unit.get(parent).tag() == dw::DW_TAG_subroutine_type)
+            };
+            if is_root
+                && !is_in_type()
+                && let Some(reach) = &mut self.reach
+            {
+                reach.add(target)?;
+            }
             let target = self.entry(target)?;
             self.set(entry, name, AttributeValue::UnitRef(target));
         }
@@ -145,10 +167,15 @@ impl<'a> Entries<'a> {
 
     /// The tag of `node`; none if it only stands for the scope around it.
     pub fn tag(&self, node: Node<'_>) -> Option<DwTag> {
-        let has_fields = node.raw.field("tag").is_some();
         Some(match node.kind() {
-            "DIDerivedType" if node.has_flag("DIFlagStaticMember") => dw::DW_TAG_member,
-            _ if has_fields => self.names.of(node, "tag").map_or(dw::DW_TAG_unspecified_type, DwTag),
+            _ if let Some(tag) = self.names.of(node, "tag").map(DwTag) => {
+                if tag == dw::DW_TAG_variable {
+                    dw::DW_TAG_member
+                } else {
+                    tag
+                }
+            }
+            "DIDerivedType" | "DICompositeType" => dw::DW_TAG_unspecified_type,
             "DIBasicType" => dw::DW_TAG_base_type,
             "DISubroutineType" => dw::DW_TAG_subroutine_type,
             "DISubprogram" => dw::DW_TAG_subprogram,
@@ -169,10 +196,17 @@ impl<'a> Entries<'a> {
     /// Fills every entry that has been made, and all that they lead to.
     pub fn fill_all(&mut self) -> Result<()> {
         while let Some((node, entry)) = self.unfilled.pop_front() {
-            match node.child("declaration")? {
+            let is_function = node.kind() == "DISubprogram";
+            match if is_function || node.kind() == "DIGlobalVariable" { node.child("declaration")? } else { None } {
                 declaration @ Some(_) => self.refer(entry, dw::DW_AT_specification, declaration)?,
                 None if node.kind() == "DILexicalBlock" => {}
+                None if self.reach.as_ref().is_some_and(|reach| reach.excludes(node)) => {
+                    self.postponed.push((node, entry))
+                }
                 None => self.fill(node, entry)?,
+            }
+            if !is_function {
+                continue;
             }
             // Those in inner blocks come with their blocks, which may have no code.
             let retained = node.list("retainedNodes")?.into_iter().filter(|kept| kept.id_of("scope") == Some(node.id));
@@ -181,6 +215,18 @@ impl<'a> Entries<'a> {
             retained.into_iter().for_each(|kept| _ = self.entry_under(entry, kept));
         }
         Ok(())
+    }
+
+    /// Fills what is left, and returns the unit.
+    pub fn finish(mut self) -> Result<Unit> {
+        self.fill_all()?;
+        self.unfilled.extend(std::mem::take(&mut self.postponed));
+        self.fill_all()?;
+        for (node, entry) in std::mem::take(&mut self.postponed) {
+            self.set_text(entry, dw::DW_AT_name, node.bytes("name").unwrap_or_default());
+            self.set(entry, dw::DW_AT_declaration, AttributeValue::FlagPresent);
+        }
+        Ok(self.unit)
     }
 
     fn fill(&mut self, node: Node<'a>, entry: UnitEntryId) -> Result<()> {
@@ -352,7 +398,7 @@ impl<'a> Entries<'a> {
 /// The node whose entry holds that of `node`.
 fn scope_of(node: Node<'_>) -> Result<Option<Node<'_>>> {
     // The definition of a method lies outside its class, and refers to the declaration inside.
-    if node.id_of("declaration").is_some() { Ok(None) } else { node.child("scope") }
+    if node.kind() == "DISubprogram" && node.id_of("declaration").is_some() { Ok(None) } else { node.child("scope") }
 }
 
 fn constant(value: &Metadata, is_unsigned: bool) -> Option<AttributeValue> {

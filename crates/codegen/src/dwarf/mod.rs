@@ -9,6 +9,7 @@ mod entries;
 mod expression;
 mod frames;
 mod names;
+mod reach;
 mod scopes;
 mod sections;
 mod steps;
@@ -36,6 +37,8 @@ pub struct DwarfTarget {
     pub call_frames: Option<CallFrames>,
     /// Whether an offset into another debug section gets a relocation, which a linker needs.
     pub relocates_offsets: bool,
+    /// Whether structs more than one pointer away from every variable are only declared, and unused enums left out.
+    pub prunes_types: bool,
 }
 
 /// What is known about one function's code.

@@ -49,14 +49,15 @@ pub fn describe(
             continue;
         }
         let mut entries = Entries::new(module, node, encoding, &mut dwarf.strings, &names)?;
+        entries.reach = dwarf_target.prunes_types.then(Default::default);
         for variable in node.list("globals")? {
             entries.add_global(variable, homes.get(&variable.id).map(|&global| address(global, 0)))?;
         }
-        for list in ["enums", "retainedTypes", "imports"] {
+        for list in ["enums", "retainedTypes", "imports"].into_iter().filter(|_| !dwarf_target.prunes_types) {
             node.list(list)?.into_iter().try_for_each(|kept| entries.entry(kept).map(drop))?;
         }
         add_functions(&mut entries, by_unit.remove(&Some(id)).unwrap_or_default())?;
-        let unit = entries.unit;
+        let unit = entries.finish()?;
         dwarf.units.add(unit);
     }
     let symbol = |number: usize| {
@@ -117,7 +118,7 @@ fn add_functions(entries: &mut Entries<'_>, functions: Vec<FunctionDebug>) -> Re
         add_lines(entries, &function)?;
         add_function(entries, inlined.contains(&function.subprogram), function)?;
     }
-    entries.fill_all()
+    Ok(())
 }
 
 fn add_lines(entries: &mut Entries<'_>, function: &FunctionDebug) -> Result<()> {

@@ -104,6 +104,8 @@ impl Target for Bpf {
             register: |register| register.0.into(),
             call_frames: None,
             relocates_offsets: !self.0.dwarfris,
+            // The tools that want `dwarfris` make BTF out of DWARF.
+            prunes_types: !self.0.dwarfris,
         })
     }
 

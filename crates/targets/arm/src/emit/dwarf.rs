@@ -9,6 +9,7 @@ pub const DWARF: DwarfTarget = DwarfTarget {
     register: number,
     call_frames: Some(CallFrames { stack_pointer: reg::SP, return_address: reg::LR, step }),
     relocates_offsets: true,
+    prunes_types: false,
 };
 
 fn number(register: PhysReg) -> u16 {
