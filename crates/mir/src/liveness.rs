@@ -43,10 +43,15 @@ impl PhysLiveness {
         }
         let mut changed = true;
         while std::mem::take(&mut changed) {
+            let mut following = Units::NONE;
             for &block in function.layout.iter().rev() {
-                let passed = liveness.live_out(function, block) & transparent[block];
+                let falls_through =
+                    function.is_laid_out && function[block].insts.last().is_none_or(|last| isa.falls_through(last));
+                let fallen_into = if falls_through { following } else { Units::NONE };
+                let passed = (liveness.live_out(function, block) | fallen_into) & transparent[block];
                 changed |= !liveness.live_in[block].contains(passed);
                 liveness.live_in[block] |= passed;
+                following = liveness.live_in[block];
             }
         }
         liveness
@@ -63,7 +68,7 @@ impl PhysLiveness {
         self.live_in[block] = units;
     }
 
-    /// What is live into any successor of `block`.
+    /// What is live into any block that `block` branches to.
     #[inline]
     pub fn live_out(&self, function: &MachineFunction, block: Block) -> Units {
         function.successors(block).fold(Units::NONE, |live, successor| live | self.live_in[successor])

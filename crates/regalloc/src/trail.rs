@@ -21,13 +21,17 @@ pub struct Lifetimes {
 
 impl Lifetimes {
     pub fn new(
-        function: &MachineFunction,
+        function: &mut MachineFunction,
         timeline: &Timeline,
         ranges: &Grouped<Segment>,
         values: &PrimaryMap<VReg, VReg>,
     ) -> Option<Self> {
         let mut spans = Grouped::new();
-        for part in &function.trail.as_ref()?.parts {
+        for part in &mut function.trail.as_mut()?.parts {
+            // The users of a copy may have come to read the original.
+            if let Holder::Register(register) = &mut part.holder {
+                *register = values[*register];
+            }
             let register = if let Holder::Register(register) = part.holder { Some(register) } else { None };
             let own = |register: VReg| ranges[register.index()].iter().filter(move |it| it.value == values[register]);
             spans.push_group(register.into_iter().flat_map(own).map(|segment| segment.span));

@@ -32,10 +32,13 @@ pub fn list(unit: &MachineUnit<'_>, offsets: &[u32], size: u32) -> Vec<Step> {
 
     let mut steps = Vec::with_capacity(offsets.len() + offsets.len() / 8);
     let (mut offsets, mut live_before, mut changed) = (offsets.iter().copied().peekable(), Vec::new(), Units::ALL);
-    for &block in &function.layout {
+    for (index, &block) in function.layout.iter().enumerate() {
         let insts = &function[block].insts;
         if let Some(liveness) = &liveness {
-            let mut live = liveness.live_out(function, block);
+            let next =
+                function.layout.get(index + 1).filter(|_| insts.last().is_none_or(|last| isa.falls_through(last)));
+            let mut live =
+                next.into_iter().fold(liveness.live_out(function, block), |live, &next| live | liveness.live_in(next));
             for inst in insts.iter().rev() {
                 let entered = inst.operands.iter().filter_map(|operand| operand.block());
                 live = isa.live_before(inst, entered.fold(live, |live, target| live | liveness.live_in(target)));
