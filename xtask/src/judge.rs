@@ -48,7 +48,7 @@ fn code_bytes(object: &PathBuf) -> Result<u64> {
 impl Trial<'_> {
     fn run(&self, case: &Case, objects: Vec<PathBuf>, seconds: u32) -> Result<Build> {
         let code_bytes = objects.iter().map(code_bytes).sum::<Result<u64>>()?;
-        let drivers = case.drivers.iter().map(|driver| gcc_object(driver, self.config));
+        let drivers = case.drivers.iter().map(|driver| gcc_object(driver, self.config, "-O2"));
         let all: Vec<PathBuf> = objects.into_iter().map(Ok).chain(drivers).collect::<Result<_>>()?;
         let outcome = self.config.execute(&all, self.settings.lld, seconds, !case.drivers.is_empty())?;
         Ok(Build { printed: outcome.printed, code_bytes, instructions: outcome.instructions })

@@ -5,6 +5,7 @@
 mod benchmark;
 mod board;
 mod judge;
+mod losses;
 mod shell;
 mod sources;
 mod toolchain;
@@ -36,6 +37,17 @@ enum Task {
         /// Use the seeds from 1 to this
         #[arg(long, default_value_t = 200)]
         seeds: u32,
+        #[command(flatten)]
+        settings: Settings,
+    },
+    /// List the functions of the real libraries that are largest beside LLVM's
+    Losses {
+        /// How many to list
+        #[arg(long, default_value_t = 30)]
+        count: usize,
+        /// Show this function side by side
+        #[arg(long)]
+        show: Option<String>,
         #[command(flatten)]
         settings: Settings,
     },
@@ -126,6 +138,7 @@ fn main() -> Result<()> {
         Task::Torture(settings) => judge::run(sources::torture()?, &settings),
         Task::Programs(settings) => judge::run(sources::programs(|name| settings.wants(name))?, &settings),
         Task::Csmith { seeds, settings } => judge::run(sources::csmith(seeds)?, &settings),
+        Task::Losses { count, show, settings } => losses::run(count, show.as_deref(), &settings),
         Task::CompileTime { runs, settings } => benchmark::run(runs, &settings),
     }
 }

@@ -30,9 +30,9 @@ pub fn emit_ir(unit: &Unit, config: Config, level: &str, settings: &Settings) ->
     compile_c(clang, unit, "ll")
 }
 
-pub fn gcc_object(unit: &Unit, config: Config) -> Result<PathBuf> {
+pub fn gcc_object(unit: &Unit, config: Config, level: &str) -> Result<PathBuf> {
     let mut gcc = config.gcc();
-    gcc.args(["-O2", "-w", "-c"]);
+    gcc.args([level, "-w", "-c"]);
     compile_c(gcc, unit, "o")
 }
 

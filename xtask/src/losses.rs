@@ -1,0 +1,56 @@
+//! Lists the functions whose code is largest beside LLVM's, and shows one of them side by side.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::Result;
+use object::{Object, ObjectSymbol, SymbolKind};
+
+use crate::Settings;
+use crate::shell::{cached, output, scratch};
+use crate::sources::programs;
+use crate::toolchain::{Toolchain, emit_ir, gcc_object};
+
+fn function_sizes(object: &Path) -> Result<HashMap<String, i64>> {
+    let bytes = std::fs::read(object)?;
+    let file = object::File::parse(&*bytes)?;
+    let functions = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);
+    functions.map(|symbol| Ok((symbol.name()?.to_owned(), symbol.size() as i64))).collect()
+}
+
+fn disassemble(object: &Path, function: &str) -> Result<Vec<String>> {
+    let mut objdump = Command::new("llvm-objdump-22");
+    let text = output(objdump.args(["--no-show-raw-insn", &format!("--disassemble-symbols={function}")]).arg(object))?;
+    let instructions = text.lines().filter(|line| line.starts_with(' '));
+    Ok(instructions
+        .map(|line| line.split(['@', '<']).next().unwrap_or(line).split_whitespace().collect::<Vec<_>>().join(" "))
+        .collect())
+}
+
+pub fn run(count: usize, shown: Option<&str>, settings: &Settings) -> Result<()> {
+    let (tinsmith, work, config) = (settings.tinsmith()?, scratch()?, settings.config[0]);
+    let (ours, mut rows) = (work.path().join("ours.o"), Vec::new());
+    for unit in programs(|name| settings.wants(name))?.into_iter().flat_map(|case| case.units) {
+        let ir = emit_ir(&unit, config, &settings.ir_opt[0], settings)?;
+        let theirs = cached("llvm.o", (&ir, settings.optimize), |out| Toolchain::Llvm.compile(&ir, out, settings))?;
+        Toolchain::Tinsmith(&tinsmith).compile(&ir, &ours, settings)?;
+        let (llvm, gcc) = (function_sizes(&theirs)?, function_sizes(&gcc_object(&unit, config, "-Os")?)?);
+        for (name, size) in function_sizes(&ours)? {
+            if shown == Some(&name) {
+                let columns = [disassemble(&ours, &name)?, disassemble(&theirs, &name)?];
+                for line in 0..columns[0].len().max(columns[1].len()) {
+                    let [left, right] = columns.each_ref().map(|column| column.get(line).map_or("", String::as_str));
+                    println!("{left:48} {right}");
+                }
+            }
+            rows.extend(llvm.get(&name).map(|&llvm| (llvm - size, size, llvm, gcc.get(&name).copied(), name)));
+        }
+    }
+    rows.sort();
+    println!("{:>8} {:>8} {:>8}  function", "tinsmith", "llc", "gcc -Os");
+    for (_, size, llvm, gcc, name) in rows.into_iter().take(count) {
+        println!("{size:>8} {llvm:>8} {:>8}  {name}", gcc.map_or("-".to_owned(), |gcc| gcc.to_string()));
+    }
+    Ok(())
+}
