@@ -66,7 +66,7 @@ pub fn allocate(function: &mut MachineFunction, effort: Effort, check: bool) -> 
     let values = destruct::insert_copies(function);
     let timeline = Timeline::new(function);
     let ranges = liveness::compute(function, &timeline, &values);
-    let lifetimes = trail::Lifetimes::new(function, &timeline, &ranges, &values);
+    let lifetimes = trail::Lifetimes::new(function, &timeline, &ranges);
     let webs = webs::Webs::new(function, &timeline, coalesce::join(function, &timeline, ranges), effort);
 
     let mut allocator = Allocator::new(function, &timeline, &webs, effort);

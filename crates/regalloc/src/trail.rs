@@ -1,6 +1,6 @@
 //! Says where the values of the function's [`Trail`] ended up.
 
-use cranelift_entity::{EntityRef, PrimaryMap};
+use cranelift_entity::EntityRef;
 use tinsmith_ir::collections::Grouped;
 use tinsmith_mir::trail::{Holder, Place, Stay, Trail};
 use tinsmith_mir::{MachineFunction, PhysReg, VReg};
@@ -20,27 +20,24 @@ pub struct Lifetimes {
 }
 
 impl Lifetimes {
-    pub fn new(
-        function: &mut MachineFunction,
-        timeline: &Timeline,
-        ranges: &Grouped<Segment>,
-        values: &PrimaryMap<VReg, VReg>,
-    ) -> Option<Self> {
+    pub fn new(function: &MachineFunction, timeline: &Timeline, ranges: &Grouped<Segment>) -> Option<Self> {
         let mut spans = Grouped::new();
-        for part in &mut function.trail.as_mut()?.parts {
-            // The users of a copy may have come to read the original.
-            if let Holder::Register(register) = &mut part.holder {
-                *register = values[*register];
-            }
-            let register = if let Holder::Register(register) = part.holder { Some(register) } else { None };
-            let own = |register: VReg| ranges[register.index()].iter().filter(move |it| it.value == values[register]);
-            spans.push_group(register.into_iter().flat_map(own).map(|segment| segment.span));
+        for part in &function.trail.as_ref()?.parts {
+            let segments = if let Holder::Register(register) = part.holder { &ranges[register.index()] } else { &[] };
+            // Until a two-address instruction writes its result, the register holds a copy of an input.
+            let is_input = |index: usize| {
+                let end = segments[index].span.to;
+                end % 2 == 1 && segments.get(index + 1).is_some_and(|next| next.span.from == end)
+            };
+            spans.push_group((0..segments.len()).filter(|&index| !is_input(index)).map(|index| segments[index].span));
         }
-        let arrivals = timeline.insts(function).map_while(|(at, inst)| {
-            let (to, from) = inst.as_copy()?;
-            Some((to.as_virtual()?, from.as_physical()?, at + 1))
-        });
-        Some(Self { spans, arrivals: arrivals.collect() })
+        let mut arrivals: Vec<(VReg, PhysReg, u32)> = Vec::new();
+        for (at, (to, from)) in timeline.insts(function).map_while(|(at, inst)| Some((at, inst.as_copy()?))) {
+            let earlier = || arrivals.iter().find(|it| Some(it.0) == from.as_virtual()).map(|it| (it.1, it.2));
+            let arrival = from.as_physical().map(|register| (register, at + 1)).or_else(earlier);
+            arrivals.extend(to.as_virtual().zip(arrival).map(|(to, (register, until))| (to, register, until)));
+        }
+        Some(Self { spans, arrivals })
     }
 
     pub fn record(&self, trail: &mut Trail, webs: &Webs, pieces: &Pieces, slots: &SpillSlots) {
