@@ -3,6 +3,7 @@
 //! A [`TargetMachine`] is a [`Target`] with its [`Options`]. It builds the machine [`Pipeline`](tinsmith_pass::Pipeline)
 //! and runs it over a module, one [`MachineUnit`] for each function.
 
+pub mod atomics;
 mod driver;
 pub mod dwarf;
 pub mod exceptions;

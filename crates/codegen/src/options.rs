@@ -65,6 +65,8 @@ pub struct Options {
     pub data_sections: bool,
     /// Whether `unreachable` becomes a trap.
     pub trap_unreachable: bool,
+    /// Whether no thread or interrupt shares memory with the code, so that ARM needs no atomic instructions.
+    pub is_single_threaded: bool,
     /// Whether each function's IR is verified before it is compiled.
     pub verify_input: bool,
     /// Whether the register allocation is proved right, and machine IR verified before emission.
@@ -85,6 +87,7 @@ impl Default for Options {
             function_sections: false,
             data_sections: false,
             trap_unreachable: false,
+            is_single_threaded: false,
             verify_input: true,
             verify_machine_code: false,
             target_flags: Vec::new(),

@@ -5,7 +5,7 @@
 //! is cut or spilled here, so every step leaves a valid assignment.
 
 use smallvec::SmallVec;
-use tinsmith_mir::{PhysReg, Units};
+use tinsmith_mir::{PhysReg, SizeMode, Units};
 
 use crate::assign::Allocator;
 use crate::pieces::PieceId;
@@ -17,7 +17,9 @@ const LEAST_GAIN: f32 = 0.005;
 
 impl Allocator<'_> {
     pub fn recolour(&mut self) {
-        for _ in 0..ROUNDS {
+        // Nearly all that a second round finds is shorter encodings.
+        let rounds = if self.function.size_mode == SizeMode::Speed { 1 } else { ROUNDS };
+        for _ in 0..rounds {
             let mut improved = false;
             for piece in 0..self.pieces.all.len() as PieceId {
                 improved |= self.improve(piece);

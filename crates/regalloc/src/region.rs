@@ -18,11 +18,11 @@ use crate::split::Remainder;
 use crate::timeline::{Span, Timeline, clip, push_span};
 
 /// How many regions, each with its own register, are cut out of one piece.
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 2;
 /// The most blocks that one round solves for, over all the registers that it tries.
 const ROUND_BUDGET: usize = 500;
 /// How many blocks may be visited for each point of the function. This keeps the total linear.
-const BLOCKS_PER_POINT: usize = 24;
+const BLOCKS_PER_POINT: usize = 3;
 const NO_NODE: u32 = u32::MAX;
 
 /// The junctions of a function.
@@ -217,7 +217,7 @@ impl Allocator<'_> {
         let mut ranked: SmallVec<[_; 32]> =
             registers.map(|(register, units)| (problem.promise(units), register, units)).collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-        ranked.truncate((ROUND_BUDGET / problem.stops.len()).clamp(1, 6));
+        ranked.truncate((ROUND_BUDGET / problem.stops.len()).clamp(1, 4));
         let mut best: Option<(PhysReg, Solution)> = None;
         for (_, register, units) in ranked {
             let mut solution = problem.solve(units, 0.0);

@@ -18,7 +18,11 @@ impl Allocator<'_> {
         let (first, last) = (rest.spans[0], rest.spans[rest.spans.len() - 1]);
         let is_local = self.timeline.block_at(first.from) == self.timeline.block_at(last.to - 1)
             && first.from != self.timeline.blocks[self.timeline.block_at(first.from)].start;
-        if !is_local && stage < Stage::Block && self.effort == crate::Effort::Full {
+        if !is_local
+            && stage < Stage::Block
+            && self.effort == crate::Effort::Full
+            && self.may_gain_by_regions(web, &rest)
+        {
             self.split_regions(piece, &mut rest);
         }
 
@@ -47,6 +51,15 @@ impl Allocator<'_> {
             self.enqueue_run(web, next, span, &sites[..count]);
             sites = &sites[count..];
         }
+    }
+
+    /// Whether a region could save much over a reload in each block. Finding one visits every block that `rest` spans.
+    fn may_gain_by_regions(&self, web: WebId, rest: &Remainder) -> bool {
+        let costs = || rest.sites.iter().map(|&site| self.timeline.cost_at(self.webs.site(site).at));
+
+        let is_recomputable = self.webs.webs[web as usize].recompute.is_some();
+        let has_hot_use = costs().next().is_some_and(|first| costs().any(|cost| cost > 2.0 * first));
+        has_hot_use || rest.sites.len() > if is_recomputable { 4 } else { 2 }
     }
 
     fn enqueue_run(&mut self, web: WebId, stage: Stage, span: Span, sites: &[SiteId]) {

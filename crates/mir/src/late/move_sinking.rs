@@ -2,15 +2,18 @@
 //!
 //! Code that passes an error up does this after each call: it keeps the result, tests it, and leaves.
 
-use crate::{Block, Inst, MachineFunction, Operand, PhysLiveness, PhysReg, Props};
+use crate::{Block, Inst, MachineFunction, Operand, PhysLiveness, PhysReg, Props, SizeMode};
 
 /// The fewest moves that are worth a block, which may cost a jump.
 const LEAST_MOVES: usize = 3;
 /// How far from the end of a block a move is looked for.
 const WINDOW: usize = 6;
 
-/// Runs the pass.
+/// Runs the pass, on a function that should be small.
 pub fn sink_moves(function: &mut MachineFunction) -> usize {
+    if function.size_mode == SizeMode::Speed {
+        return 0;
+    }
     let ends_in_move =
         |&&block: &&Block| last_move(function, block).is_some() && function.successors(block).count() <= 2;
     let blocks: Vec<Block> = function.layout.iter().filter(ends_in_move).copied().collect();

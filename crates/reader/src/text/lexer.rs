@@ -108,7 +108,7 @@ pub fn string_end(text: &[u8], offset: usize) -> Option<usize> {
 /// The offset after the comment that starts at `offset`.
 pub fn comment_end(text: &[u8], offset: usize) -> Option<usize> {
     match &text[offset..] {
-        [b';', rest @ ..] => Some(memchr(b'\n', rest).map_or(text.len(), |length| offset + 1 + length)),
+        [b';', rest @ ..] => Some(memchr::memchr2(b'\n', b'\r', rest).map_or(text.len(), |length| offset + 1 + length)),
         [b'/', b'*', rest @ ..] => memmem::find(rest, b"*/").map(|length| offset + length + 4),
         _ => None,
     }

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use memchr::{memchr, memchr2, memchr3, memmem, memrchr, memrchr2};
+use memchr::{memchr, memchr2, memchr3, memmem, memrchr};
 
 use super::lexer::{self, Kind, Token};
 use super::{Input, Result};
@@ -125,8 +125,8 @@ pub fn closing_brace(text: &[u8], mut offset: usize) -> Option<usize> {
         let mut found = offset + memchr3(b'{', b'}', b'"', &text[offset..])?;
         found = memchr(b'/', &text[offset..found]).map_or(found, |slash| offset + slash);
         // Line comments are too frequent to stop at, so look back to see whether this is in one.
-        if memrchr2(b';', b'\n', &text[offset..found]).is_some_and(|mark| text[offset + mark] == b';') {
-            offset = found + memchr(b'\n', &text[found..])?;
+        if memchr::memrchr3(b';', b'\n', b'\r', &text[offset..found]).is_some_and(|mark| text[offset + mark] == b';') {
+            offset = found + memchr2(b'\n', b'\r', &text[found..])?;
             continue;
         }
         offset = found + 1;

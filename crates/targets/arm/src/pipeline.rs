@@ -1,7 +1,7 @@
 //! The machine pipeline. One list serves every subtarget: a pass that suits only some has a predicate.
 
 use tinsmith_codegen::passes::{self, fallible, optional, required};
-use tinsmith_codegen::{Machine, Options, inline_asm, isel};
+use tinsmith_codegen::{Machine, Options, atomics, inline_asm, isel};
 use tinsmith_ir::Attr;
 use tinsmith_mir::late as generic;
 use tinsmith_pass::{FnPass, Pipeline, Predicate, Preserved};
@@ -20,6 +20,7 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
     let reduce_size = || required("thumb2-reduce-size", Preserved::CFG, late::reduce_size);
 
     let mut pipeline = Pipeline::new();
+    pipeline.add(if options.is_single_threaded { atomics::lower() } else { atomics::expand() });
     pipeline.add_point("pre-isel");
     pipeline.extend(isel::pipeline::<Subtarget>("arm-isel", options));
     pipeline.add(FnPass::required("arm-frame-duties", frame::prepare));
@@ -41,6 +42,7 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
     }
     pipeline.add(required("arm-pseudo", Preserved::NONE, late::expand_pseudos));
     if optimize {
+        pipeline.add(optional("arm-optimize-barriers", Preserved::CFG, late::remove_repeated_barriers));
         pipeline.add(optional("arm-reuse-flags", Preserved::CFG, late::reuse_flags));
         pipeline.add_if(not_thumb1(), optional("arm-indexed-access", Preserved::CFG, late::index_accesses));
         // If-conversion decides by size here, so it should see the real one.

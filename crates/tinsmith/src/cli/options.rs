@@ -50,6 +50,7 @@ pub const GROUPS: &[Group] = &[
             ("size-report[=table|json]", "Print the code, frame and worst-case stack of each function"),
             ("function-sections", "Give each function its own section"),
             ("data-sections", "Give each variable its own section"),
+            ("thread-model=posix|single", "With 'single', atomic operations on ARM are plain ones"),
             ("trap-unreachable", "Make 'unreachable' trap"),
         ],
     },

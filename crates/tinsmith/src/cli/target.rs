@@ -80,6 +80,7 @@ pub fn machine(
         frame_pointer: arguments.text("frame-pointer").and_then(FramePointer::from_name).unwrap_or_default(),
         function_sections: arguments.has("function-sections"),
         data_sections: arguments.has("data-sections"),
+        is_single_threaded: arguments.text("thread-model") == Some("single"),
         trap_unreachable: arguments.has("trap-unreachable"),
         verify_input: !arguments.has("disable-verify"),
         verify_machine_code: arguments.has("verify-machineinstrs"),

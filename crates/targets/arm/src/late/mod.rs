@@ -1,5 +1,6 @@
 //! ARM's own passes between frame lowering and final layout. Each returns how many changes it made.
 
+mod barriers;
 mod flags;
 mod indexed;
 mod it_blocks;
@@ -9,6 +10,7 @@ mod outlining;
 mod pseudos;
 mod reduce_size;
 
+pub use barriers::remove_repeated_barriers;
 pub use flags::reuse_flags;
 pub use indexed::index_accesses;
 pub use it_blocks::{form_it_blocks, it_block_length};
