@@ -25,6 +25,9 @@ pub fn lower() -> FnPass<Machine> {
 fn rewriting(name: &'static str, wants: fn(Op) -> bool, rewrite: fn(&Module, &mut Body, Value)) -> FnPass<Machine> {
     FnPass::required(name, move |unit: &mut MachineUnit<'_>, _| {
         let wanted: Vec<Value> = unit.body.all_insts().filter(|&inst| wants(unit.body.op(inst))).collect();
+        if !wanted.is_empty() {
+            unit.body.to_mut().track_uses();
+        }
         // From the last, so that splitting a block moves each instruction once.
         wanted.iter().rev().for_each(|&inst| rewrite(unit.module, unit.body.to_mut(), inst));
         Ok(Preserved::NONE.if_changed(!wanted.is_empty()))
