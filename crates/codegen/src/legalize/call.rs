@@ -381,7 +381,7 @@ impl Legalizer<'_> {
 
         let outputs = result_locations.iter().flatten().flat_map(|&location| self.registers_of(location)).collect();
         let (inputs, clobbers) = (outbound.registers, arguments.clobbers);
-        let mut handover = Handover { inputs, outputs, clobbers, unique: request.unique, landing: None };
+        let mut handover = Handover { inputs, outputs, clobbers, unique: request.unique, ..Handover::default() };
         request.pad.map_or(Ok(()), |pad| self.add_landing(&mut handover, pad))?;
         let output_types: SmallVec<[Ty; 4]> = handover.outputs.iter().map(|&(_, ty)| ty).collect();
         let handover = self.lir.handovers.push(handover);

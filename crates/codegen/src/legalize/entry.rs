@@ -154,11 +154,13 @@ impl Legalizer<'_> {
 
     pub fn return_value(&mut self, value: Option<ir::Value>) -> Result<()> {
         self.check_guard()?;
-        let mut outbound = Outbound::default();
+        let (mut outbound, mut significant_bits) = (Outbound::default(), None);
         if let Some(value) = value {
             let (ty, parts, attributes) =
                 (self.body.ty(value), self.parts_of(value)?, &self.module.function(self.id).result_attributes);
-            let parts = self.extend_for_passing(ty, parts, extension(|attr| attributes.has(attr)));
+            let extension = extension(|attr| attributes.has(attr));
+            let parts = self.extend_for_passing(ty, parts, extension);
+            significant_bits = ty.int_bits().filter(|&bits| extension.is_none() && bits == 32);
             if let Some(address) = self.entry.hidden_result {
                 self.store(ty, &parts, address, Access::plain(self.module.types.abi_align(ty)))?;
             }
@@ -166,7 +168,8 @@ impl Legalizer<'_> {
                 self.send_in_registers(part, location, &mut outbound);
             }
         }
-        let handover = self.lir.handovers.push(Handover { inputs: outbound.registers, ..Handover::default() });
+        let handover =
+            self.lir.handovers.push(Handover { inputs: outbound.registers, significant_bits, ..Handover::default() });
         self.lir.append(Op::Return(handover), Ty::None, &outbound.values);
         Ok(())
     }

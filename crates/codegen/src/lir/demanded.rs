@@ -57,6 +57,7 @@ fn demand_on(function: &Function, user: Value, index: usize, wanted: u64) -> u64
         }
         Op::Unary(Unary::ReverseBytes) => wanted.swap_bytes() >> (64 - width),
         Op::Phi | Op::Unary(Unary::Resize) => wanted,
+        Op::Return(handover) => function.handovers[handover].significant_bits.map_or(u64::MAX, low_bits),
         Op::Select if index > 0 => wanted,
         Op::Store(memory) if index == 1 => low_bits(memory.bits()),
         _ => u64::MAX,

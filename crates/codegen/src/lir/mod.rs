@@ -50,6 +50,8 @@ pub struct Handover {
     pub inputs: SmallVec<[PhysReg; 8]>,
     /// Where each part of a call's result arrives.
     pub outputs: SmallVec<[(PhysReg, Ty); 2]>,
+    /// For a return of an `int` that is not extended, its width. The caller ignores the other bits.
+    pub significant_bits: Option<u32>,
     /// What a call destroys.
     pub clobbers: Units,
     /// The call must not be merged with another.
