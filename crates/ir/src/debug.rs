@@ -77,6 +77,7 @@ pub struct Node<'a> {
 
 impl<'a> Node<'a> {
     /// The node `id`.
+    #[inline]
     pub fn new(module: &'a Module, id: MetadataId) -> Result<Self> {
         Ok(Self { id, raw: module.metadata(id)?, module })
     }
@@ -88,36 +89,44 @@ impl<'a> Node<'a> {
     }
 
     /// `DILocation` and the like.
+    #[inline]
     pub fn kind(self) -> &'a str {
         &self.raw.kind
     }
 
     /// The string or the words of `field`.
+    #[inline]
     pub fn text(self, field: &str) -> &'a str {
         self.raw.field(field).and_then(Metadata::as_str).unwrap_or("")
     }
 
     /// The string of `field`, whatever its encoding.
+    #[inline]
     pub fn bytes(self, field: &str) -> Option<&'a [u8]> {
         if let Some(Metadata::String(bytes)) = self.raw.field(field) { Some(bytes) } else { None }
     }
 
     /// The number of `field`; a negative one in two's complement.
+    #[inline]
     pub fn number(self, field: &str) -> u64 {
         self.raw.field(field).and_then(Metadata::as_int).unwrap_or(0)
     }
 
     /// Whether `flag`, such as `DIFlagBitField` or `DISPFlagDefinition`, is set.
+    #[inline]
     pub fn has_flag(self, flag: &str) -> bool {
-        self.text(if flag.starts_with("DISP") { "spFlags" } else { "flags" }).split('|').any(|each| each.trim() == flag)
+        let flags = if flag.starts_with("DISP") { self.text("spFlags") } else { self.text("flags") };
+        flags.as_bytes().split(|&byte| byte == b'|').any(|each| each.trim_ascii() == flag.as_bytes())
     }
 
     /// The id of the node that `field` refers to, without reading that.
+    #[inline]
     pub fn id_of(self, field: &str) -> Option<MetadataId> {
         self.raw.field(field)?.as_node()
     }
 
     /// The node that `operand`, which is one of this node's, refers to or holds.
+    #[inline]
     pub fn follow(self, operand: &'a Metadata) -> Result<Option<Self>> {
         match operand {
             &Metadata::Node(id) => Self::new(self.module, id).map(Some),
@@ -127,6 +136,7 @@ impl<'a> Node<'a> {
     }
 
     /// The node of `field`.
+    #[inline]
     pub fn child(self, field: &str) -> Result<Option<Self>> {
         self.raw.field(field).map_or(Ok(None), |operand| self.follow(operand))
     }
@@ -139,7 +149,10 @@ impl<'a> Node<'a> {
 
     /// The nodes of the list in `field`.
     pub fn list(self, field: &str) -> Result<Vec<Self>> {
-        Ok(self.list_with_gaps(field)?.into_iter().flatten().collect())
+        let Some(list) = self.child(field)? else { return Ok(Vec::new()) };
+        let mut nodes = Vec::with_capacity(list.raw.operands.len());
+        list.raw.operands.iter().try_for_each(|operand| list.follow(operand).map(|node| nodes.extend(node)))?;
+        Ok(nodes)
     }
 
     /// The text of each annotation called `key`.

@@ -36,11 +36,13 @@ pub enum Metadata {
 
 impl Metadata {
     /// The id, if this refers to a numbered node.
+    #[inline]
     pub fn as_node(&self) -> Option<MetadataId> {
         if let Metadata::Node(id) = self { Some(*id) } else { None }
     }
 
     /// The text of a string that is UTF-8, or of words.
+    #[inline]
     pub fn as_str(&self) -> Option<&str> {
         match self {
             Metadata::String(bytes) => std::str::from_utf8(bytes).ok(),
@@ -50,6 +52,7 @@ impl Metadata {
     }
 
     /// The value of an integer constant of at most 64 bits, or of a number that fits in them.
+    #[inline]
     pub fn as_int(&self) -> Option<u64> {
         match self {
             Metadata::Constant(constant) => constant.as_int(),
@@ -80,6 +83,7 @@ impl MetadataNode {
     }
 
     /// The field called `name`.
+    #[inline(always)]
     pub fn field(&self, name: &str) -> Option<&Metadata> {
         self.names.iter().position(|found| **found == *name).map(|index| &self.operands[index])
     }

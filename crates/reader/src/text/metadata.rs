@@ -1,16 +1,11 @@
 //! Metadata nodes and attachments.
 
-use cranelift_entity::EntityRef;
-use tinsmith_ir::debug::SourceLocation;
 use tinsmith_ir::{Attachment, Metadata, MetadataId, MetadataNode};
 
 use super::Result;
 use super::lexer::Kind;
 use super::outline::classify;
 use super::parser::Parser;
-
-/// Room for this many spares most debug nodes a second allocation.
-const USUAL_FIELDS: usize = 6;
 
 impl Parser<'_> {
     /// `!12 = ...`
@@ -23,26 +18,6 @@ impl Parser<'_> {
         } else {
             Err(self.expected("top-level entity"))
         }
-    }
-
-    /// `!12 = !DILocation(...)`, without building a node. Anything unusual is left to the general reader.
-    pub fn location_definition(&mut self) -> Option<SourceLocation> {
-        self.advance();
-        self.eat(Kind::Equals).then(|| self.eat_word("distinct"))?;
-        (self.take().text(self.text) == "!DILocation").then_some(())?;
-        let (mut line, mut column, mut scope, mut inlined_at) = (0, 0, None, None);
-        while self.eat(Kind::LeftParen) || self.eat(Kind::Comma) {
-            let label = self.take();
-            match (label.text(self.text).trim_end_matches(':'), self.token.kind) {
-                ("line", _) => line = self.unsigned().ok()?,
-                ("column", _) => column = self.unsigned().ok()?,
-                ("scope", Kind::NumberedMetadata) => scope = self.metadata_id().ok(),
-                ("inlinedAt", Kind::NumberedMetadata) => inlined_at = Some(self.metadata_id().ok()?),
-                (_, Kind::Integer) => self.advance(),
-                _ => return None,
-            }
-        }
-        self.at(Kind::RightParen).then_some(SourceLocation { line, column, scope: scope?, inlined_at })
     }
 
     /// `!kind !12`
@@ -60,13 +35,7 @@ impl Parser<'_> {
             return Ok(self.module.add_metadata(self.metadata_node()?));
         }
         let token = self.take();
-        let defined = &self.input.names.metadata;
-        // Producers number densely, which makes the number its own index.
-        let index = match defined.get(token.number as usize) {
-            Some(&(number, _)) if u64::from(number) == token.number => Ok(token.number as usize),
-            _ => defined.binary_search_by_key(&token.number, |&(number, _)| number.into()),
-        };
-        index.map(MetadataId::new).map_err(|_| self.undefined("metadata", token))
+        self.input.names.metadata_id(token.number).ok_or_else(|| self.undefined("metadata", token))
     }
 
     /// An operand of a tuple or of a call.
@@ -100,10 +69,6 @@ impl Parser<'_> {
             node.kind = parser.take().text(parser.text)[1..].into();
             parser.expect(Kind::LeftParen)?;
             let named = parser.at(Kind::Label);
-            if named {
-                node.names.reserve(USUAL_FIELDS);
-                node.operands.reserve(USUAL_FIELDS);
-            }
             parser.list(Kind::RightParen, |parser| {
                 if named {
                     let label = if parser.at(Kind::Label) {

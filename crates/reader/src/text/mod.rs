@@ -15,6 +15,7 @@ mod metadata;
 mod module;
 mod outline;
 mod parser;
+mod plain_nodes;
 mod types;
 
 use std::fmt::Write;
@@ -57,6 +58,18 @@ struct Names {
     label_numbers: FxHashMap<(GlobalId, Box<str>), u32>,
 }
 
+impl Names {
+    /// The node that is called `!number`.
+    #[inline]
+    fn metadata_id(&self, number: u64) -> Option<MetadataId> {
+        // Producers number densely, which makes the number its own index.
+        match self.metadata.get(number as usize) {
+            Some(&(found, _)) if u64::from(found) == number => Some(MetadataId::new(number as usize)),
+            _ => self.metadata.binary_search_by_key(&number, |&(found, _)| found.into()).ok().map(MetadataId::new),
+        }
+    }
+}
+
 #[derive(Debug)]
 struct DeferredBody {
     /// The name token of each parameter that has one.
@@ -72,11 +85,12 @@ impl Source for Input {
     }
 
     fn read_metadata(&self, module: &Module, id: MetadataId) -> Result<MetadataNode> {
-        Parser::new(self, module, self.names.metadata[id.index()].1).metadata_definition()
+        let in_general = || Parser::new(self, module, self.names.metadata[id.index()].1).metadata_definition();
+        plain_nodes::node(self, id).map_or_else(in_general, Ok)
     }
 
-    fn read_location(&self, module: &Module, id: MetadataId) -> Option<tinsmith_ir::debug::SourceLocation> {
-        Parser::new(self, module, self.names.metadata[id.index()].1).location_definition()
+    fn read_location(&self, _: &Module, id: MetadataId) -> Option<tinsmith_ir::debug::SourceLocation> {
+        plain_nodes::location(self, id)
     }
 
     fn metadata_count(&self) -> usize {

@@ -13,7 +13,7 @@ use tinsmith_reader::ReadOptions;
 use super::arguments::{Arguments, read_text};
 use super::instrumentation::Instrumentation;
 use super::options::Tools;
-use super::{Result, Streams, target};
+use super::{Afterwards, Result, Streams, target};
 use crate::compiler::{self, Compiler};
 
 /// A command with its input read.
@@ -21,6 +21,7 @@ use crate::compiler::{self, Compiler};
 pub struct Job<'a> {
     targets: &'a [&'a TargetInfo],
     arguments: Arguments,
+    pub(super) afterwards: Afterwards,
     /// The name and contents of each input.
     files: Vec<(String, Vec<u8>)>,
 }
@@ -58,7 +59,7 @@ impl<'a> Job<'a> {
             }
             files.push(("<stdin>".to_owned(), contents));
         }
-        Ok(Job { targets, arguments, files })
+        Ok(Job { targets, arguments, afterwards: Afterwards::GoesOn, files })
     }
 
     /// Reads the input, and links it if there are several or if some symbols are to be hidden.
@@ -152,7 +153,7 @@ impl<'a> Job<'a> {
         if let Some(sizes) = sizes {
             self.print_sizes(&sizes, streams)?;
         }
-        match (output, self.destination()) {
+        let outcome = match (output, self.destination()) {
             (Ok(_), _) if self.arguments.has("disable-output") || self.arguments.text("filetype") == Some("null") => {
                 Ok(())
             }
@@ -166,7 +167,11 @@ impl<'a> Job<'a> {
                 destination.filter(is_stale).inspect(|path| remove_file(path));
                 Err(error)
             }
+        };
+        if self.afterwards == Afterwards::Exits {
+            std::mem::forget(module);
         }
+        outcome
     }
 
     /// The report goes to standard output, unless the code does.

@@ -48,13 +48,25 @@ pub fn main(targets: &[&TargetInfo]) -> ExitCode {
             .map(OsString::from),
     );
     let streams = Streams { input: &mut io::stdin(), output: &mut io::stdout(), log: Log::new(io::stderr()) };
-    if run(targets, &words, streams) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if run_then(targets, &words, streams, Afterwards::Exits) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 /// Runs the command whose arguments, without the program's name, are `words`. Returns whether it succeeded.
-pub fn run(targets: &[&TargetInfo], words: &[OsString], mut streams: Streams<'_>) -> bool {
+pub fn run(targets: &[&TargetInfo], words: &[OsString], streams: Streams<'_>) -> bool {
+    run_then(targets, words, streams, Afterwards::GoesOn)
+}
+
+/// What the process does when a command is done.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Afterwards {
+    GoesOn,
+    /// It would be a waste of time to free memory.
+    Exits,
+}
+
+fn run_then(targets: &[&TargetInfo], words: &[OsString], mut streams: Streams<'_>, afterwards: Afterwards) -> bool {
     let outcome = catch_unwind(AssertUnwindSafe(|| {
-        dispatch(targets, words, &mut streams).and_then(|()| Ok(streams.output.flush()?))
+        dispatch(targets, words, &mut streams, afterwards).and_then(|()| Ok(streams.output.flush()?))
     }));
     let Err(error) = outcome.unwrap_or_else(|_| Err("internal error; please report it with this input".into())) else {
         return true;
@@ -77,7 +89,12 @@ fn tool_named(name: &str) -> Result<Tools> {
     })
 }
 
-fn dispatch(targets: &[&TargetInfo], words: &[OsString], streams: &mut Streams<'_>) -> Result<()> {
+fn dispatch(
+    targets: &[&TargetInfo],
+    words: &[OsString],
+    streams: &mut Streams<'_>,
+    afterwards: Afterwards,
+) -> Result<()> {
     let (command, rest) =
         words.split_first().ok_or(format!("no command was given\n\n{}", help::OVERVIEW.trim_end()))?;
     let tool = match &*command.to_string_lossy() {
@@ -86,7 +103,7 @@ fn dispatch(targets: &[&TargetInfo], words: &[OsString], streams: &mut Streams<'
         "bisect" => return bisect::run(targets, rest, streams),
         "bpf-linker" => {
             return match bpf_linker::translate(rest)? {
-                Some(words) => dispatch(targets, &[vec!["compile".into()], words].concat(), streams),
+                Some(words) => dispatch(targets, &[vec!["compile".into()], words].concat(), streams, afterwards),
                 None => Ok(streams.output.write_all(bpf_linker::USAGE.as_bytes())?),
             };
         }
@@ -96,5 +113,7 @@ fn dispatch(targets: &[&TargetInfo], words: &[OsString], streams: &mut Streams<'
     if help::answer(targets, &arguments, streams)? {
         return Ok(());
     }
-    Job::new(targets, arguments, streams)?.run(streams, |_| {})
+    let mut job = Job::new(targets, arguments, streams)?;
+    job.afterwards = afterwards;
+    job.run(streams, |_| {})
 }
