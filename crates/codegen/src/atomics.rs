@@ -8,25 +8,45 @@ use tinsmith_pass::{FnPass, Preserved};
 
 use crate::{Machine, MachineUnit};
 
-/// `atomic-expand`: turns each update that no machine or library has into a loop round a compare-and-swap.
-pub fn expand() -> FnPass<Machine> {
-    rewriting("atomic-expand", |op| matches!(op, Op::AtomicRmw(op, _) if op > RmwOp::UMin), expand_update)
+/// `atomic-expand`: turns each update that the subtarget lacks into a loop round a compare-and-swap. `has_extremes` says
+/// whether it has minimum and maximum for aligned integers of so many bytes.
+pub fn expand(has_extremes: fn(&MachineUnit<'_>, u64) -> bool) -> FnPass<Machine> {
+    let is_lacking = move |unit: &MachineUnit<'_>, inst| {
+        let Op::AtomicRmw(op, access) = unit.body.op(inst) else { return false };
+        let (types, ty) = (&unit.module.types, unit.body.ty(inst));
+        // The library can only exchange what is misaligned or wider than two words.
+        let is_odd = types.store_size(ty) > access.align.bytes().min(2 * types.store_size(Type::PTR));
+        op > RmwOp::UMin
+            || (is_odd && op != RmwOp::Xchg)
+            || (op > RmwOp::Xor && !has_extremes(unit, types.store_size(ty)))
+    };
+    rewriting("atomic-expand", is_lacking, expand_update)
+}
+
+/// Whether [`expand`] or [`lower`] has changed the body, so that it may be worth tidying.
+pub fn were_rewritten(unit: &MachineUnit<'_>) -> bool {
+    unit.has_rewritten_atomics
 }
 
 /// `lower-atomic`: makes atomic instructions plain ones, for a program that nothing interrupts.
 pub fn lower() -> FnPass<Machine> {
-    let is_atomic = |op| match op {
+    let is_atomic = |unit: &MachineUnit<'_>, inst| match unit.body.op(inst) {
         Op::Load(access) | Op::Store(access) => access.ordering.is_some(),
-        _ => matches!(op, Op::AtomicRmw(..) | Op::CmpXchg { .. } | Op::Fence(..)),
+        op => matches!(op, Op::AtomicRmw(..) | Op::CmpXchg { .. } | Op::Fence(..)),
     };
     rewriting("lower-atomic", is_atomic, make_plain)
 }
 
-fn rewriting(name: &'static str, wants: fn(Op) -> bool, rewrite: fn(&Module, &mut Body, Value)) -> FnPass<Machine> {
+fn rewriting(
+    name: &'static str,
+    wants: impl Fn(&MachineUnit<'_>, Value) -> bool + Send + Sync + 'static,
+    rewrite: fn(&Module, &mut Body, Value),
+) -> FnPass<Machine> {
     FnPass::required(name, move |unit: &mut MachineUnit<'_>, _| {
-        let wanted: Vec<Value> = unit.body.all_insts().filter(|&inst| wants(unit.body.op(inst))).collect();
+        let wanted: Vec<Value> = unit.body.all_insts().filter(|&inst| wants(unit, inst)).collect();
         if !wanted.is_empty() {
             unit.body.to_mut().track_uses();
+            unit.has_rewritten_atomics = true;
         }
         // From the last, so that splitting a block moves each instruction once.
         wanted.iter().rev().for_each(|&inst| rewrite(unit.module, unit.body.to_mut(), inst));

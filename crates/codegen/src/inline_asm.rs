@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use tinsmith_ir::{Block, Diagnostic, GlobalId, Location, Module};
+use tinsmith_ir::{Attr, Block, Diagnostic, GlobalId, Location, Module};
 use tinsmith_mc::asm::{self, Definitions};
 use tinsmith_mc::{AsmName, Fragment, Listing};
 use tinsmith_mir::{AsmArgument, Inst, Opcode, Operand};
@@ -22,28 +22,63 @@ pub fn is_statement(inst: &Inst) -> bool {
 }
 
 /// The pass that finds the size of each statement. It must follow whatever changes registers, and precede layout.
+///
+/// Programs spread one piece of assembly over adjacent statements: an IT block, a loop, a section. If those make no sense
+/// one by one, and always in a naked function, the first gets the text of them all.
 pub fn measure() -> FnPass<Machine> {
     FnPass::required("inline-asm", |unit: &mut MachineUnit<'_>, _| {
-        let mut sizes = Vec::new();
+        let is_naked = unit.module.function(unit.id).attributes.has(Attr::Naked);
+        let are_adjacent = |a: &Inst, b: &Inst| [a, b].iter().all(|inst| inst.opcode == Opcode::INLINE_ASM);
         let blocks = unit.function.layout.iter().filter(|_| !unit.function.assemblies.is_empty());
-        for inst in blocks.flat_map(|&block| &unit.function[block].insts).filter(|inst| is_statement(inst)) {
-            let (_, code) = assemble(unit, inst)?;
-            sizes.push((inst.operands[0].imm().unwrap_or(0) as usize, code.size() as u32, code.align as u32));
-        }
-        for (index, size, align) in sizes {
-            (unit.function.assemblies[index].size, unit.function.assemblies[index].align) = (size, align);
+        let runs = blocks.flat_map(|&block| unit.function[block].insts.chunk_by(are_adjacent));
+        for run in runs.filter(|run| is_statement(&run[0])).map(<[Inst]>::to_vec).collect::<Vec<_>>() {
+            if (is_naked && run.len() > 1) || measure_each(unit, &run).is_err() {
+                join(unit, &run)?;
+                measure_each(unit, &run)?;
+            }
         }
         Ok(Preserved::CFG)
     })
 }
 
+fn index_of(statement: &Inst) -> usize {
+    statement.operands[0].imm().unwrap_or(0) as usize
+}
+
+fn measure_each(unit: &mut MachineUnit<'_>, statements: &[Inst]) -> Result<(), Diagnostic> {
+    for inst in statements {
+        let ((_, code), record) = (assemble(unit, inst)?, &mut unit.function.assemblies[index_of(inst)]);
+        (record.size, record.align) = (code.size() as u32, code.align as u32);
+    }
+    Ok(())
+}
+
+fn join(unit: &mut MachineUnit<'_>, statements: &[Inst]) -> Result<(), Diagnostic> {
+    let texts = statements.iter().map(|inst| Ok(text_of(unit, inst, &*dialect_of(unit, inst)?)?.replace('$', "$$")));
+    let mut whole = texts.collect::<Result<Vec<_>, Diagnostic>>()?.join("\n\t");
+    statements.iter().for_each(|inst| unit.function.assemblies[index_of(inst)].template = std::mem::take(&mut whole));
+    Ok(())
+}
+
+fn dialect_of(unit: &MachineUnit<'_>, inst: &Inst) -> Result<Box<dyn asm::Dialect>, Diagnostic> {
+    let dialect = unit.machine.target().dialect(Some(&*unit.function.target));
+    dialect.ok_or_else(|| unit.error(inst.origin, "unsupported inline assembly"))
+}
+
+/// What tells `inst` from every other statement of the module.
+fn unique_name(unit: &MachineUnit<'_>, inst: &Inst) -> String {
+    format!("{}_{}", unit.id.as_u32(), index_of(inst))
+}
+
+fn text_of(unit: &MachineUnit<'_>, inst: &Inst, dialect: &dyn asm::Dialect) -> Result<String, Diagnostic> {
+    expand(unit, inst, &unique_name(unit, inst), dialect.syntax().comment)
+        .map_err(|message| unit.error(inst.origin, message))
+}
+
 /// The text of the statement `inst`, and its code.
 pub fn assemble(unit: &MachineUnit<'_>, inst: &Inst) -> Result<(String, Fragment), Diagnostic> {
-    let unique = format!("{}_{}", unit.id.as_u32(), inst.operands[0].imm().unwrap_or(0));
-    let dialect = unit.machine.target().dialect(Some(&*unit.function.target));
-    let mut dialect = dialect.ok_or_else(|| unit.error(inst.origin, "unsupported inline assembly"))?;
-    let text =
-        expand(unit, inst, &unique, dialect.syntax().comment).map_err(|message| unit.error(inst.origin, message))?;
+    let (unique, mut dialect) = (unique_name(unit, inst), dialect_of(unit, inst)?);
+    let text = text_of(unit, inst, &*dialect)?;
     let code =
         asm::assemble(&text, &mut *dialect, &unique, unit.assembly_definitions.unwrap_or(&Definitions::default()));
     let (code, _) = code.map_err(|error| {

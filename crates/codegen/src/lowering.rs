@@ -295,6 +295,11 @@ pub trait Lowering: MachineTarget {
     /// Where the result goes; `None` if it goes through a pointer that is passed as a first, hidden argument.
     fn assign_result(&self, types: &Types, convention: Convention, ty: Type) -> Result<Option<Locations>, Unsupported>;
 
+    /// The type, of the same size, as which `vector` is passed whole. Otherwise each lane is passed on its own.
+    fn passed_vector(&self, _: &Types, _vector: Type) -> Option<Type> {
+        None
+    }
+
     /// Whether a call of the function may be a jump from a function with these attributes.
     fn allows_tail_call(&self, _caller: &tinsmith_ir::Function, _callee: Option<&tinsmith_ir::Global>) -> bool {
         true
@@ -338,6 +343,31 @@ pub trait Lowering: MachineTarget {
     /// a `constant`. The legaliser knows `r`, `m`, `o`, `i`, `n`, `s`, `g` and `X`, and asks about them too.
     fn asm_place(&self, _code: &str, _ty: Type, _constant: Option<i64>) -> Option<AsmPlace> {
         None
+    }
+
+    /// The registers, outside `taken`, for an operand of two words, if `template` needs it in particular ones.
+    fn asm_pair(&self, _template: &str, _taken: Units) -> Option<[PhysReg; 2]> {
+        None
+    }
+
+    /// Assembly that puts `number` in `register` and jumps to `label`. It lets `asm goto` have outputs.
+    fn asm_exit(&self, _register: &str, _number: usize, _label: &str) -> Option<String> {
+        None
+    }
+
+    /// Whether the callee of `call` is not trusted, so that it must be a [`Self::guarded_call`].
+    fn is_guarded_call(&self, _call: &Call<'_>) -> bool {
+        false
+    }
+
+    /// Builds such a call of `values[0]`, whose arguments are all in registers, and returns its outputs.
+    fn guarded_call(
+        &self,
+        _: &mut crate::lir::Function,
+        _: &crate::lir::Handover,
+        _values: &[Value],
+    ) -> Result<SmallVec<[Value; 4]>, Unsupported> {
+        Unsupported::error("guarded call")
     }
 
     /// The registers that the clobber `name` stands for.

@@ -39,6 +39,7 @@ pub struct MachineUnit<'a> {
     /// Cached analyses of `function`.
     pub analyses: Analyses,
     pub(crate) awaits_outliner: bool,
+    pub(crate) has_rewritten_atomics: bool,
     pub(crate) anchors: Option<&'a crate::driver::Anchors>,
 }
 
@@ -85,6 +86,7 @@ impl<'a> MachineUnit<'a> {
             assembly_definitions: None,
             analyses: Analyses::default(),
             awaits_outliner: false,
+            has_rewritten_atomics: false,
             anchors: None,
         }
     }

@@ -46,6 +46,7 @@ type Relocations = SecondaryMap<SectionId, Vec<Relocation>>;
 impl Object {
     /// The bytes of the ELF file.
     pub fn into_elf(mut self) -> Result<Vec<u8>, Error> {
+        self.name_versions();
         self.flatten_aliases()?;
         let relocations = self.apply_fixups()?;
         self.write_elf(&relocations)

@@ -86,11 +86,24 @@ pub struct Listing {
     pub body: String,
 }
 
+/// Bytes for a section that may not exist yet.
+#[derive(Clone, Debug)]
+pub struct Addition {
+    /// The section.
+    pub spec: SectionSpec,
+    /// The signature of its comdat group.
+    pub group: Option<String>,
+    /// The index of the earlier addition whose section it is linked to.
+    pub linked_to: Option<usize>,
+    /// The bytes.
+    pub fragment: Fragment,
+}
+
 /// What a piece of assembly text does outside of its own section.
 #[derive(Clone, Debug)]
 pub struct SideEffects {
-    /// What it appends to other sections, each with the signature of its comdat group.
-    pub sections: Vec<(SectionSpec, Option<String>, Fragment)>,
+    /// What it appends to other sections.
+    pub sections: Vec<Addition>,
     /// What it says about symbols.
     pub declarations: Vec<Declaration>,
 }

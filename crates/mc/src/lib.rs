@@ -13,7 +13,7 @@ mod section;
 mod symbol;
 
 pub use assembly::{AsmName, AsmString};
-pub use fragment::{Fixup, Fragment, Label, Listing, RelocKind, SideEffects, SymbolRef};
+pub use fragment::{Addition, Fixup, Fragment, Label, Listing, RelocKind, SideEffects, SymbolRef};
 pub use object::{Endianness, elf};
 pub use object_file::{Format, Object};
 pub use section::{SectionId, SectionSpec};

@@ -1,8 +1,8 @@
 //! The object under construction.
 
 use crate::section::{PlacedFixup, PlacedFragment, Section};
+use crate::{Addition, Declaration, Property, SideEffects, SymbolKind, SymbolRef, elf};
 use crate::{Binding, Definition, Endianness, Error, Fragment, Label, SectionId, SectionSpec, Symbol, SymbolId};
-use crate::{Declaration, Property, SideEffects, SymbolKind, SymbolRef, elf};
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
@@ -33,6 +33,8 @@ pub struct Object {
     pub(crate) symbols: PrimaryMap<SymbolId, Symbol>,
     section_ids: FxHashMap<SectionKey, SectionId>,
     symbol_ids: FxHashMap<Cow<'static, str>, SymbolId>,
+    /// Symbols with the names that they have in some version of a shared library.
+    versions: Vec<(SymbolId, String)>,
     /// The name of the source file, recorded as a file symbol.
     pub source_file: Option<String>,
     /// Directives that open the assembly text.
@@ -48,6 +50,7 @@ impl Object {
             symbols: PrimaryMap::new(),
             section_ids: FxHashMap::default(),
             symbol_ids: FxHashMap::default(),
+            versions: Vec::new(),
             source_file: None,
             preamble: String::new(),
         }
@@ -73,6 +76,11 @@ impl Object {
     /// The description of a section.
     pub fn section_spec(&self, section: SectionId) -> &SectionSpec {
         &self.sections[section].spec
+    }
+
+    /// The bytes that a section holds so far.
+    pub fn size(&self, section: SectionId) -> u64 {
+        self.sections[section].size
     }
 
     /// The symbol called `name`, declared as by [`Symbol::new`] on first use.
@@ -167,9 +175,12 @@ impl Object {
 
     /// Assembly text shows none of this: it holds the text that had these effects.
     fn apply(&mut self, effects: SideEffects) -> Result<(), Error> {
-        for (spec, group, fragment) in effects.sections {
+        let mut sections = Vec::new();
+        for Addition { spec, group, linked_to, fragment } in effects.sections {
             let group = group.map(|signature| self.intern(signature.into()));
-            let section = self.section(SectionSpec { group, ..spec });
+            let linked_to = linked_to.and_then(|index| sections.get(index).copied());
+            let section = self.section(SectionSpec { group, linked_to, ..spec });
+            sections.push(section);
             self.append(section, Fragment { listing: Some(Box::default()), ..fragment })?;
         }
         for Declaration { name, property } in effects.declarations {
@@ -202,6 +213,7 @@ impl Object {
                 }
                 Property::Visibility(visibility) => symbol.visibility = visibility,
                 Property::Kind(kind) => symbol.kind = kind,
+                Property::Version(name) => self.versions.push((id, name)),
                 Property::Size(size) => symbol.size = size,
                 Property::AddressTag(tag) => symbol.address_tag = tag,
             }
@@ -220,6 +232,20 @@ impl Object {
         match symbol {
             SymbolRef::Id(id) => id,
             SymbolRef::Named(name) => self.intern(name),
+        }
+    }
+
+    /// Gives a definition its versioned name as well, and a reference that name instead of its own.
+    pub(crate) fn name_versions(&mut self) {
+        for (id, name) in std::mem::take(&mut self.versions) {
+            let symbol = &mut self.symbols[id];
+            if symbol.definition == Definition::Undefined {
+                symbol.name = name.replace("@@@", "@").into();
+            } else {
+                let name = name.replace("@@@", "@@").into();
+                let alias = Symbol { name, definition: Definition::Alias(id, 0), ..symbol.clone() };
+                self.symbols.push(alias);
+            }
         }
     }
 

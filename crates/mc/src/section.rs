@@ -76,6 +76,12 @@ impl SectionSpec {
         SectionSpec { name, kind, flags, entry_size: 0, group: None, linked_to: None, from_directives: false }
     }
 
+    /// This kind of table for the code in the section `code`, which it is named after. Directives build such tables.
+    pub fn beside(self, code: &SectionSpec) -> Self {
+        let name = [&*self.name, if code.name == ".text" { "" } else { &*code.name }].concat();
+        Self { name: name.into(), from_directives: true, ..self }
+    }
+
     pub(crate) fn has_flag(&self, flag: elf::SectionFlags) -> bool {
         self.flags.0 & flag.0 != 0
     }

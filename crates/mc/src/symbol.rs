@@ -90,6 +90,8 @@ pub enum Property {
     Size(u64),
     /// Its [`Symbol::address_tag`].
     AddressTag(u8),
+    /// It is also this `name@VERSION`.
+    Version(String),
 }
 
 /// A named address.

@@ -208,6 +208,12 @@ impl MachineFunction {
             .copied()
     }
 
+    /// Whether control runs off the end of `block` into the next, as it may once the layout is final.
+    #[inline]
+    pub fn falls_through(&self, block: Block) -> bool {
+        self.is_laid_out && self[block].insts.last().is_none_or(|last| self.isa.falls_through(last))
+    }
+
     /// Whether the edges out of `block` can be sent elsewhere.
     pub fn can_redirect(&self, block: Block) -> bool {
         !self.terminators(block).iter().any(|inst| self.isa.is(inst, Props::INDIRECT))

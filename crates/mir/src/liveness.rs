@@ -45,9 +45,7 @@ impl PhysLiveness {
         while std::mem::take(&mut changed) {
             let mut following = Units::NONE;
             for &block in function.layout.iter().rev() {
-                let falls_through =
-                    function.is_laid_out && function[block].insts.last().is_none_or(|last| isa.falls_through(last));
-                let fallen_into = if falls_through { following } else { Units::NONE };
+                let fallen_into = if function.falls_through(block) { following } else { Units::NONE };
                 let passed = (liveness.live_out(function, block) | fallen_into) & transparent[block];
                 changed |= !liveness.live_in[block].contains(passed);
                 liveness.live_in[block] |= passed;

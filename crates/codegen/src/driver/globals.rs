@@ -1,10 +1,14 @@
 //! Places functions, variables, aliases and constructor lists in the object.
 
+use std::any::Any;
+
 use cranelift_entity::EntitySet;
 use tinsmith_ir::{
     ComdatSelection, Constant, ConstantKind, Diagnostic, GlobalId, GlobalKind, Linkage, Module, Variable,
 };
-use tinsmith_mc::{Binding, Definition, Fragment, Object, SectionId, SectionSpec, SymbolId, SymbolKind, elf};
+use tinsmith_mc::{
+    AsmString, Binding, Definition, Fragment, Object, SectionId, SectionSpec, SymbolId, SymbolKind, elf,
+};
 use tinsmith_mir::SymbolTarget;
 
 use super::constants::{DataWriter, Sum};
@@ -25,6 +29,8 @@ pub(super) struct ObjectBuilder<'a> {
     /// The members of `llvm.used`, which the linker must keep.
     retained: EntitySet<GlobalId>,
     functions: Vec<PlacedFunction>,
+    /// Where each outlined function is, with its records.
+    outlined: Vec<(Placement, Box<dyn Any + Send>)>,
 }
 
 impl<'a> ObjectBuilder<'a> {
@@ -34,7 +40,7 @@ impl<'a> ObjectBuilder<'a> {
         let used = module.find("llvm.used").map_or(&[][..], |list| list_members(module, list));
         let mut retained = EntitySet::new();
         retained.extend(used.iter().filter_map(|member| member.as_address(&module.types)?.0));
-        Ok(Self { machine, module, object, table, retained, functions: Vec::new() })
+        Ok(Self { machine, module, object, table, retained, functions: Vec::new(), outlined: Vec::new() })
     }
 
     pub fn symbols(&self) -> Symbols<'_> {
@@ -61,10 +67,12 @@ impl<'a> ObjectBuilder<'a> {
         let symbol = self.object.symbol_mut(id);
         (symbol.binding, symbol.kind, symbol.address_tag) =
             (Binding::Local, SymbolKind::Function, function.address_tag);
-        self.object
+        let offset = self
+            .object
             .append_named(id, section, function.code)
-            .map(drop)
-            .map_err(|error| Diagnostic::new(error.to_string(), None))
+            .map_err(|error| Diagnostic::new(error.to_string(), None))?;
+        self.outlined.push((Placement { section, offset }, function.records));
+        Ok(())
     }
 
     /// Adds the variable `id`, and returns its section, offset and alignment if a linker keeps that section whole.
@@ -188,16 +196,22 @@ impl<'a> ObjectBuilder<'a> {
         Ok(())
     }
 
-    /// Records the producers, says that the stack need not be executable, and lets the target add its part.
+    /// Describes outlined code, records the producers, says that the stack need not be executable, and lets the target add its part.
     fn describe_file(&mut self) -> Outcome {
+        for (place, records) in std::mem::take(&mut self.outlined) {
+            self.machine.target().describe_function(&mut self.object, place, records)?;
+        }
         let mut comments = vec![0];
         for &node in self.module.named_metadata("llvm.ident") {
             let producers = self.module.metadata(node)?.operands.iter().filter_map(|operand| operand.as_str());
-            comments.extend(producers.flat_map(|producer| producer.bytes().chain([0])));
+            for producer in producers {
+                comments.extend(producer.bytes().chain([0]));
+                self.object.preamble += &format!("\t.ident\t{}\n", AsmString(producer.as_bytes()));
+            }
         }
         if comments.len() > 1 {
             let spec = SectionSpec::new(".comment", elf::SHT_PROGBITS, elf::SHF_MERGE | elf::SHF_STRINGS);
-            let section = self.object.section(SectionSpec { entry_size: 1, ..spec });
+            let section = self.object.section(SectionSpec { entry_size: 1, from_directives: true, ..spec });
             self.object.append(section, Fragment::new(1, comments))?;
         }
         self.object.section(SectionSpec::new(".note.GNU-stack", elf::SHT_PROGBITS, elf::SectionFlags(0)));

@@ -138,7 +138,7 @@ impl TargetMachine {
             *sizes = SizeReport::new(module, measured);
         }
         let mut object = builder.finish()?;
-        dwarf::describe(&mut object, module, self.target(), described)?;
+        dwarf::describe(&mut object, module, self.target(), described, file_type == FileType::Assembly)?;
         match file_type {
             FileType::Assembly => Ok(object.to_string().into_bytes()),
             _ => object.into_elf().map_err(|error| Diagnostic::new(error.to_string(), None)),

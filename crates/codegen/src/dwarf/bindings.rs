@@ -3,15 +3,19 @@
 //! Machine code is asked about by the IR instruction that it came from. A variable therefore always agrees with the line
 //! that a debugger shows, however the code was reordered.
 
+use std::cell::OnceCell;
 use std::ops::RangeInclusive;
 
 use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
 use tinsmith_ir::graph::Cfg;
 use tinsmith_ir::{Block, Body, DebugRecord, Value};
 
 /// The numbering of a body's instructions and blocks in their order.
-pub struct Order {
-    cfg: Cfg,
+pub struct Order<'a> {
+    body: &'a Body,
+    /// Only a variable that moves needs it.
+    cfg: OnceCell<Cfg>,
     /// The number of each instruction, and that of its block.
     pub positions: SecondaryMap<Value, Position>,
     blocks: Vec<Block>,
@@ -21,15 +25,15 @@ pub struct Order {
 /// The number of a block, and that of an instruction in it.
 pub type Position = (u32, u32);
 
-impl Order {
-    pub fn new(body: &Body) -> Self {
+impl<'a> Order<'a> {
+    pub fn new(body: &'a Body) -> Self {
         let blocks: Vec<Block> = body.blocks().collect();
         let (mut positions, mut numbers) = (SecondaryMap::with_capacity(body.value_count()), SecondaryMap::new());
         for (number, &block) in (0..).zip(&blocks) {
             numbers[block] = number;
             (0..).zip(body.insts(block)).for_each(|(index, inst)| positions[inst] = (number, index));
         }
-        Self { cfg: body.cfg(), positions, blocks, numbers }
+        Self { body, cfg: OnceCell::new(), positions, blocks, numbers }
     }
 }
 
@@ -45,14 +49,14 @@ enum Entry {
 #[derive(Default)]
 pub struct Track<'a> {
     /// In order. One without a record ends the one before it.
-    pub assignments: Vec<(Position, Option<&'a DebugRecord>)>,
+    pub assignments: SmallVec<[(Position, Option<&'a DebugRecord>); 2]>,
     first_block: u32,
     entries: Vec<Entry>,
 }
 
 impl<'a> Track<'a> {
     /// Follows the assignments through the blocks with these `numbers`, which include theirs.
-    pub fn solve(&mut self, order: &Order, numbers: RangeInclusive<u32>) {
+    pub fn solve(&mut self, order: &Order<'_>, numbers: RangeInclusive<u32>) {
         self.first_block = *numbers.start();
         self.entries = vec![Entry::Unreached; numbers.clone().count()];
         let last_in_block =
@@ -61,7 +65,7 @@ impl<'a> Track<'a> {
         let mut pending: Vec<_> =
             exits.map(|index| (self.assignments[index].0.0, Entry::Assignment(index as u32))).collect();
         while let Some((block, leaving)) = pending.pop() {
-            let successors = order.cfg.successors(order.blocks[block as usize]);
+            let successors = order.cfg.get_or_init(|| order.body.cfg()).successors(order.blocks[block as usize]);
             for next in successors.iter().map(|&next| order.numbers[next]).filter(|next| numbers.contains(next)) {
                 let old = self.entries[(next - self.first_block) as usize];
                 let new = match (old, leaving) {

@@ -8,16 +8,14 @@ use gimli::write::{
 };
 use gimli::{DwAt, DwAte, DwTag, Encoding, LineEncoding, constants as dw};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use tinsmith_ir::debug::{Node, Tag};
-use tinsmith_ir::{Diagnostic, Metadata, MetadataId, Module, sign_extend};
+use tinsmith_ir::{Metadata, MetadataId, Module, sign_extend};
 
 use super::Result;
 use super::expression::{self, Code};
 use super::names::Names;
 use super::reach::Reach;
-
-/// The deepest nesting of scopes; only a cycle is deeper.
-const MOST_NESTED: usize = 1000;
 
 /// The attribute that each of these flags stands for.
 const FLAGS: [(&str, DwAt); 10] = [
@@ -44,6 +42,7 @@ pub struct Entries<'a> {
     postponed: Vec<(Node<'a>, UnitEntryId)>,
     made: FxHashMap<MetadataId, UnitEntryId>,
     files: FxHashMap<MetadataId, FileId>,
+    last_file: Option<(MetadataId, FileId)>,
     unfilled: std::collections::VecDeque<(Node<'a>, UnitEntryId)>,
 }
 
@@ -67,8 +66,18 @@ impl<'a> Entries<'a> {
             None,
         );
         let (reach, postponed, made, files, unfilled) = Default::default();
-        let mut this =
-            Self { module, unit: Unit::new(encoding, lines), strings, names, reach, postponed, made, files, unfilled };
+        let mut this = Self {
+            module,
+            unit: Unit::new(encoding, lines),
+            strings,
+            names,
+            reach,
+            postponed,
+            made,
+            files,
+            last_file: None,
+            unfilled,
+        };
         let root = this.unit.root();
         let texts = [
             (dw::DW_AT_producer, node.bytes("producer")),
@@ -97,10 +106,11 @@ impl<'a> Entries<'a> {
     /// Makes the attribute `name` of `entry` refer to the entry of `target`, if there is a target.
     fn refer(&mut self, entry: UnitEntryId, name: DwAt, target: Option<Node<'a>>) -> Result<()> {
         if let Some(target) = target {
-            let is_root = matches!(
-                self.unit.get(entry).tag(),
-                dw::DW_TAG_variable | dw::DW_TAG_formal_parameter | dw::DW_TAG_subprogram
-            );
+            let is_root = self.reach.is_some()
+                && matches!(
+                    self.unit.get(entry).tag(),
+                    dw::DW_TAG_variable | dw::DW_TAG_formal_parameter | dw::DW_TAG_subprogram
+                );
             let is_in_type = || {
                 self.unit
                     .get(entry)
@@ -121,7 +131,10 @@ impl<'a> Entries<'a> {
 
     /// The line table's number for the `DIFile` `id`.
     pub fn file(&mut self, id: MetadataId) -> Result<FileId> {
-        if let Some(&file) = self.files.get(&id) {
+        if let Some((_, file)) = self.last_file.filter(|last| last.0 == id) {
+            return Ok(file);
+        } else if let Some(&file) = self.files.get(&id) {
+            self.last_file = Some((id, file));
             return Ok(file);
         }
         let (node, lines) = (Node::new(self.module, id)?, &mut self.unit.line_program);
@@ -135,14 +148,13 @@ impl<'a> Entries<'a> {
         if let Some(&entry) = self.made.get(&node.id) {
             return Ok(entry);
         }
-        let (mut chain, mut parent) = (vec![node], self.unit.root());
+        let (mut chain, mut parent) = (SmallVec::<[_; 4]>::from_elem(node, 1), self.unit.root());
         while let Some(scope) = scope_of(chain[chain.len() - 1])? {
             if let Some(&entry) = self.made.get(&scope.id) {
                 parent = entry;
                 break;
-            } else if chain.len() > MOST_NESTED {
-                return Err(Diagnostic::new(format!("debug scopes nest deeper than the limit of {MOST_NESTED}"), None));
             }
+            super::check_nesting(chain.len())?;
             chain.push(scope);
         }
         Ok(chain.into_iter().rev().fold(parent, |parent, node| self.entry_under(parent, node)))
@@ -168,6 +180,9 @@ impl<'a> Entries<'a> {
     /// The tag of `node`; none if it only stands for the scope around it.
     pub fn tag(&self, node: Node<'_>) -> Option<DwTag> {
         Some(match node.kind() {
+            "DILexicalBlock" => dw::DW_TAG_lexical_block,
+            "DILocalVariable" if node.number("arg") != 0 => dw::DW_TAG_formal_parameter,
+            "DILocalVariable" | "DIGlobalVariable" => dw::DW_TAG_variable,
             _ if let Some(tag) = self.names.of(node, "tag").map(DwTag) => {
                 if tag == dw::DW_TAG_variable {
                     dw::DW_TAG_member
@@ -179,9 +194,6 @@ impl<'a> Entries<'a> {
             "DIBasicType" => dw::DW_TAG_base_type,
             "DISubroutineType" => dw::DW_TAG_subroutine_type,
             "DISubprogram" => dw::DW_TAG_subprogram,
-            "DILexicalBlock" => dw::DW_TAG_lexical_block,
-            "DILocalVariable" if node.number("arg") != 0 => dw::DW_TAG_formal_parameter,
-            "DILocalVariable" | "DIGlobalVariable" => dw::DW_TAG_variable,
             "DILabel" => dw::DW_TAG_label,
             "DINamespace" => dw::DW_TAG_namespace,
             "DIModule" => dw::DW_TAG_module,
@@ -373,7 +385,12 @@ impl<'a> Entries<'a> {
     }
 
     /// Says that the `DIGlobalVariableExpression` `node` is at `address`, or without one that it is a constant.
-    pub fn add_global(&mut self, node: Node<'a>, address: Option<gimli::write::Address>) -> Result<()> {
+    pub fn add_global(
+        &mut self,
+        node: Node<'a>,
+        address: Option<gimli::write::Address>,
+        is_per_thread: bool,
+    ) -> Result<()> {
         let Some(variable) = node.child("var")? else { return Ok(()) };
         let entry = self.entry(variable)?;
         let operations = node.raw.field("expr").map_or(&[][..], |expr| expression::operations(self.module, expr));
@@ -388,6 +405,10 @@ impl<'a> Entries<'a> {
         if code.compute(operations, 8 * u64::from(self.unit.address_size()), |_, _| None).is_some() {
             let mut place = Expression::new();
             address.into_iter().for_each(|address| place.op_addr(address));
+            if is_per_thread {
+                // Older debuggers know only this name for `DW_OP_form_tls_address`.
+                place.op(dw::DW_OP_GNU_push_tls_address);
+            }
             code.0.into_iter().for_each(|byte| place.op(gimli::DwOp(byte)));
             self.set(entry, dw::DW_AT_location, AttributeValue::Exprloc(place));
         }

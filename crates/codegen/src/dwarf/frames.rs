@@ -3,6 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use gimli::Register;
 use gimli::write::CallFrameInstruction;
+use smallvec::{SmallVec, smallvec};
 use tinsmith_mir::{Block, Inst, InstFlags, MachineFunction, PhysReg, Units};
 
 use super::DwarfTarget;
@@ -41,10 +42,10 @@ enum Content {
 #[derive(Clone)]
 struct State {
     /// The registers that no longer hold what they did on entry.
-    contents: Vec<(PhysReg, Content)>,
+    contents: SmallVec<[(PhysReg, Content); 12]>,
     /// The register, and the offset from it, that give the stack pointer on entry.
     base: (PhysReg, i32),
-    saved: Vec<(PhysReg, i32)>,
+    saved: SmallVec<[(PhysReg, i32); 10]>,
 }
 
 impl State {
@@ -64,11 +65,13 @@ impl State {
         }
     }
 
-    fn run(&mut self, function: &MachineFunction, frames: CallFrames, inst: &Inst) {
-        let (isa, sp, preserved) = (function.isa, frames.stack_pointer, function.target.callee_saved(function));
+    fn run(&mut self, function: &MachineFunction, frames: CallFrames, [preserved, steady]: [Units; 2], inst: &Inst) {
+        let (isa, sp) = (function.isa, frames.stack_pointer);
         let size = |register| isa.class(isa.register(register).class).spill_size as i32;
-        let unflagged = Inst { flags: InstFlags::empty(), ..inst.clone() };
-        let moved = || isa.as_move(&unflagged).map(|(to, from)| FrameStep::Add(to, from, 0));
+        let moved = || {
+            isa.as_move(&Inst { flags: InstFlags::empty(), ..inst.clone() })
+                .map(|(to, from)| FrameStep::Add(to, from, 0))
+        };
         match (frames.step)(function, inst).or_else(moved) {
             Some(FrameStep::Add(to, from, amount)) => self.add(to, from, amount),
             Some(FrameStep::Push(registers)) => {
@@ -92,8 +95,6 @@ impl State {
             }
             None => inst.defs().filter_map(|to| to.as_physical()).for_each(|to| self.set(to, Content::Unknown)),
         }
-        // A reserved register that points into the frame stays put while the stack pointer moves.
-        let steady = function.target.reserved(function) - isa.units(sp);
         let pointing = |&(register, content): &(PhysReg, Content)| match content {
             Content::Stack(offset) => Some((register, -offset)),
             _ => None,
@@ -113,12 +114,16 @@ fn affects_frame(inst: &Inst) -> bool {
 pub fn describe(function: &MachineFunction, offsets: &[u32], target: DwarfTarget) -> Vec<(u32, CallFrameInstruction)> {
     let Some(frames) = target.call_frames else { return Vec::new() };
     let sp = frames.stack_pointer;
-    let mut states = vec![State { contents: vec![(sp, Content::Stack(0))], base: (sp, 0), saved: Vec::new() }];
-    let mut next = SecondaryMap::<Block, Option<Block>>::new();
+    let mut states =
+        vec![State { contents: smallvec![(sp, Content::Stack(0))], base: (sp, 0), saved: SmallVec::new() }];
+    // A reserved register that points into the frame stays put while the stack pointer moves.
+    let (preserved, steady) =
+        (function.target.callee_saved(function), function.target.reserved(function) - function.isa.units(sp));
+    let mut next = SecondaryMap::<Block, Option<Block>>::with_capacity(function.blocks.len());
     function.layout.windows(2).for_each(|pair| next[pair[0]] = Some(pair[1]));
 
     // The state on entry to each block; those after its frame instructions follow from the second number on.
-    let mut entries = SecondaryMap::<Block, Option<(usize, usize)>>::new();
+    let mut entries = SecondaryMap::<Block, Option<(usize, usize)>>::with_capacity(function.blocks.len());
     let mut pending = vec![(function.entry(), 0)];
     while let Some((block, mut current)) = pending.pop() {
         if entries[block].is_some() {
@@ -128,11 +133,11 @@ pub fn describe(function: &MachineFunction, offsets: &[u32], target: DwarfTarget
         let insts = &function[block].insts;
         for inst in insts.iter().filter(|inst| affects_frame(inst)) {
             let mut state = states[current].clone();
-            state.run(function, frames, inst);
+            state.run(function, frames, [preserved, steady], inst);
             current = states.len();
             states.push(state);
         }
-        let following = next[block].filter(|_| insts.last().is_none_or(|last| function.isa.falls_through(last)));
+        let following = next[block].filter(|_| function.falls_through(block));
         pending.extend(function.successors(block).chain(following).map(|successor| (successor, current)));
     }
 

@@ -28,6 +28,15 @@ use crate::MachineUnit;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
+/// Fails if scopes, of any kind, are so many levels deep that they can only be a cycle.
+fn check_nesting(depth: usize) -> Result<()> {
+    const MOST_NESTED: usize = 1000;
+    match depth {
+        0..=MOST_NESTED => Ok(()),
+        _ => Err(Diagnostic::new(format!("debug scopes nest deeper than the limit of {MOST_NESTED}"), None)),
+    }
+}
+
 /// What DWARF must know about a target.
 #[derive(Clone, Copy)]
 pub struct DwarfTarget {
@@ -35,6 +44,8 @@ pub struct DwarfTarget {
     pub register: fn(PhysReg) -> u16,
     /// How to follow the stack, if a debugger can unwind it.
     pub call_frames: Option<CallFrames>,
+    /// The relocation for the offset of a thread-local variable in its module's block, if there are such variables.
+    pub thread_offset: Option<&'static tinsmith_mc::RelocKind>,
     /// Whether an offset into another debug section gets a relocation, which a linker needs.
     pub relocates_offsets: bool,
     /// Whether structs more than one pointer away from every variable are only declared, and unused enums left out.

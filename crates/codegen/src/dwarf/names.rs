@@ -8,7 +8,7 @@ pub struct Names(FxHashMap<&'static str, u16>);
 
 impl Names {
     pub fn new() -> Self {
-        let mut names = FxHashMap::default();
+        let mut names = FxHashMap::with_capacity_and_hasher(256, Default::default());
         // The standard's constants, and the vendors' tags and languages.
         for number in (0..0x100).chain(0x4100..0x4110).chain(0x8000..0x8002) {
             let small = u8::try_from(number)
@@ -22,6 +22,7 @@ impl Names {
     }
 
     /// The constant that `field` of `node` names or is.
+    #[inline(always)]
     pub fn of(&self, node: Node<'_>, field: &str) -> Option<u16> {
         let value = node.raw.field(field)?;
         value.as_int().map(|number| number as u16).or_else(|| self.0.get(value.as_str()?).copied())

@@ -5,13 +5,10 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tinsmith_ir::debug::{Node, SourceLocation};
-use tinsmith_ir::{Body, Diagnostic, MetadataId, Module};
+use tinsmith_ir::{Body, MetadataId, Module};
 
 use super::Result;
 use super::steps::Step;
-
-/// The deepest nesting of blocks and inlined calls; only a cycle is deeper.
-const MOST_NESTED: usize = 1000;
 
 /// A place in the source.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,9 +65,8 @@ impl<'a> Tree<'a> {
     ) -> Result<(usize, Option<MetadataId>)> {
         if let Some(&known) = self.known.get(&(node, inlined_at)) {
             return Ok(known);
-        } else if depth > MOST_NESTED {
-            return Err(Diagnostic::new(format!("debug scopes nest deeper than the limit of {MOST_NESTED}"), None));
         }
+        super::check_nesting(depth)?;
         let fields = Node::new(self.module, node)?;
         let scope = match (fields.kind(), fields.id_of("scope"), inlined_at) {
             ("DILexicalBlockFile", Some(around), _) => self.scope(around, inlined_at, depth + 1)?.0,
@@ -101,7 +97,8 @@ impl<'a> Tree<'a> {
     /// Gives each scope its steps, and returns the line table.
     pub fn walk(&mut self, body: &Body, steps: &[Step]) -> Result<Vec<Row>> {
         let location_of = |step: &Step| body.debug_location(step.source?);
-        let mut rows = vec![Row { offset: 0, spot: self.opening, is_statement: true, ends_prologue: false }];
+        let mut rows = Vec::with_capacity(steps.len() / 2 + 1);
+        rows.push(Row { offset: 0, spot: self.opening, is_statement: true, ends_prologue: false });
         let (mut current, mut last_location, mut is_in_prologue) = (0, None, true);
         self.scopes[0].ranges.push(0..steps.len() as u32);
         for (index, step) in steps.iter().enumerate() {

@@ -3,7 +3,7 @@
 use gimli::RunTimeEndian;
 use gimli::write::{Dwarf, EndianVec, FrameTable, RelocateWriter, Relocation, RelocationTarget, Sections};
 use rustc_hash::FxHashMap;
-use tinsmith_mc::{Endianness, Fixup, Fragment, Label, Object, SectionSpec, SymbolRef, elf, store_int};
+use tinsmith_mc::{Endianness, Fixup, Fragment, Label, Object, SectionSpec, SymbolKind, SymbolRef, elf, store_int};
 
 use crate::{DataField, Target};
 
@@ -36,6 +36,7 @@ pub fn write(
     mut dwarf: Dwarf,
     frames: Option<FrameTable>,
     symbol: impl Fn(usize) -> SymbolRef,
+    is_listed: bool,
 ) -> Result<(), Box<dyn std::error::Error>> {
     let endian = object.format().endian;
     let bytes = EndianVec::new(if endian == Endianness::Big { RunTimeEndian::Big } else { RunTimeEndian::Little });
@@ -43,10 +44,19 @@ pub fn write(
     dwarf.write(&mut sections)?;
     frames.map_or(Ok(()), |frames| frames.write_debug_frame(&mut sections.debug_frame))?;
 
-    let relocates_offsets = target.dwarf().is_some_and(|dwarf| dwarf.relocates_offsets);
+    let (relocates_offsets, thread_offset) =
+        target.dwarf().map_or((false, None), |it| (it.relocates_offsets, it.thread_offset));
     let start_of = |section: gimli::SectionId| SymbolRef::Named(format!(".L{}", &section.name()[1..]).into());
-    // A linker moves strings about, and follows a reference only if it is to the very string.
-    let string_at = |offset: i64| SymbolRef::Named(format!(".Lstring{offset}").into());
+    let spec_of = |id: gimli::SectionId| match SectionSpec::conventional(id.name()) {
+        spec if id == gimli::SectionId::DebugStr => {
+            SectionSpec { flags: elf::SHF_MERGE | elf::SHF_STRINGS, entry_size: 1, ..spec }
+        }
+        spec => spec,
+    };
+    // A linker moves strings about, and follows a reference only if it is to the very string. Assembly text must name it.
+    let string_label = |offset: i64| SymbolRef::Named(format!(".Lstring{offset}").into());
+    let strings = object.section(spec_of(gimli::SectionId::DebugStr));
+    let first_string = object.size(strings);
     let (mut globals, mut starts) = (FxHashMap::default(), FxHashMap::default());
     sections.for_each_mut(|id, section| {
         let mut fragment = Fragment::new(1, section.bytes.take());
@@ -54,29 +64,35 @@ pub fn write(
             return Ok(());
         }
         fragment.labels.push((0, Label::Symbol(start_of(id))));
-        if id == gimli::SectionId::DebugStr && relocates_offsets {
+        if id == gimli::SectionId::DebugStr && relocates_offsets && is_listed {
             let starts = (0..fragment.bytes.len()).filter(|&at| at == 0 || fragment.bytes[at - 1] == 0);
-            fragment.labels.extend(starts.map(|at| (at as u32, Label::Symbol(string_at(at as i64)))));
+            fragment.labels.extend(starts.map(|at| (at as u32, Label::Symbol(string_label(at as i64)))));
         }
         section.relocations.sort_by_key(|relocation| relocation.offset);
+        fragment.fixups.reserve_exact(section.relocations.len());
         for Relocation { offset, size, target: to, mut addend, .. } in section.relocations.drain(..) {
             let symbol = match to {
-                RelocationTarget::Symbol(number) => {
-                    *globals.entry(number).or_insert_with(|| object.resolve(symbol(number)))
-                }
-                RelocationTarget::Section(gimli::SectionId::DebugStr) if relocates_offsets => {
-                    object.resolve(string_at(std::mem::take(&mut addend)))
-                }
-                RelocationTarget::Section(id) if relocates_offsets => {
-                    *starts.entry(id).or_insert_with(|| object.resolve(start_of(id)))
-                }
-                RelocationTarget::Section(_) => {
+                RelocationTarget::Section(_) if !relocates_offsets => {
                     store_int(&mut fragment.bytes[offset..][..size.into()], addend as u64, endian);
                     continue;
                 }
+                RelocationTarget::Symbol(number) => {
+                    *globals.entry(number).or_insert_with(|| object.resolve(symbol(number)))
+                }
+                RelocationTarget::Section(gimli::SectionId::DebugStr) => match std::mem::take(&mut addend) {
+                    start if is_listed => object.resolve(string_label(start)),
+                    start => object.anchor(strings, first_string + start as u64),
+                },
+                RelocationTarget::Section(id) => *starts.entry(id).or_insert_with(|| object.resolve(start_of(id))),
             };
-            let kind =
-                target.data_relocation(DataField::Address(size.into())).ok_or("the target lacks a relocation")?;
+            let kind = if object.symbol(symbol).kind == SymbolKind::Tls {
+                // `gimli` can relocate only the operand of `DW_OP_addr`, and this is no address.
+                fragment.bytes[offset - 1] = if size == 4 { gimli::DW_OP_const4u } else { gimli::DW_OP_const8u }.0;
+                thread_offset
+            } else {
+                target.data_relocation(DataField::Address(size.into()))
+            };
+            let kind = kind.ok_or("the target lacks a relocation")?;
             fragment.fixups.push(Fixup {
                 offset: offset as u32,
                 kind,
@@ -85,11 +101,7 @@ pub fn write(
                 addend,
             });
         }
-        let mut spec = SectionSpec::conventional(id.name());
-        if id == gimli::SectionId::DebugStr {
-            (spec.flags, spec.entry_size) = (elf::SHF_MERGE | elf::SHF_STRINGS, 1);
-        }
-        let section = object.section(spec);
+        let section = object.section(spec_of(id));
         Ok(object.append(section, fragment).map(drop)?)
     })
 }

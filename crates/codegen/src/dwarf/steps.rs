@@ -24,19 +24,22 @@ pub struct Step {
 
 pub fn list(unit: &MachineUnit<'_>, offsets: &[u32], size: u32) -> Vec<Step> {
     let (function, isa) = (&unit.function, unit.function.isa);
-    let is_join = find_joins(function);
-    let liveness = function.trail.as_ref().map(|_| PhysLiveness::compute(function));
+    // Without optimisation every variable stays in the frame, and registers are of no interest.
+    let follows_registers =
+        function.trail.as_ref().is_some_and(|trail| trail.stays.iter().any(|stays| !stays.is_empty()));
+    let liveness = follows_registers.then(|| PhysLiveness::compute(function));
+    let is_join = if follows_registers { find_joins(function) } else { SecondaryMap::new() };
+    let writes_of = |inst| if follows_registers { isa.effects(inst).1 } else { Units::NONE };
     // A register that is merely preserved for the caller holds nothing of ours.
-    let untouched =
-        function.insts().fold(function.target.callee_saved(function), |all, inst| all - isa.effects(inst).1);
+    let written = function.insts().take_while(|_| follows_registers).map(writes_of);
+    let untouched = written.fold(function.target.callee_saved(function), |all, writes| all - writes);
 
     let mut steps = Vec::with_capacity(offsets.len() + offsets.len() / 8);
     let (mut offsets, mut live_before, mut changed) = (offsets.iter().copied().peekable(), Vec::new(), Units::ALL);
     for (index, &block) in function.layout.iter().enumerate() {
         let insts = &function[block].insts;
         if let Some(liveness) = &liveness {
-            let next =
-                function.layout.get(index + 1).filter(|_| insts.last().is_none_or(|last| isa.falls_through(last)));
+            let next = function.layout.get(index + 1).filter(|_| function.falls_through(block));
             let mut live =
                 next.into_iter().fold(liveness.live_out(function, block), |live, &next| live | liveness.live_in(next));
             for inst in insts.iter().rev() {
@@ -50,7 +53,7 @@ pub fn list(unit: &MachineUnit<'_>, offsets: &[u32], size: u32) -> Vec<Step> {
         for (inst, start) in
             insts.iter().zip(std::iter::from_fn(|| Some((offsets.next()?, *offsets.peek().unwrap_or(&size)))))
         {
-            let ((start, end), live, writes) = (start, live_before.pop().unwrap_or_default(), isa.effects(inst).1);
+            let ((start, end), live, writes) = (start, live_before.pop().unwrap_or_default(), writes_of(inst));
             if start == end {
                 changed |= writes;
                 continue;
@@ -66,7 +69,7 @@ pub fn list(unit: &MachineUnit<'_>, offsets: &[u32], size: u32) -> Vec<Step> {
                 starts_block: std::mem::take(&mut starts_block),
                 is_frame: inst.flags.contains(InstFlags::FRAME),
             };
-            if isa.is(inst, Props::CALL) && liveness.is_some() {
+            if follows_registers && isa.is(inst, Props::CALL) {
                 // A debugger looks a caller up by the last byte of the call, when the callee has had the registers.
                 let during = Step { start: end - 1, live: live - writes, changed: writes, starts_block: false, ..step };
                 steps.extend([Step { end: end - 1, ..step }, during]);
@@ -84,7 +87,7 @@ fn find_joins(function: &MachineFunction) -> SecondaryMap<Block, bool> {
     let named = function.insts().flat_map(|inst| &inst.operands).filter_map(|operand| operand.block());
     named.chain(function.tables.values().flatten().copied()).for_each(|block| is_join[block] = true);
     for pair in function.layout.windows(2) {
-        is_join[pair[1]] |= function[pair[0]].insts.last().is_some_and(|last| !function.isa.falls_through(last));
+        is_join[pair[1]] |= !function.falls_through(pair[0]);
     }
     is_join
 }

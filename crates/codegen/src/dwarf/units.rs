@@ -22,12 +22,13 @@ fn address(global: GlobalId, offset: u32) -> Address {
     Address::Symbol { symbol: global.as_u32() as usize, addend: offset.into() }
 }
 
-/// Adds the debug sections to `object`.
+/// Adds the debug sections to `object`, which `is_listed` if it will be written as assembly text.
 pub fn describe(
     object: &mut Object,
     module: &Module,
     target: &dyn Target,
     mut functions: Vec<FunctionDebug>,
+    is_listed: bool,
 ) -> Result<()> {
     let (Some(dwarf_target), units @ [_, ..]) = (target.dwarf(), module.named_metadata("llvm.dbg.cu")) else {
         return Ok(());
@@ -51,7 +52,10 @@ pub fn describe(
         let mut entries = Entries::new(module, node, encoding, &mut dwarf.strings, &names)?;
         entries.reach = dwarf_target.prunes_types.then(Default::default);
         for variable in node.list("globals")? {
-            entries.add_global(variable, homes.get(&variable.id).map(|&global| address(global, 0)))?;
+            let home = homes.get(&variable.id).copied();
+            let is_per_thread = home.is_some_and(|home| module[home].thread_local.is_some());
+            let home = home.filter(|_| !is_per_thread || dwarf_target.thread_offset.is_some());
+            entries.add_global(variable, home.map(|global| address(global, 0)), home.is_some() && is_per_thread)?;
         }
         for list in ["enums", "retainedTypes", "imports"].into_iter().filter(|_| !dwarf_target.prunes_types) {
             node.list(list)?.into_iter().try_for_each(|kept| entries.entry(kept).map(drop))?;
@@ -65,7 +69,7 @@ pub fn describe(
         let is_code = matches!(module[id].kind, GlobalKind::Function(_));
         SymbolRef::Named(if is_code { start_label(id) } else { symbol_name(module, SymbolTarget::Global(id)) }.into())
     };
-    sections::write(object, target, dwarf, frames, symbol)
+    sections::write(object, target, dwarf, frames, symbol, is_listed)
         .map_err(|error| Diagnostic::new(format!("in the debug information: {error}"), None))
 }
 
@@ -73,7 +77,7 @@ pub fn describe(
 fn homes_of_variables(module: &Module) -> Result<FxHashMap<MetadataId, GlobalId>> {
     let mut homes = FxHashMap::default();
     for (id, global) in module.globals() {
-        if global.is_emitted() && global.thread_local.is_none() && matches!(global.kind, GlobalKind::Variable(_)) {
+        if global.is_emitted() && matches!(global.kind, GlobalKind::Variable(_)) {
             Node::attached(module, id).try_for_each(|node| node.map(|node| _ = homes.insert(node.id, id)))?;
         }
     }

@@ -63,7 +63,7 @@ struct Locator<'a> {
     trail: &'a Trail,
     writer: Writer<'a>,
     steps: &'a [Step],
-    order: Order,
+    order: Order<'a>,
     /// The position in the IR of each step.
     positions: Vec<Position>,
     budget: usize,
@@ -86,8 +86,9 @@ pub fn locate<'a>(
     let (positions, writer) = (positions.collect(), Writer::new(unit, target));
     let budget = LOOKS_PER_STEP * (steps.len() + 100);
     let mut locator = Locator { unit, trail, writer, steps, order, positions, budget };
-    let mut variables = Vec::new();
-    for mut history in locator.histories(tree)? {
+    let histories = locator.histories(tree)?;
+    let mut variables = Vec::with_capacity(histories.len());
+    for mut history in histories {
         let ranges = &tree.scopes[history.scope].ranges;
         let whereabouts = match history.node.kind() {
             _ if ranges.is_empty() => None,

@@ -2,9 +2,12 @@
 //!
 //! A statement with an empty template is only a barrier to the optimiser. It moves no data, so its inputs need no
 //! registers, and an output that shares a place with an input is that input, unknown to every pass.
+//!
+//! No terminator has results, so an `asm goto` with outputs in registers is an ordinary statement with one more output.
+//! Its labels lead to stubs at its end, which say in that output where to branch.
 
 use smallvec::SmallVec;
-use tinsmith_ir::{self as ir, Access, Align, Block, Call, InlineAsm, Type, TypeAttr, sign_extend};
+use tinsmith_ir::{self as ir, Access, Align, Block, Call, InlineAsm, IntPredicate, Type, TypeAttr, sign_extend};
 use tinsmith_mir::{SlotKind, Units};
 
 use super::values::{Parts, Scalar};
@@ -87,11 +90,15 @@ impl Legalizer<'_> {
         targets: &[Block],
     ) -> Result<Parts> {
         let constraints = self.constraints(inst, assembly, call);
-        let outputs = if assembly.template.trim().is_empty() && targets.is_empty() {
+        let mut outputs = if assembly.template.trim().is_empty()
+            && targets.is_empty()
+            && !self.names_registers(assembly, &constraints)
+        {
             self.barrier(&constraints)?
         } else {
             self.statement(assembly, &constraints, targets)?
         };
+        let way_out = outputs.split_off(outputs.len().min(constraints.len())).concat();
         let mut parts = Parts::new();
         for (constraint, mut output) in constraints.iter().zip(outputs).filter(|(_, output)| !output.is_empty()) {
             self.accept_received(constraint.ty, &mut output, None)?;
@@ -108,7 +115,60 @@ impl Legalizer<'_> {
                 None => parts.extend(output),
             }
         }
+        way_out.into_iter().for_each(|number| self.branch_by_number(number, targets));
         Ok(parts)
+    }
+
+    fn clobbers(&self, assembly: &InlineAsm) -> Units {
+        let names = assembly.constraints.split(',').filter_map(|text| text.strip_prefix("~{")?.strip_suffix('}'));
+        names.fold(self.lir.machine.isa.flags, |all, name| all | self.target.asm_clobber(name))
+    }
+
+    /// Whether a statement reads, writes or clobbers a particular register, other than to pass a value through it.
+    fn names_registers(&self, assembly: &InlineAsm, constraints: &[Constraint<'_>]) -> bool {
+        let is_passed_through = |one: &Constraint<'_>, index| {
+            constraints.iter().any(|other| {
+                other.is_output() != one.is_output() && (other.codes == one.codes || other.tie() == Some(index))
+            })
+        };
+        self.clobbers(assembly) != self.lir.machine.isa.flags
+            || constraints
+                .iter()
+                .enumerate()
+                .any(|(index, one)| one.codes.starts_with('{') && !is_passed_through(one, index))
+    }
+
+    /// Sends the labels of `assembly` to stubs, each of which puts its index in a new output.
+    fn add_exits(&self, assembly: &mut Assembly, labels: usize) -> Result<()> {
+        let (first, word) = (assembly.operands.len(), self.capabilities.word);
+        let stub = |index: usize| format!("${{:private}}exit${{:uid}}_{index}");
+        let mut stubs = String::new();
+        // Falling out of the text comes first, and has the number after the labels'.
+        for index in (0..=labels).rev() {
+            let Some(exit) = self.target.asm_exit(&format!("${first}"), index, &stub(labels + 1)) else {
+                return Unsupported::error("'asm goto' with outputs in registers");
+            };
+            stubs += &format!("\n{}: {exit}", stub(index));
+            assembly.template = assembly.template.replace(&format!("${{{}:l}}", first + index), &stub(index));
+        }
+        assembly.template += &format!("{stubs}\n{}:", stub(labels + 1));
+        let registers = [(AsmRegister::Any(!assembly.clobbers), word)].into_iter().collect();
+        assembly.operands.push((AsmOperand::Output { registers, is_early: false }, word.bits()));
+        Ok(())
+    }
+
+    /// Ends the block by going to the one of `targets` that has the index `number`.
+    fn branch_by_number(&mut self, number: Value, targets: &[Block]) {
+        let (number, last) = (Scalar::single(number, self.capabilities.word.bits()), targets.len() - 1);
+        for (index, &target) in targets[..last].iter().enumerate() {
+            let (is_chosen, edge) =
+                (self.compare_constant(IntPredicate::Eq, &number, index as i64), self.edge_to(target));
+            let otherwise = self.lir.new_block();
+            self.lir.branch(is_chosen, edge, otherwise, None);
+            self.lir.start_block(otherwise);
+        }
+        let edge = self.edge_to(targets[last]);
+        self.lir.jump(edge);
     }
 
     /// Returns the parts of each output.
@@ -219,22 +279,31 @@ impl Legalizer<'_> {
         constraints: &[Constraint<'_>],
         targets: &[Block],
     ) -> Result<Vec<Parts>> {
-        let names = source.constraints.split(',').filter_map(|text| text.strip_prefix("~{")?.strip_suffix('}'));
-        let clobbers = names.fold(self.lir.machine.isa.flags, |all, name| all | self.target.asm_clobber(name));
+        let clobbers = self.clobbers(source);
+        let named = constraints.iter().filter_map(|each| self.target.asm_place(each.codes, each.ty, None));
+        let named =
+            named.flat_map(|place| if let AsmPlace::Fixed(_, registers) = place { registers } else { SmallVec::new() });
+        let mut taken = named.fold(clobbers, |all, register| all | self.lir.machine.isa.units(register));
         let mut assembly = Assembly { template: source.template.clone(), operands: Vec::new(), clobbers, next: None };
         let mut args = Parts::new();
         for constraint in constraints {
             if constraint.ty.is_aggregate() && !constraint.is_indirect {
                 return Unsupported::error("aggregate operand of inline assembly");
             }
-            let operand = self.operand(constraint, &assembly, &mut args)?;
+            let mut operand = self.operand(constraint, &assembly, &mut args)?;
+            if let AsmOperand::Output { registers, .. } | AsmOperand::Input(registers) = &mut operand
+                && let [(AsmRegister::Any(_), part), _] = registers[..]
+                && let Some(pair) = self.target.asm_pair(&source.template, taken).filter(|_| !part.is_float())
+            {
+                taken = pair.iter().fold(taken, |all, &register| all | self.lir.machine.isa.units(register));
+                *registers = pair.map(|register| (AsmRegister::Fixed(register), part)).into();
+            }
             assembly.operands.push((operand, self.module.types.size_in_bits(constraint.ty) as u32));
         }
         let has_outputs = assembly.operands.iter().any(|(operand, _)| matches!(operand, AsmOperand::Output { .. }));
-        if let Some((&next, labels)) = targets.split_last() {
-            if has_outputs {
-                return Unsupported::error("'asm goto' with outputs in registers");
-            }
+        if has_outputs && !targets.is_empty() {
+            self.add_exits(&mut assembly, targets.len() - 1)?;
+        } else if let Some((&next, labels)) = targets.split_last() {
             assembly.next = Some(self.edge_to(next));
             assembly.operands.extend(labels.iter().map(|&label| (AsmOperand::Label(self.edge_to(label)), 0)));
         }
@@ -253,12 +322,11 @@ impl Legalizer<'_> {
                 .map(|(ty, number)| self.lir.append(Op::Part(number), ty, &[whole]))
                 .collect()
         });
-        let values: Vec<Parts> = values.collect();
-        constraints
-            .iter()
-            .zip(values)
-            .map(|(constraint, values)| if values.is_empty() { Ok(values) } else { self.uncut(constraint.ty, &values) })
-            .collect()
+        let mut values: Vec<Parts> = values.collect();
+        for (constraint, values) in constraints.iter().zip(&mut values).filter(|(_, values)| !values.is_empty()) {
+            *values = self.uncut(constraint.ty, values)?;
+        }
+        Ok(values)
     }
 
     /// Describes one operand, and appends the values that it reads to `args`.
@@ -272,6 +340,9 @@ impl Legalizer<'_> {
             let Some((AsmOperand::Output { registers, .. }, _)) = assembly.operands.get(output) else {
                 return Unsupported::error("inline assembly input that is tied to something other than a register");
             };
+            if constraint.is_indirect {
+                parts = self.load(ty, parts[0], access)?;
+            }
             args.extend(self.recut(ty, &parts, registers[0].1, registers.len())?);
             return Ok(AsmOperand::Tied(output));
         }

@@ -1,11 +1,14 @@
-//! Atomic operations on at most one word. A subtarget that lacks one has it expanded before legalisation.
+//! Atomic operations. An update that a subtarget lacks has been expanded before legalisation, and what is misaligned or
+//! wider than two words goes to the library.
 
 use tinsmith_ir::IntPredicate::Eq;
-use tinsmith_ir::{self as ir, Access, AtomicOrdering, RmwOp, SyncScope, Type};
+use tinsmith_ir::{self as ir, Access, Align, AtomicOrdering, RmwOp, SyncScope, Type};
+use tinsmith_mir::SlotKind;
 
 use super::values::{Parts, Scalar};
 use super::{Legalizer, Result};
 use crate::lir::{Op, Special, Ty, Value};
+use crate::runtime::Helper;
 use crate::{AtomicKind, AtomicRequest, Unsupported};
 
 impl Legalizer<'_> {
@@ -35,16 +38,45 @@ impl Legalizer<'_> {
         operands: &[Value],
     ) -> Result<Option<Scalar>> {
         let size = self.module.types.store_size(ty);
-        if !ty.is_scalar()
-            || !size.is_power_of_two()
-            || size > access.align.bytes().min((2 * self.capabilities.word.bytes()).into())
-        {
+        if !ty.is_scalar() || !size.is_power_of_two() {
             return Ok(None);
+        } else if size > access.align.bytes().min((2 * self.capabilities.word.bytes()).into()) {
+            return self.by_library(kind, ty, address, operands);
         }
         let parts = self
             .target
             .atomic(&mut self.lir, &AtomicRequest { kind, bytes: size as u8, ordering, address, operands })?;
         Ok(parts.map(|parts| Scalar { parts, width: self.capabilities.width_of(ty) }))
+    }
+
+    /// Calls the function for objects of any size, which takes each value through memory and may use a lock.
+    fn by_library(&mut self, kind: AtomicKind, ty: Type, address: Value, operands: &[Value]) -> Result<Option<Scalar>> {
+        /// `__ATOMIC_SEQ_CST`, which is always strong enough.
+        const ORDER: i64 = 5;
+        // The values that it is passed, the one that holds the old contents afterwards, and the orderings.
+        let (name, buffers, old, orders) = match kind {
+            _ if !self.capabilities.has_library => return Ok(None),
+            AtomicKind::Load => ("__atomic_load", 1, 0, 1),
+            AtomicKind::Store => ("__atomic_store", 1, 0, 1),
+            AtomicKind::Modify(RmwOp::Xchg) => ("__atomic_exchange", 2, 1, 1),
+            AtomicKind::CompareSwap => ("__atomic_compare_exchange", 2, 0, 2),
+            AtomicKind::Modify(_) => return Ok(None),
+        };
+        let (word, width) = (self.capabilities.word, self.capabilities.width_of(ty));
+        let (bits, size) = (Type::int(width), self.module.types.store_size(ty));
+        let (access, mut values) =
+            (Access::plain(Align::from_log2(3)), operands.chunks(self.capabilities.int_parts(width).1 as usize));
+        let mut arguments =
+            vec![(Type::PTR, self.int(word.bits(), size as i64)), (Type::PTR, Scalar::single(address, word.bits()))];
+        for _ in 0..buffers {
+            let slot = self.lir.machine.frame.add(SlotKind::Local, size as u32, access.align.bytes() as u32);
+            let buffer = self.lir.floating(Op::Slot(slot, 0), word);
+            values.next().map_or(Ok(()), |parts| self.store(bits, parts, buffer, access))?;
+            arguments.push((Type::PTR, Scalar::single(buffer, word.bits())));
+        }
+        arguments.extend((0..orders).map(|_| (Type::I32, self.int(32, ORDER))));
+        self.call_helper(Helper::c(name), &arguments, Type::VOID)?;
+        Ok(Some(Scalar { parts: self.load(bits, arguments[2 + old].1.low(), access)?, width }))
     }
 
     /// Does `special`, whose result has the bits of a `ty`.

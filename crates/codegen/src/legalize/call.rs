@@ -44,6 +44,7 @@ struct Request {
     result_extension: Extension,
     tail: Option<TailKind>,
     unique: bool,
+    is_guarded: bool,
     /// The landing pad of an `invoke`.
     pad: Option<ir::Block>,
 }
@@ -143,9 +144,6 @@ impl Legalizer<'_> {
         if let Some(bundle) = call.bundles.iter().find(|bundle| &*bundle.tag != "funclet") {
             return Unsupported::error(format!("operand bundle \"{}\"", bundle.tag));
         }
-        if call.attributes.string("cmse_nonsecure_call").is_some() {
-            return Unsupported::error("call with the attribute \"cmse_nonsecure_call\"");
-        }
         if call.tail == Some(TailKind::MustTail) {
             self.check_guard()?;
         }
@@ -163,11 +161,12 @@ impl Legalizer<'_> {
             },
             params: SmallVec::new(),
             parts: SmallVec::new(),
-            result: self.body.ty(inst),
+            result: self.passed_type(self.body.ty(inst)),
             result_extension,
             tail: call.tail.filter(|&kind| {
                 kind == TailKind::MustTail || (kind == TailKind::Tail && self.may_jump_to(inst, call, result_extension))
             }),
+            is_guarded: self.target.is_guarded_call(call),
             unique: call.has(module, Attr::NoMerge) || call.has(module, Attr::ReturnsTwice),
             pad: if let View::Invoke { unwind, .. } = self.body.view(inst) { Some(unwind) } else { None },
         };
@@ -183,13 +182,23 @@ impl Legalizer<'_> {
                 written.align_stack(),
             ));
             let parts = self.parts_of(argument)?;
+            let parts = self.regroup(ty, self.passed_type(ty), parts)?;
             request.parts.extend(self.extend_for_passing(
                 ty,
                 parts,
                 extension(|attr| written.has(attr) || declared.has(attr)),
             ));
         }
-        self.make_call(request)
+        let (passed, parts) = (request.result, self.make_call(request)?);
+        // Nothing may follow a tail call.
+        if passed != self.body.ty(inst) && self.is_block_finished() {
+            return Ok(self
+                .part_types(self.body.ty(inst))?
+                .into_iter()
+                .map(|ty| self.lir.floating(Op::Undef, ty))
+                .collect());
+        }
+        self.regroup(passed, self.body.ty(inst), parts)
     }
 
     pub fn describe_param(
@@ -200,7 +209,7 @@ impl Legalizer<'_> {
         stack_align: Option<Align>,
     ) -> Param {
         let byval = copied.map(|copied| align.unwrap_or_else(|| self.module.types.abi_align(copied)));
-        Param { ty: copied.unwrap_or(ty), byval, stack_align }
+        Param { ty: copied.unwrap_or_else(|| self.passed_type(ty)), byval, stack_align }
     }
 
     /// Whether all that follows the call `inst` is to return its result, and a jump to the callee is wanted.
@@ -277,6 +286,7 @@ impl Legalizer<'_> {
             result_extension: None,
             tail: None,
             unique: false,
+            is_guarded: false,
             pad: None,
         };
         self.make_call(request)
@@ -308,6 +318,12 @@ impl Legalizer<'_> {
         let has_copies = request.params.iter().any(|param| param.byval.is_some());
         if must_jump && (has_copies || request.convention.variadic) {
             return Unsupported::error("'musttail' call with variadic or 'byval' arguments");
+        }
+        if request.is_guarded && (arguments.stack_bytes > 0 || must_jump) {
+            return Unsupported::error("call of untrusted code that has arguments on the stack, or is 'musttail'");
+        } else if request.is_guarded {
+            // No exception crosses the boundary, and the callee may not have extended its result.
+            (request.tail, request.pad, request.result_extension) = (None, None, None);
         }
         let returns_alike = self
             .entry
@@ -383,18 +399,21 @@ impl Legalizer<'_> {
         let (inputs, clobbers) = (outbound.registers, arguments.clobbers);
         let mut handover = Handover { inputs, outputs, clobbers, unique: request.unique, ..Handover::default() };
         request.pad.map_or(Ok(()), |pad| self.add_landing(&mut handover, pad))?;
-        let output_types: SmallVec<[Ty; 4]> = handover.outputs.iter().map(|&(_, ty)| ty).collect();
-        let handover = self.lir.handovers.push(handover);
-        let call = self.lir.append(
-            if jumps { Op::TailCall(handover) } else { Op::Call(handover) },
-            Ty::None,
-            &outbound.values,
-        );
-        if jumps {
-            return Ok(result_types.iter().map(|&ty| self.lir.floating(Op::Undef, ty)).collect());
-        }
-        let received: Parts =
-            (0..).zip(output_types).map(|(index, ty)| self.lir.append(Op::Part(index), ty, &[call])).collect();
+        let received: Parts = if request.is_guarded {
+            self.target.guarded_call(&mut self.lir, &handover, &outbound.values)?
+        } else {
+            let output_types: SmallVec<[Ty; 4]> = handover.outputs.iter().map(|&(_, ty)| ty).collect();
+            let handover = self.lir.handovers.push(handover);
+            let call = self.lir.append(
+                if jumps { Op::TailCall(handover) } else { Op::Call(handover) },
+                Ty::None,
+                &outbound.values,
+            );
+            if jumps {
+                return Ok(result_types.iter().map(|&ty| self.lir.floating(Op::Undef, ty)).collect());
+            }
+            (0..).zip(output_types).map(|(index, ty)| self.lir.append(Op::Part(index), ty, &[call])).collect()
+        };
         self.exceptions.thrown = request.pad.and(received.last_chunk().copied());
         if let Some(address) = hidden_result {
             return self.load(request.result, address, Access::plain(result_align));

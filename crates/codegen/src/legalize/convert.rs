@@ -67,6 +67,17 @@ impl Legalizer<'_> {
                 let single = self.float_resize(from, Float, x)?;
                 self.float_resize(Float, to, &single)?
             }
+            // The libraries do not agree on a name for this. Rounding to odd first makes the second rounding the only one.
+            (Double, Half) => {
+                let (bits, dropped) = (self.float_bits(x), (1 << (fraction_bits(Double) - fraction_bits(Float))) - 1);
+                let rest = self.arithmetic_constant(And, &bits, dropped);
+                let sticky = self.arithmetic_constant(Add, &rest, dropped);
+                let odd = self.arithmetic(Or, &bits, &sticky);
+                let odd = self.arithmetic_constant(And, &odd, !dropped);
+                let odd = self.bits_as(Type::DOUBLE, odd);
+                let single = self.float_resize(Double, Float, &odd)?;
+                self.float_resize(Float, to, &single)?
+            }
             (Float, Double) | (Double, Float) if self.capabilities.double => Scalar::single(
                 self.lir.unary(Unary::FloatResize, if to == Float { Ty::F32 } else { Ty::F64 }, x.low()),
                 to.bits(),

@@ -30,7 +30,8 @@ impl Legalizer<'_> {
             is_internal: self.module[self.id].linkage.is_local(),
         };
         self.part_count(signature.result)?;
-        self.entry.result_locations = self.target.assign_result(types, convention, signature.result)?;
+        self.entry.result_locations =
+            self.target.assign_result(types, convention, self.passed_type(signature.result))?;
         let hidden = usize::from(self.entry.result_locations.is_none());
         let mut params = vec![Param::from(Type::PTR); hidden];
         for (index, &ty) in signature.params.iter().enumerate() {
@@ -70,6 +71,9 @@ impl Legalizer<'_> {
                 self.entry.hidden_result = Some(parts[0]);
                 continue;
             };
+            if param.byval.is_none() {
+                parts = self.regroup(param.ty, signature.params[index], parts)?;
+            }
             // Secure code cannot rely on a non-secure caller to have extended anything.
             let is_trusted = function.attributes.string("cmse_nonsecure_entry").is_none();
             self.accept_received(
@@ -164,6 +168,7 @@ impl Legalizer<'_> {
             if let Some(address) = self.entry.hidden_result {
                 self.store(ty, &parts, address, Access::plain(self.module.types.abi_align(ty)))?;
             }
+            let parts = self.regroup(ty, self.passed_type(ty), parts)?;
             for (&part, location) in parts.iter().zip(self.entry.result_locations.clone().into_iter().flatten()) {
                 self.send_in_registers(part, location, &mut outbound);
             }

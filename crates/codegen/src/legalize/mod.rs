@@ -23,6 +23,7 @@ mod math;
 mod memory;
 mod overflow;
 mod protector;
+mod regroup;
 mod shift;
 mod stack;
 mod switch;

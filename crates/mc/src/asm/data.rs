@@ -1,10 +1,10 @@
 //! The directives that lay down data and padding.
 
-use super::{Assembler, Dialect, Result, Scanner};
+use super::{Assembler, Dialect, Expr, Result, Scanner, files};
 use crate::store_int;
 
 /// The most bytes that one text may put in a section.
-const LARGEST_SECTION: u64 = 1 << 26;
+pub(super) const LARGEST_SECTION: u64 = 1 << 26;
 
 impl Assembler<'_> {
     pub(super) fn data_directive(
@@ -60,9 +60,46 @@ impl Assembler<'_> {
                 self.check_room(align, &start)?;
                 self.align(dialect, align, fill, most);
             }
+            ".even" => self.align(dialect, 2, None, u64::MAX),
+            ".uleb128" | ".sleb128" => self.each_value(dialect, line, |this, line| {
+                let (value, bytes) = (this.number(line)?, &mut this.output().bytes);
+                let written = match directive {
+                    ".uleb128" => leb128::write::unsigned(bytes, value as u64),
+                    _ => leb128::write::signed(bytes, value),
+                };
+                written.map(drop).map_err(|error| line.fault(error.to_string()))
+            })?,
+            ".incbin" => self.each_value(dialect, line, |this, line| {
+                let (start, contents) = (line.clone(), files::read_named(line)?);
+                let skip = if line.eat(",") && !line.rest().starts_with(',') { this.number(line)? as usize } else { 0 };
+                let count = if line.eat(",") { this.number(line)? as usize } else { usize::MAX };
+                let wanted =
+                    contents.get(skip..).ok_or_else(|| start.fault("the file is shorter than what is skipped"))?;
+                this.check_room(wanted.len() as u64, &start)?;
+                this.output().bytes.extend(wanted.iter().take(count));
+                Ok(())
+            })?,
+            ".org" => {
+                let (start, here, target) = (line.clone(), self.output().size() as i64, self.expression(line)?);
+                let ahead = target
+                    .as_number()
+                    .map(|offset| offset.wrapping_sub(here))
+                    .or_else(|| self.offset_from_here(&target));
+                let fill = if line.eat(",") { self.number(line)? as u8 } else { 0 };
+                match ahead.and_then(|ahead| u64::try_from(ahead).ok()) {
+                    Some(ahead) => {
+                        self.check_room(ahead, &start)?;
+                        self.output().bytes.extend(std::iter::repeat_n(fill, ahead as usize));
+                    }
+                    None => self.doubt(start.fault("expected a later place in this section")),
+                }
+            }
+            ".err" => return line.restarted().fail("'.err' was reached"),
             ".error" => return line.restarted().fail(String::from_utf8_lossy(&line.string()?)),
             // Notes for tools, and unwinding rules, which the object can do without.
-            ".file" | ".ident" | ".loc" | ".warning" | ".addrsig" | ".addrsig_sym" | ".extern" => _ = line.take_rest(),
+            ".file" | ".ident" | ".loc" | ".warning" | ".print" | ".end" | ".addrsig" | ".addrsig_sym" | ".extern" => {
+                _ = line.take_rest()
+            }
             _ if directive.starts_with(".cfi_") => _ = line.take_rest(),
             _ => return Ok(false),
         }
@@ -111,8 +148,21 @@ impl Assembler<'_> {
 
     fn integer(&mut self, dialect: &dyn Dialect, bytes: usize, line: &mut Scanner<'_>) -> Result<()> {
         let start = line.clone();
-        let value = self.expression(line)?;
-        match (value.as_number(), dialect.data_relocation(bytes).filter(|_| value.symbol.is_some())) {
+        let mut value = self.expression(line)?;
+        let asks_for =
+            |suffix: &str| line.rest().get(..suffix.len()).is_some_and(|next| next.eq_ignore_ascii_case(suffix));
+        let named = dialect
+            .named_relocations()
+            .iter()
+            .copied()
+            .find(|kind| usize::from(kind.size) == bytes && asks_for(kind.suffix));
+        if named.is_some() {
+            line.take_while(|next| next != ')');
+            line.expect(")")?;
+            let addend = if line.rest().starts_with(['+', '-']) { self.number(line)? } else { 0 };
+            value = Expr { offset: value.offset.wrapping_add(addend), ..value };
+        }
+        match (value.as_number(), named.or(dialect.data_relocation(bytes)).filter(|_| value.symbol.is_some())) {
             (Some(number), _) if bytes < 8 && !(-1 << (8 * bytes - 1)..1 << (8 * bytes)).contains(&number) => {
                 self.doubt(start.fault(format!("the value does not fit in {} bits", 8 * bytes)));
             }

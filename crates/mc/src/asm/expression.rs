@@ -84,7 +84,12 @@ impl Assembler<'_> {
 
     /// How far `target` is from the current position, if it is in this section and cannot be overridden.
     pub fn distance_to(&mut self, target: &Expr) -> Option<i64> {
-        let name = target.symbol.as_ref().filter(|name| target.minus.is_none() && !self.symbols.is_global(name))?;
+        self.offset_from_here(target)
+            .filter(|_| !target.symbol.as_ref().is_some_and(|name| self.symbols.is_global(name)))
+    }
+
+    pub(super) fn offset_from_here(&mut self, target: &Expr) -> Option<i64> {
+        let name = target.symbol.as_ref().filter(|_| target.minus.is_none())?;
         let (section, here) = self.sections.position();
         match self.symbols.get(name)? {
             Value::Place(own, offset) if own == section => Some(i64::from(offset) - i64::from(here) + target.offset),

@@ -60,7 +60,10 @@ fn split(text: &str, comment: &str) -> Vec<Statement> {
         let length = if rest.starts_with("/*") {
             current.push(' ');
             rest.find("*/").map_or(rest.len(), |end| end + 2)
-        } else if rest.starts_with(comment) || rest.starts_with("//") || (next == '#' && starts_line) {
+        } else if (rest.starts_with(comment) && !is_in_word(&current))
+            || rest.starts_with("//")
+            || (next == '#' && starts_line)
+        {
             rest.find('\n').unwrap_or(rest.len())
         } else if next == '\n' || next == ';' {
             statements.extend((!starts_line).then(|| Statement { line, text: current.trim_end().to_owned() }));
@@ -76,6 +79,12 @@ fn split(text: &str, comment: &str) -> Vec<Statement> {
     }
     statements.extend((!current.trim().is_empty()).then(|| Statement { line, text: current.trim_end().to_owned() }));
     statements
+}
+
+/// Whether what would start a comment after `statement` is part of a versioned name, or is a macro's counter.
+fn is_in_word(statement: &str) -> bool {
+    statement.ends_with('\\')
+        || (statement.trim_start().starts_with(".symver") && !statement.ends_with(char::is_whitespace))
 }
 
 /// The length of the string or character constant that `text` starts with.
@@ -185,6 +194,11 @@ impl<'d> Reader<'d> {
             let directive = if word.starts_with('.') { word.to_ascii_lowercase() } else { String::new() };
             let goes_on = match directive.as_str() {
                 ".exitm" => false,
+                ".include" => {
+                    let text = super::files::read_named(&mut arguments).map_err(|fault| statement.error(fault))?;
+                    let included = split(&String::from_utf8_lossy(&text), context.0.syntax().comment);
+                    self.expand(&included, &[], Some(statement.line), context, depth)?
+                }
                 ".macro" | ".rept" | ".irp" | ".irpc" => {
                     let (opener, closer) = if directive == ".macro" {
                         (&[".macro"][..], ".endm")

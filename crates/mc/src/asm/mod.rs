@@ -8,6 +8,7 @@
 
 mod data;
 mod expression;
+mod files;
 mod macros;
 mod scanner;
 mod sections;
@@ -75,6 +76,11 @@ pub trait Dialect {
 
     /// The relocation for an address in `bytes` bytes of data.
     fn data_relocation(&self, bytes: usize) -> Option<&'static RelocKind>;
+
+    /// The relocations that a word of data can ask for by their suffixes.
+    fn named_relocations(&self) -> &'static [&'static RelocKind] {
+        &[]
+    }
 
     /// Assembles the instruction in `line`, reading all of it.
     fn instruction(&mut self, assembler: &mut Assembler<'_>, line: &mut Scanner<'_>) -> Result<()>;
@@ -176,6 +182,12 @@ impl Assembler<'_> {
         }));
     }
 
+    /// A symbol for the current position.
+    pub fn symbol_here(&mut self) -> SymbolRef {
+        let label = self.label_here();
+        self.symbols.export(&label)
+    }
+
     fn statement(&mut self, dialect: &mut dyn Dialect, line: &mut Scanner<'_>) -> Result<()> {
         let mut after_name = line.clone();
         match after_name.name() {
@@ -214,8 +226,7 @@ impl Assembler<'_> {
         }
         let mut sections = self.sections.all.into_iter();
         let mut code = sections.next().map_or_else(|| Fragment::new(1, Vec::new()), |first| first.fragment);
-        let sections: Vec<_> =
-            sections.filter_map(|section| Some((section.spec?, section.group, section.fragment))).collect();
+        let sections: Vec<_> = sections.filter_map(sections::Section::into_addition).collect();
         if !sections.is_empty() || !declarations.is_empty() {
             code.side_effects.push(SideEffects { sections, declarations });
         }

@@ -1,19 +1,27 @@
 //! The sections that a text writes to, and the directives that switch between them.
 
 use super::{Assembler, Result, Scanner};
-use crate::{Fragment, SectionSpec, elf};
+use crate::{Addition, Fragment, SectionSpec, SymbolRef, elf};
 
 pub struct Section {
     /// None for the section that the text starts in.
     pub spec: Option<SectionSpec>,
     /// The signature of its comdat group.
     pub group: Option<String>,
+    /// The index of the section that it is linked to.
+    linked_to: Option<usize>,
     pub fragment: Fragment,
     /// The mapping symbol in force.
     pub mapping: Option<&'static str>,
 }
 
 impl Section {
+    /// The first section is no addition, so the indices of the others move down.
+    pub fn into_addition(self) -> Option<Addition> {
+        let linked_to = self.linked_to.and_then(|index| index.checked_sub(1));
+        Some(Addition { spec: self.spec?, group: self.group, linked_to, fragment: self.fragment })
+    }
+
     pub fn is_code(&self) -> bool {
         self.spec.as_ref().is_none_or(|spec| spec.has_flag(elf::SHF_EXECINSTR))
     }
@@ -50,12 +58,32 @@ impl Sections {
             .position(|section| section.spec.as_ref().map(|spec| &spec.name) == name && section.group == group);
         self.selected = (known.unwrap_or(self.all.len()), self.selected.0);
         if known.is_none() {
-            self.all.push(Section { spec, group, fragment: Fragment::new(1, Vec::new()), mapping: None });
+            self.all.push(Section {
+                spec,
+                group,
+                linked_to: None,
+                fragment: Fragment::new(1, Vec::new()),
+                mapping: None,
+            });
         }
     }
 }
 
 impl Assembler<'_> {
+    /// Appends to the table of the kind `spec` that goes [beside](SectionSpec::beside) the current section, and returns
+    /// the address. Such tables hold whole words.
+    pub fn append_beside(&mut self, spec: SectionSpec, is_linked: bool, mut fragment: Fragment) -> SymbolRef {
+        let (selected, code) = (self.sections.selected, self.sections.current());
+        let (spec, group) = (code.spec.iter().fold(spec, SectionSpec::beside), code.group.clone());
+        self.sections.select(Some(spec), group);
+        self.sections.current().linked_to = is_linked.then_some(selected.0);
+        let address = self.symbol_here();
+        fragment.bytes.resize(fragment.size() as usize, 0);
+        self.output().splice(fragment);
+        self.sections.selected = selected;
+        address
+    }
+
     pub(super) fn section_directive(&mut self, directive: &str, line: &mut Scanner<'_>) -> Result<bool> {
         match directive {
             ".text" | ".data" | ".bss" => self.sections.select(Some(SectionSpec::conventional(directive)), None),
@@ -107,8 +135,13 @@ impl Assembler<'_> {
             spec.entry_size = self.number(line)? as u64;
         }
         let group = letters.contains(&b'G').then(|| line.expect(",").and_then(|()| line.expect_name())).transpose()?;
-        if group.is_some() && line.eat(",") {
-            line.expect("comdat")?;
+        while line.eat(",") {
+            // Sections of one name that are told apart by number are one section here.
+            if line.eat("unique") {
+                line.expect(",").and_then(|()| self.number(line))?;
+            } else {
+                line.expect("comdat")?;
+            }
         }
         Ok((spec, group.map(String::from)))
     }

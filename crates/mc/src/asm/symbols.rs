@@ -172,6 +172,23 @@ impl Assembler<'_> {
         }
     }
 
+    /// `.lcomm name, size, alignment`
+    fn local_common(&mut self, line: &mut Scanner<'_>) -> Result<()> {
+        let (start, name) = (line.clone(), line.expect_name()?);
+        let size = line.expect(",").and_then(|()| self.number(line))? as u64;
+        let align = if line.eat(",") { self.number(line)? as u64 } else { 1 << size.clamp(1, 8).ilog2() };
+        self.section_directive(".pushsection", &mut Scanner::new(".bss"))?;
+        self.check_room(size.saturating_add(align), &start)?;
+        let (section, align) = (self.output(), align.next_power_of_two());
+        section.align = section.align.max(align);
+        section.bytes.resize(section.bytes.len().next_multiple_of(align as usize), 0);
+        if !self.define_label(&name) {
+            return start.fail(format!("symbol '{name}' is already defined"));
+        }
+        self.output().bytes.extend(std::iter::repeat_n(0, size as usize));
+        self.section_directive(".popsection", line).map(drop)
+    }
+
     pub(super) fn is_defined(&self, name: &str) -> bool {
         self.symbols.values.contains_key(name) || self.symbols.inherited.constants.contains_key(name)
     }
@@ -183,11 +200,15 @@ impl Assembler<'_> {
             ".local" => Property::Binding(Binding::Local),
             ".hidden" | ".internal" => Property::Visibility(Visibility::Hidden),
             ".protected" => Property::Visibility(Visibility::Protected),
-            ".set" | ".equ" | ".equiv" | ".type" | ".size" | ".comm" => {
+            ".lcomm" => return self.local_common(line).map(|()| true),
+            ".set" | ".equ" | ".equiv" | ".eqv" | ".symver" | ".type" | ".size" | ".comm" => {
                 let name = line.expect_name()?;
                 line.eat(",");
                 let property = match directive {
                     ".type" => Property::Kind(symbol_kind(line)?),
+                    ".symver" => {
+                        Property::Version(line.take_rest().split(',').next().unwrap_or_default().trim().to_owned())
+                    }
                     ".size" => Property::Size(self.number(line)? as u64),
                     ".comm" => Property::Common(
                         self.number(line)? as u64,

@@ -2,7 +2,8 @@
 //!
 //! The standard speaks of C types, and a front end encodes them in IR types by conventions that it shares with LLVM.
 //! Those conventions are followed here, for IR that has no C type too: each scalar of a struct or vector is placed on its
-//! own, except that the VFP variant keeps a homogeneous aggregate or an integer array together.
+//! own, except that the VFP variant keeps a homogeneous aggregate, a short vector or an integer array together, and that vectors
+//! are passed whole where the subtarget has registers for them.
 
 use smallvec::SmallVec;
 use tinsmith_codegen::legalize::for_each_scalar;
@@ -21,6 +22,7 @@ struct Placer<'a> {
     types: &'a Types,
     capabilities: Capabilities,
     uses_vfp: bool,
+    has_vector_registers: bool,
     next_core: usize,
     /// One bit for each of s0 to s15 that is free. A single may fill a gap that a double left.
     free_singles: u32,
@@ -46,11 +48,25 @@ impl Subtarget {
             types,
             capabilities,
             uses_vfp,
+            has_vector_registers: self.features.intersects(Features::NEON | Features::MVE),
             next_core: 0,
             free_singles: 0xffff,
             stack: 0,
             locations: Locations::new(),
         })
+    }
+
+    /// Doubles with the bits of `vector`, if it fills vector registers.
+    pub(crate) fn whole_vector(&self, types: &Types, vector: Type) -> Option<Type> {
+        let (bits, lane_bits) = (types.size_in_bits(vector), types.size_in_bits(types.scalar_of(vector)));
+        match bits {
+            _ if !matches!(lane_bits, 8 | 16 | 32 | 64) || !bits.is_power_of_two() => None,
+            64 if self.has(Features::NEON) => Some(Type::DOUBLE),
+            128.. if self.features.intersects(Features::NEON | Features::MVE) => {
+                Some(types.vector(Type::DOUBLE, (bits / 64) as u32))
+            }
+            _ => None,
+        }
     }
 
     pub(crate) fn place_arguments(
@@ -90,26 +106,58 @@ impl Subtarget {
     }
 }
 
+/// Appends the scalars and the vectors that `ty` is made of.
+fn collect_members(types: &Types, ty: Type, members: &mut SmallVec<[Type; 8]>) {
+    if !ty.is_aggregate() {
+        members.push(ty);
+    } else if types.size_in_bits(ty) > 0 {
+        (0..types.member_count(ty))
+            .filter_map(|index| types.member(ty, index))
+            .for_each(|member| collect_members(types, member, members));
+    }
+}
+
 impl Placer<'_> {
     fn value(&mut self, ty: Type, stack_align: Option<u64>) {
-        if !self.uses_vfp || !ty.is_aggregate() {
+        if !self.uses_vfp || ty.is_scalar() {
             return self.scalars(ty);
         }
-        let mut members = SmallVec::<[Type; 8]>::new();
-        for_each_scalar(self.types, ty, 0, &mut |member, _| members.push(member));
+        let (types, mut members) = (self.types, SmallVec::<[Type; 8]>::new());
+        collect_members(types, ty, &mut members);
         let Some(&first) = members.first() else { return };
-        let align = stack_align.unwrap_or(0).max(self.types.abi_align(first).bytes()).clamp(4, 8) as u32;
-        let singles =
-            self.singles_for(first).filter(|_| members.len() <= 4 && members.iter().all(|&member| member == first));
-        if let Some(singles) = singles.filter(|_| first != Type::HALF) {
-            self.floats(first, singles, members.len() as u32, align);
-        } else if ty.is_array() && self.types.member(ty, 0).is_some_and(Type::is_int) {
-            let words = members.len() * self.capabilities.parts(first).1 as usize;
-            self.start_block(4 * words as u64, align);
-            (0..words).for_each(|_| self.word());
-        } else {
-            self.scalars(ty);
+        let (lane, align) =
+            (types.scalar_of(first), stack_align.unwrap_or(0).max(types.abi_align(first).bytes()).clamp(4, 8) as u32);
+        let lanes: u64 =
+            members.iter().map(|&member| if member.is_vector() { types.member_count(member) } else { 1 }).sum();
+        let is_alike = |&member: &Type| match member.is_vector() {
+            true => {
+                first.is_vector() && matches!([member, first].map(|ty| types.size_in_bits(ty)), [64, 64] | [128, 128])
+            }
+            false => member == first && matches!(member, Type::FLOAT | Type::DOUBLE),
+        };
+        let is_homogeneous = members.len() <= 4 && members.iter().all(is_alike);
+        let singles = self.singles_for(lane).filter(|_| members.iter().all(|&member| types.scalar_of(member) == lane));
+        match singles.filter(|_| is_homogeneous) {
+            Some(singles) => self.floats(lane, singles, lanes as u32, self.is_quad(first), align),
+            None if is_homogeneous && members.iter().all(|&member| types.scalar_of(member).is_int())
+                || ty.is_array() && types.member(ty, 0).is_some_and(Type::is_int) =>
+            {
+                let mut words = 0;
+                for_each_scalar(types, ty, 0, &mut |scalar, _| words += self.capabilities.parts(scalar).1);
+                self.start_block(4 * u64::from(words), align);
+                (0..words).for_each(|_| self.word());
+            }
+            None => self.scalars(ty),
         }
+    }
+
+    /// Whether `ty` stands for vectors that each go in an even double-precision register and the next.
+    fn is_quad(&self, ty: Type) -> bool {
+        self.uses_vfp
+            && self.has_vector_registers
+            && ty.is_vector()
+            && self.types.scalar_of(ty) == Type::DOUBLE
+            && self.types.member_count(ty) % 2 == 0
     }
 
     /// Places each scalar of `ty` on its own. Only the first lane of a vector has the vector's alignment.
@@ -118,6 +166,9 @@ impl Placer<'_> {
             return self.scalar(ty, self.types.abi_align(ty).bytes() == 8);
         }
         let count = if self.types.size_in_bits(ty) == 0 { 0 } else { self.types.member_count(ty) };
+        if self.is_quad(ty) {
+            return (0..count / 2).for_each(|_| self.floats(Type::DOUBLE, 2, 2, true, 8));
+        }
         for (index, member) in (0..count).filter_map(|index| Some((index, self.types.member(ty, index)?))) {
             match ty.is_vector() {
                 true => self.scalar(member, index == 0 && self.types.abi_align(ty).bytes() == 8),
@@ -137,7 +188,7 @@ impl Placer<'_> {
 
     fn scalar(&mut self, ty: Type, is_doubleword_aligned: bool) {
         if let Some(singles) = self.singles_for(ty) {
-            return self.floats(ty, singles, 1, 4 * singles);
+            return self.floats(ty, singles, 1, false, 4 * singles);
         }
         let (part, count) = self.capabilities.parts(ty);
         if is_doubleword_aligned || ty == Type::DOUBLE {
@@ -172,10 +223,12 @@ impl Placer<'_> {
     }
 
     /// Places `count` floats of `ty`, each `singles` wide, in consecutive registers or else all on the stack.
-    fn floats(&mut self, ty: Type, singles: u32, count: u32, align: u32) {
+    fn floats(&mut self, ty: Type, singles: u32, count: u32, is_quad: bool, align: u32) {
         let (part, parts) = self.capabilities.parts(ty);
-        let wanted = (1 << (singles * count)) - 1;
-        let Some(first) = (0..16).step_by(singles as usize).find(|first| self.free_singles >> first & wanted == wanted)
+        let wanted = (1 << (singles * count).min(17)) - 1;
+        let Some(first) = (0..16)
+            .step_by(if is_quad { 4 } else { singles as usize })
+            .find(|first| self.free_singles >> first & wanted == wanted)
         else {
             self.free_singles = 0;
             self.stack = self.stack.next_multiple_of(align);

@@ -2,7 +2,6 @@
 
 mod abi;
 mod assembler;
-mod atomics;
 mod cost;
 mod emit;
 mod fit;

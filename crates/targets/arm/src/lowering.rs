@@ -12,8 +12,8 @@ use tinsmith_mir::{Inst, Operand, Reg, RegClass, Units};
 
 use crate::isa::{Mode, op, reg};
 use crate::select::Thumb2;
-use crate::templates::{self, Parts};
-use crate::{Features, Subtarget, assembler, atomics, runtime};
+use crate::templates::{self, Parts, atomics, secure_call};
+use crate::{Features, Subtarget, assembler, runtime};
 
 impl Lowering for Subtarget {
     fn capabilities(&self) -> Capabilities {
@@ -56,6 +56,10 @@ impl Lowering for Subtarget {
         self.place_result(types, self.capabilities(), convention, ty)
     }
 
+    fn passed_vector(&self, types: &Types, vector: Type) -> Option<Type> {
+        self.whole_vector(types, vector)
+    }
+
     /// A linker turns a call of a missing weak function into nothing, but need not do so for a jump.
     fn allows_tail_call(&self, caller: &Function, callee: Option<&Global>) -> bool {
         self.mode() != Mode::Thumb1
@@ -85,6 +89,27 @@ impl Lowering for Subtarget {
 
     fn asm_place(&self, code: &str, ty: Type, constant: Option<i64>) -> Option<AsmPlace> {
         assembler::place(self, code, ty, constant)
+    }
+
+    fn asm_pair(&self, template: &str, taken: Units) -> Option<[tinsmith_mir::PhysReg; 2]> {
+        assembler::pair(self, template, taken)
+    }
+
+    fn asm_exit(&self, register: &str, number: usize, label: &str) -> Option<String> {
+        Some(assembler::exit(register, number, label))
+    }
+
+    fn is_guarded_call(&self, call: &tinsmith_ir::Call<'_>) -> bool {
+        call.attributes.string(secure_call::ATTRIBUTE).is_some()
+    }
+
+    fn guarded_call(
+        &self,
+        lir: &mut lir::Function,
+        handover: &lir::Handover,
+        values: &[Value],
+    ) -> Result<Parts, Unsupported> {
+        secure_call::lower(self, lir, handover, values)
     }
 
     fn asm_clobber(&self, name: &str) -> Units {

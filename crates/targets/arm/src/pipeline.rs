@@ -1,13 +1,23 @@
 //! The machine pipeline. One list serves every subtarget: a pass that suits only some has a predicate.
 
 use tinsmith_codegen::passes::{self, fallible, optional, required};
-use tinsmith_codegen::{Machine, Options, atomics, inline_asm, isel};
+use tinsmith_codegen::{Machine, MachineUnit, Options, atomics, inline_asm, isel};
 use tinsmith_ir::Attr;
 use tinsmith_mir::late as generic;
+use tinsmith_opt::SimplifyCfg;
 use tinsmith_pass::{FnPass, Pipeline, Predicate, Preserved};
 
 use crate::isa::Mode;
-use crate::{Features, Subtarget, frame, islands, late};
+use crate::{Features, Subtarget, frame, islands, late, templates};
+
+/// `simplifycfg`, for the blocks that atomic expansion has made. Other functions are as the optimiser left them.
+fn tidy_atomics() -> FnPass<Machine> {
+    FnPass::optional("simplifycfg", |unit: &mut MachineUnit<'_>, _| {
+        let has_changed =
+            atomics::were_rewritten(unit) && SimplifyCfg::default().run_once(unit.module, unit.body.to_mut());
+        Ok(Preserved::NONE.if_changed(has_changed))
+    })
+}
 
 pub fn build(options: &Options) -> Pipeline<Machine> {
     let optimize = options.opt_level > 0;
@@ -20,7 +30,14 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
     let reduce_size = || required("thumb2-reduce-size", Preserved::CFG, late::reduce_size);
 
     let mut pipeline = Pipeline::new();
-    pipeline.add(if options.is_single_threaded { atomics::lower() } else { atomics::expand() });
+    let has_exclusive =
+        |unit: &MachineUnit<'_>, bytes| templates::atomics::has_exclusive(&Subtarget::of(&unit.function), bytes);
+    pipeline.add(if options.is_single_threaded { atomics::lower() } else { atomics::expand(has_exclusive) });
+    if optimize {
+        let is_wanted =
+            |subtarget: &Subtarget| subtarget.has(Features::DATA_BARRIER) && subtarget.mode() != Mode::Thumb1;
+        pipeline.add_if(Predicate::on_subtarget("data-barrier-and-not-thumb1", is_wanted), tidy_atomics());
+    }
     pipeline.add_point("pre-isel");
     pipeline.extend(isel::pipeline::<Subtarget>("arm-isel", options));
     pipeline.add(FnPass::required("arm-frame-duties", frame::prepare));

@@ -59,10 +59,9 @@ fn abi_helper(routine: Routine) -> Option<(&'static str, Form)> {
         }
         Routine::Resize(Float, Double) => "__aeabi_f2d",
         Routine::Resize(Double, Float) => "__aeabi_d2f",
-        // libgcc has only these names for `half`, and compiler-rt has them too, but for the last.
+        // libgcc has only these names for `half`, and compiler-rt has them too.
         Routine::Resize(Half, Float) => "__gnu_h2f_ieee",
         Routine::Resize(Float, Half) => "__gnu_f2h_ieee",
-        Routine::Resize(Double, Half) => "__aeabi_d2h",
         Routine::ToInt { from, bits: 32, signed: true } => by_format!(from, "", "2iz"),
         Routine::ToInt { from, bits: 32, signed: false } => by_format!(from, "", "2uiz"),
         Routine::ToInt { from, signed: true, .. } => by_format!(from, "", "2lz"),

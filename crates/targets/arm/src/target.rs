@@ -46,6 +46,7 @@ impl Arm {
         let file_subtarget = Subtarget {
             hard_float_abi: options.float_abi.map_or(is_hard, |abi| abi == FloatAbi::Hard),
             restrict_it: options.target_flag("arm-restrict-it").is_some_and(|value| !matches!(value, "false" | "0")),
+            is_linux: triple.to_string().contains("-linux"),
             is_pic: options.relocation_model == RelocationModel::Pic,
             ..Subtarget::new(&triple.architecture, &options.cpu, &options.features)?
         };

@@ -7,7 +7,7 @@ use std::fmt::{self, Write as _};
 use std::process::Command;
 
 use object::{Object, ObjectSection};
-use tinsmith_arm::isa::{self, FlagEffect, Kind, Mode, OperandSpec, cond, op, reg};
+use tinsmith_arm::isa::{self, FlagEffect, Kind, Mode, OperandSpec, Shift, cond, op, reg};
 use tinsmith_arm::{ArmDialect, Features, Subtarget};
 use tinsmith_mc::asm;
 use tinsmith_mir::{Block, Inst, InstFlags, Opcode, Operand, PhysReg, Props, Symbol, Units};
@@ -54,17 +54,30 @@ fn operand(
     Some(match spec.kind {
         Kind::Core(allowed) => register(random.choice(reg::each(allowed - used).collect::<Vec<_>>())?),
         Kind::Single => register(reg::s(random.u8(..32))),
+        Kind::Double if random.u8(..4) == 0 => Operand::Imm(random.i32(16..32)),
         Kind::Double => register(reg::d(random.u8(..16))),
+        Kind::DoubleList if random.bool() => {
+            Operand::Imm(isa::float_run(random.bool(), random.u8(..32), random.u8(2..17)))
+        }
+        Kind::Index => Operand::Imm(
+            i32::from(random.choice(reg::each(reg::GENERAL - used).collect::<Vec<_>>())?.0) + 16 * random.i32(0..2),
+        ),
+        Kind::Shifter if random.bool() => {
+            Operand::Imm(Shift::unpack(random.i32(..)).0.by_register(reg::r(random.u8(..13))))
+        }
+        Kind::Shifted | Kind::Shifter if random.u8(..8) == 0 => Operand::Imm(Shift::RRX),
         Kind::Same => register(earlier[0].physical()?),
         Kind::List(allowed, _) => list((Units(random.u64(..)) | pc) & (allowed - used)),
         Kind::ListWithBase => list(Units(random.u64(..256)) | used),
         Kind::DoubleList => list(Units::span(16 + 2 * random.u32(..8), 2 * random.u32(1..9))),
-        Kind::Odd => register(PhysReg(earlier.last()?.physical()?.0 + 1)),
-        Kind::Target(_) | Kind::NearTarget | Kind::WordTarget | Kind::Pool => Operand::Block(Block::from_u32(0)),
-        Kind::Any => Operand::Imm(0),
-        Kind::Named(names) => {
-            Operand::Imm(names[if matches!(opcode, op::ISB | op::VMSR) { 0 } else { random.usize(..names.len()) }].1)
+        Kind::Odd | Kind::NextSingle => register(PhysReg(earlier.last()?.physical()?.0 + 1)),
+        Kind::Target(_) | Kind::NearTarget | Kind::WordTarget | Kind::ArmTarget | Kind::Pool => {
+            Operand::Block(Block::from_u32(0))
         }
+        Kind::Any => Operand::Imm(0),
+        Kind::Named(names) => Operand::Imm(
+            names[if matches!(opcode, op::ISB | op::VMSR | op::DSB) { 0 } else { random.usize(..names.len()) }].1,
+        ),
         Kind::Numbered('p') => Operand::Imm(random.i32(14..16)),
         _ if earlier.last().is_some_and(|last| last.block().is_some()) => Operand::Imm(0),
         _ => Operand::Imm((0..).map(|_| integer(random)).find(|&value| mode.fits(opcode, earlier.len(), value))?),
@@ -79,6 +92,8 @@ fn is_out_of_scope(inst: &Inst) -> bool {
     let has_earlier_form = is_narrow && isa::narrow(&mut wide, false) && wide.opcode != inst.opcode;
     match (inst.opcode, &inst.operands[..]) {
         (op::UBFX | op::SBFX, &[.., Operand::Imm(lowest), Operand::Imm(width)]) => lowest + width > 32,
+        (op::MOV_RS, [.., Operand::Imm(0x400..)]) | (op::HINT | op::HINT_W, [Operand::Imm(..6)]) => true,
+        (_, [_, Operand::Imm(1), Operand::Uses(_) | Operand::Defs(_), Operand::Imm(1)]) => true,
         (op::CMN_RI, [_, Operand::Imm(-255..0)]) => true,
         (op::MOV_RS, [to, ..]) if to.physical().is_some_and(|to| to.0 < 8) => true,
         (_, [.., Operand::Imm(0)]) if isa::row(inst.opcode).name.ends_with("_RS") => true,
@@ -107,6 +122,9 @@ fn sample(subtarget: Subtarget, opcode: Opcode, random: &mut fastrand::Rng) -> O
     isa::print(&mut text, mode, &inst, &Relative(displacement)).unwrap();
     if row.name.contains("POOL") {
         text = text.replace('#', "[pc, #").replace("+0", "]");
+    } else if (opcode, mode) == (op::STRHT, Mode::A32) {
+        // GNU as takes the plain form, as `llvm-mc` does for every instruction but this.
+        text += ", #0";
     }
     Some((text.replace("+0", ""), bytes))
 }
@@ -119,7 +137,15 @@ fn regenerate(assembler: &str, triple: &str, samples: &[(String, Vec<u8>)], vect
     let [source, output] = ["s", "o"].map(|suffix| format!("{}/{triple}.{suffix}", env!("CARGO_TARGET_TMPDIR")));
     std::fs::write(&source, samples.iter().map(|(text, _)| format!("{text}\n.balign {SLOT}, 0\n")).collect::<String>())
         .unwrap();
-    let flags = ["-triple", triple, "-mattr=+crc,+dsp,+8msecext,+fp-armv8", "-filetype=obj", &source, "-o", &output];
+    let flags = [
+        "-triple",
+        triple,
+        "-mattr=+crc,+dsp,+8msecext,+fp-armv8,+pacbti,+trustzone,+virtualization,+mp",
+        "-filetype=obj",
+        &source,
+        "-o",
+        &output,
+    ];
     assert!(Command::new(assembler).args(flags).status().unwrap().success());
     let file = std::fs::read(output).unwrap();
     let code = object::File::parse(&*file).unwrap().section_by_name(".text").unwrap().data().unwrap();
@@ -177,6 +203,12 @@ fn m_profile_rows_agree_with_llvm_mc() {
 #[test]
 fn a32_rows_agree_with_llvm_mc() {
     check_rows("armv8a", Features::empty());
+}
+
+#[test]
+fn rows_that_armv8_dropped_agree_with_llvm_mc() {
+    check_rows("armv7a", Features::LEGACY);
+    check_rows("thumbv7a", Features::LEGACY);
 }
 
 #[test]

@@ -103,6 +103,7 @@ impl Target for Bpf {
         Some(DwarfTarget {
             register: |register| register.0.into(),
             call_frames: None,
+            thread_offset: None,
             relocates_offsets: !self.0.dwarfris,
             // The tools that want `dwarfris` make BTF out of DWARF.
             prunes_types: !self.0.dwarfris,

@@ -123,6 +123,12 @@ impl SimplifyCfg {
         Preserved::NONE.and::<Cfg>().if_changed(changes > 0)
     }
 
+    /// Goes over `body`, whose uses are tracked, once and outside any pipeline. Returns whether it changed.
+    pub fn run_once(self, module: &Module, body: &mut Body) -> bool {
+        let cfg = body.cfg();
+        remove_unreachable(module, body, &cfg) + self.round(module, body, &cfg, true) > 0
+    }
+
     fn round(self, module: &Module, body: &mut Body, cfg: &Cfg, is_first: bool) -> usize {
         let (loop_headers, mut labelled) = (loop_headers(cfg), EntitySet::new());
         body.labels().iter().for_each(|&block| _ = labelled.insert(block));

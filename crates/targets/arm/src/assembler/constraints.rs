@@ -36,6 +36,27 @@ pub fn place(subtarget: &Subtarget, code: &str, ty: Type, constant: Option<i64>)
     }
 }
 
+/// An even register and the next that are not `taken`, if `template` may need a doubleword to be in such a pair.
+pub fn pair(subtarget: &Subtarget, template: &str, taken: Units) -> Option<[PhysReg; 2]> {
+    let template = template.to_ascii_lowercase();
+    ["ldrd", "strd", "exd", "ldm", "stm"].into_iter().find(|mnemonic| template.contains(mnemonic))?;
+    // The others may have to be the frame pointer or the base pointer.
+    let evens: &[u8] = match subtarget.mode() {
+        Mode::Thumb1 => &[0, 2, 4],
+        Mode::Thumb2 => &[0, 2, 4, 10, 8],
+        Mode::A32 => &[0, 2, 4, 8],
+    };
+    let is_free = |even: &&u8| {
+        !taken.intersects(Units::span((**even).into(), 2)) && !(**even == 8 && subtarget.has(Features::RESERVE_R9))
+    };
+    evens.iter().find(is_free).map(|&even| [reg::r(even), reg::r(even + 1)])
+}
+
+/// Text that puts `number` in `register` and jumps to `label`.
+pub fn exit(register: &str, number: usize, label: &str) -> String {
+    format!("movs {register}, #{number}; b {label}")
+}
+
 fn accepts_constant(mode: Mode, code: &str, value: i32) -> bool {
     let is_operand = |value| mode.fits(op::AND_RI, 2, value);
     match (code, mode) {
@@ -75,6 +96,7 @@ pub fn spell_operand(
     if let Some(constant) = constant {
         return match modifier {
             "" => Some(if matches!(operands, [Operand::Symbol(_)]) { constant } else { format!("#{constant}") }),
+            "a" | "P" => Some(constant),
             "B" => Some((!constant.parse::<i64>().ok()?).to_string()),
             "L" => Some((constant.parse::<i64>().ok()? & 0xffff).to_string()),
             _ => None,
@@ -86,6 +108,10 @@ pub fn spell_operand(
         "a" => Some(format!("[{}]", name(operands.first()?)?)),
         "" | "m" | "Q" | "P" => name(operands.first()?).map(String::from),
         "R" | "H" => name(operands.get(1)?).map(String::from),
+        "y" => {
+            let single = operands.first()?.physical().filter(|&single| reg::class(single) == reg::SPR)?.0 - reg::s(0).0;
+            Some(format!("d{}[{}]", single / 2, single % 2))
+        }
         "M" => Some(format!("{{{}}}", operands.iter().map(name).collect::<Option<Vec<_>>>()?.join(", "))),
         _ => None,
     }

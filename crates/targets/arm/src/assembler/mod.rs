@@ -1,10 +1,14 @@
 //! The assembler for inline and module assembly, in unified syntax.
 //!
-//! `parse` finds every row of the instruction table that a statement could be. This file picks the shortest that can
+//! `parse` finds every row of the instruction table that a statement could be, with its `operands` and `equivalents`.
+//! This file picks the shortest that can
 //! encode it, follows IT blocks, and keeps the pool for `ldr rN, =value`.
 
 mod constraints;
+mod equivalents;
+mod operands;
 mod parse;
+mod unwinding;
 
 use std::collections::VecDeque;
 
@@ -12,7 +16,9 @@ use tinsmith_mc::asm::{Assembler, Dialect, Expr, Result, Scanner, Syntax};
 use tinsmith_mc::{Endianness, Property, RelocKind, SymbolKind};
 use tinsmith_mir::{Cond, Inst, InstFlags, Operand};
 
-pub use self::constraints::{clobber, place, spell_operand};
+pub use self::constraints::{clobber, exit, pair, place, spell_operand};
+use self::operands::{Aliases, Parser};
+pub use self::parse::register_named;
 use self::parse::{Address, Reading, Width};
 use crate::emit::relocations;
 use crate::isa::{self, FlagEffect, Kind, Mode, cond, op, reg};
@@ -33,6 +39,8 @@ pub struct ArmDialect {
     literals: Vec<(Expr, String)>,
     literal_count: usize,
     next_is_function: bool,
+    aliases: Aliases,
+    unwinding: Option<unwinding::Open>,
     /// The labels that were defined in Thumb state, and the symbols that were said to be functions.
     thumb_labels: Vec<String>,
     functions: Vec<String>,
@@ -50,6 +58,8 @@ impl ArmDialect {
             literals,
             literal_count: 0,
             next_is_function: false,
+            aliases: Aliases::default(),
+            unwinding: None,
             thumb_labels,
             functions,
         }
@@ -114,7 +124,7 @@ impl ArmDialect {
         if inst.flags.contains(InstFlags::SETS_FLAGS) && row.flag_effect == FlagEffect::Fixed {
             return None;
         }
-        let misalignment = if row.operands.iter().any(|spec| spec.kind == Kind::Pool) {
+        let misalignment = if row.operands.iter().any(|spec| is_from_aligned_pc(spec.kind)) {
             assembler.output().bytes.len() as i64 & 3
         } else {
             0
@@ -123,6 +133,12 @@ impl ArmDialect {
             Address::None | Address::Literal(_) => (0, false),
             Address::Displacement(displacement) => (*displacement, false),
             Address::Half(_) => (0, true),
+            // A function may be in the other instruction set, which the linker sees to.
+            Address::Label(Expr { symbol: Some(name), .. })
+                if matches!(inst.opcode, op::BL | op::BLX_I) && !name.starts_with(".L") =>
+            {
+                (0, true)
+            }
             Address::Label(target) => match assembler.distance_to(target) {
                 Some(distance) => (distance - i64::from(mode.pc_ahead()) + misalignment, false),
                 None if relocations::for_instruction(mode, inst).is_none() => (0, false),
@@ -201,6 +217,7 @@ impl ArmDialect {
             ".cpu" => Subtarget::new("thumb", name, ""),
             ".arch" => Subtarget::new(name, "", ""),
             ".fpu" => Subtarget::new("thumbv7m", "", "+fp-armv8"),
+            _ if name == "fp" => Subtarget::new("thumbv7m", "", "+fp-armv8"),
             _ => Subtarget::new("thumbv7m", "", &format!("+{}", name.replace("idiv", "hwdiv-arm"))),
         };
         let kept = Features::THUMB_MODE | Features::A32_MODE | Features::M_PROFILE | Features::HAS_A32;
@@ -211,6 +228,10 @@ impl ArmDialect {
         };
         self.subtarget.features |= named.map_or(Features::empty(), |named| named.features - base - kept);
     }
+}
+
+fn is_from_aligned_pc(kind: Kind) -> bool {
+    matches!(kind, Kind::Pool | Kind::ArmTarget)
 }
 
 /// Whether `target` is a numbered label further on in this text.
@@ -238,6 +259,10 @@ impl Dialect for ArmDialect {
             .find(|kind| usize::from(kind.size) == bytes)
     }
 
+    fn named_relocations(&self) -> &'static [&'static RelocKind] {
+        &relocations::NAMED
+    }
+
     fn instruction(&mut self, assembler: &mut Assembler<'_>, line: &mut Scanner<'_>) -> Result<()> {
         let start = line.clone();
         let mnemonic = line.word().to_ascii_lowercase();
@@ -247,8 +272,14 @@ impl Dialect for ArmDialect {
         {
             return self.it_block(assembler, pattern, line);
         }
+        if line.eat(".req") {
+            let name = line.word().to_ascii_lowercase();
+            self.aliases.insert(mnemonic, self.aliases.get(&name).cloned().unwrap_or(name));
+            return Ok(());
+        }
         let operands = line.clone();
-        let (mut readings, width) = parse::readings(assembler, self.mode(), &start, &mnemonic, line)?;
+        let (mut readings, width) =
+            parse::readings(assembler, (self.subtarget, &self.aliases), &start, &mnemonic, line)?;
         let cond = readings[0].inst.cond;
         let mut in_it = false;
         if self.mode() != Mode::A32 {
@@ -307,7 +338,7 @@ impl Dialect for ArmDialect {
             }
             _ => {}
         }
-        if self.mode().row(form.opcode).operands.iter().any(|spec| spec.kind == Kind::Pool) {
+        if self.mode().row(form.opcode).operands.iter().any(|spec| is_from_aligned_pc(spec.kind)) {
             assembler.output().align = assembler.output().align.max(4);
         }
         self.write(assembler, bits, size(form));
@@ -316,13 +347,14 @@ impl Dialect for ArmDialect {
 
     fn directive(&mut self, assembler: &mut Assembler<'_>, name: &str, line: &mut Scanner<'_>) -> Result<bool> {
         match name {
-            ".thumb" | ".arm" | ".code" | ".thumb_func" => {
+            ".thumb" | ".force_thumb" | ".arm" | ".code" | ".thumb_func" => {
                 let is_thumb = if name == ".code" { assembler.number(line)? == 16 } else { name != ".arm" };
                 if !is_thumb && !self.subtarget.has(Features::HAS_A32) {
                     return line.fail("this processor does not have the A32 instruction set");
                 }
                 self.subtarget = self.subtarget.in_state(is_thumb);
                 self.next_is_function = name == ".thumb_func";
+                self.functions.extend(line.name().filter(|_| self.next_is_function).map(String::from));
                 if !is_thumb {
                     assembler.align(self, 4, None, u64::MAX);
                 }
@@ -337,9 +369,23 @@ impl Dialect for ArmDialect {
             ".cpu" | ".arch" | ".fpu" | ".arch_extension" => {
                 self.extend_features(name, &line.take_rest().to_ascii_lowercase())
             }
-            ".syntax" | ".eabi_attribute" | ".object_arch" | ".fnstart" | ".fnend" | ".cantunwind" | ".save"
-            | ".vsave" | ".pad" | ".setfp" => {
-                line.take_rest();
+            ".syntax" | ".eabi_attribute" | ".object_arch" => _ = line.take_rest(),
+            ".unreq" => _ = self.aliases.remove(&line.word().to_ascii_lowercase()),
+            // A function's own tables describe its prologue.
+            _ if self.is_inline && unwinding::DIRECTIVES.contains(&name) => _ = line.take_rest(),
+            _ if unwinding::DIRECTIVES.contains(&name) => {
+                let (subtarget, aliases, inst) = (self.subtarget, &self.aliases, Inst::new(op::PUSH, &[]));
+                let mut parser = Parser {
+                    assembler,
+                    subtarget,
+                    aliases,
+                    line: line.clone(),
+                    specs: &[],
+                    inst,
+                    address: Address::None,
+                };
+                unwinding::directive(&mut self.unwinding, name, &mut parser)?;
+                *line = parser.line;
             }
             ".type" => {
                 let mut rest = line.clone();

@@ -8,6 +8,7 @@ use crate::isa::{ISA, op, reg};
 pub const DWARF: DwarfTarget = DwarfTarget {
     register: number,
     call_frames: Some(CallFrames { stack_pointer: reg::SP, return_address: reg::LR, step }),
+    thread_offset: Some(&super::relocations::TLS_LDO32),
     relocates_offsets: true,
     prunes_types: false,
 };

@@ -18,7 +18,7 @@ use tinsmith_mir::{Block, Inst, JumpTable, MachineFunction, Opcode, Operand, Pro
 pub use self::attributes::build_attributes;
 pub use self::dwarf::DWARF;
 pub use self::exceptions::{expand_invokes, personality};
-pub use self::unwind::Unwind;
+pub use self::unwind::{Step, Unwind};
 use crate::Subtarget;
 use crate::frame::Duties;
 use crate::isa::{self, Mode, op, reg};
@@ -54,7 +54,9 @@ pub fn function(unit: &MachineUnit<'_>, symbols: &Symbols<'_>, listing: bool) ->
     let handlers = exceptions::Handlers::of(unit, symbols, &offsets, encoder.code.size() as u32);
     let (unwind, address_tag) = (Unwind::of(unit, handlers), u8::from(mode != Mode::A32));
     let mut code = encoder.code;
-    let gateway = Duties::of(unit)?.is_secure_entry.then(|| format!("__acle_se_{}", unit.module.symbol_name(unit.id)));
+    let is_outlined = unit.number != unit.id.as_u32();
+    let gateway = (Duties::of(unit)?.is_secure_entry && !is_outlined)
+        .then(|| format!("__acle_se_{}", unit.module.symbol_name(unit.id)));
     if listing {
         code.listing = Some(Box::new(listing::print(unit, symbols, &unwind, gateway.as_deref())?));
     }

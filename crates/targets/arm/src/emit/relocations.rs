@@ -13,6 +13,7 @@ pub static ABS32: RelocKind = RelocKind { relative: Some(&REL32), ..RelocKind::d
 pub static REL32: RelocKind = RelocKind::data(elf::R_ARM_REL32, 4);
 pub static PREL31: RelocKind = RelocKind {
     store_addend: |field, addend, endian| (ABS32.store_addend)(field, addend & 0x7fff_ffff, endian),
+    suffix: "(prel31)",
     ..RelocKind::data(elf::R_ARM_PREL31, 4)
 };
 pub static TARGET1: RelocKind = word(elf::R_ARM_TARGET1, "(target1)");
@@ -21,6 +22,28 @@ pub static TLS_LE32: RelocKind = word(elf::R_ARM_TLS_LE32, "(tpoff)");
 static GOT_PREL: RelocKind = word(elf::R_ARM_GOT_PREL, "(GOT_PREL)");
 static TLS_IE32: RelocKind = word(elf::R_ARM_TLS_IE32, "(gottpoff)");
 static TLS_GD32: RelocKind = word(elf::R_ARM_TLS_GD32, "(tlsgd)");
+
+static GOT_BREL: RelocKind = word(elf::R_ARM_GOT32, "(GOT)");
+static GOT_OFFSET: RelocKind = word(elf::R_ARM_GOTOFF, "(GOTOFF)");
+static STATIC_BASE: RelocKind = word(elf::R_ARM_SBREL32, "(sbrel)");
+static TLS_LDM32: RelocKind = word(elf::R_ARM_TLS_LDM32, "(tlsldm)");
+pub static TLS_LDO32: RelocKind = word(elf::R_ARM_TLS_LDO32, "(tlsldo)");
+
+/// Those that assembly text can ask for by their suffixes.
+pub static NAMED: [&RelocKind; 12] = [
+    &PREL31,
+    &TARGET1,
+    &TARGET2,
+    &TLS_LE32,
+    &GOT_PREL,
+    &TLS_IE32,
+    &TLS_GD32,
+    &GOT_BREL,
+    &GOT_OFFSET,
+    &STATIC_BASE,
+    &TLS_LDM32,
+    &TLS_LDO32,
+];
 
 const fn word(elf_type: elf::RelocationType, suffix: &'static str) -> RelocKind {
     RelocKind { needs_symbol: true, suffix, ..RelocKind::data(elf_type, 4) }
@@ -70,11 +93,11 @@ pub fn for_instruction(mode: Mode, inst: &Inst) -> Option<&'static RelocKind> {
         };
     }
     Some(match (mode, inst.opcode) {
-        (Mode::A32, op::BL) if !inst.is_predicated() => kind!(elf::R_ARM_CALL, A32, B, 4, false),
+        (Mode::A32, op::BL | op::BLX_I) if !inst.is_predicated() => kind!(elf::R_ARM_CALL, A32, B, 4, false),
         (Mode::A32, op::BL | op::B | op::TAIL) => kind!(elf::R_ARM_JUMP24, A32, B, 4, false),
         (Mode::A32, op::MOVW) => kind!(elf::R_ARM_MOVW_ABS_NC, A32, MOVW, 4, false),
         (Mode::A32, op::MOVT) => kind!(elf::R_ARM_MOVT_ABS, A32, MOVW, 4, false),
-        (_, op::BL) => kind!(elf::R_ARM_THM_PC22, Thumb2, B, 4, false),
+        (_, op::BL | op::BLX_I) => kind!(elf::R_ARM_THM_PC22, Thumb2, B, 4, false),
         (_, op::B | op::TAIL) => kind!(elf::R_ARM_THM_JUMP24, Thumb2, B, 4, false),
         (_, op::BCC) => kind!(elf::R_ARM_THM_JUMP19, Thumb2, BCC, 4, false),
         (_, op::B_N) => kind!(elf::R_ARM_THM_PC11, Thumb2, B_N, 2, true),

@@ -23,12 +23,20 @@ const PADDING: Units = Units::span(0, 4);
 
 /// One thing that a prologue does.
 #[derive(Clone, Copy)]
-enum Step {
+pub enum Step {
     Allocate(u32),
     Save(Units),
     SaveVfp(Units),
     /// The frame pointer is set this far above the stack pointer.
     SetFramePointer(PhysReg, u32),
+}
+
+impl Step {
+    /// The steps of a push of core registers.
+    pub fn push(set: Units) -> impl Iterator<Item = Self> {
+        let saved = (!PADDING.contains(set)).then(|| Self::Save(set - PADDING));
+        saved.into_iter().chain(set.intersects(PADDING).then(|| Self::Allocate(4 * (set & PADDING).count())))
+    }
 }
 
 pub struct Unwind {
@@ -52,24 +60,40 @@ impl Unwind {
         Self { steps: Some(steps), handlers }
     }
 
-    /// Adds the entry for the function at `place`, in the index section that goes with its code.
-    pub fn add_to(&self, object: &mut Object, place: Placement) -> Result<(), mc::Error> {
+    /// For a function that catches nothing.
+    pub fn from_steps(steps: Option<Vec<Step>>) -> Self {
+        Self { steps, handlers: None }
+    }
+
+    /// The entry in the index for the code at `start`. If a table comes with it, it must yet [refer](Self::refer) to that.
+    pub fn entry(&self, start: SymbolRef) -> (Fragment, Option<Fragment>) {
         let mut entry = Fragment::new(4, Vec::with_capacity(8));
         let instructions = self.steps.as_deref().map(instructions);
         if let (Some(instructions), None) = (&instructions, &self.handlers) {
             let routine = if instructions.len() <= 3 { "__aeabi_unwind_cpp_pr0" } else { "__aeabi_unwind_cpp_pr1" };
             entry.fix_next(&NONE, SymbolRef::Named(routine.into()), 0);
         }
-        entry.push_address(&PREL31, SymbolRef::Id(object.anchor(place.section, place.offset)), 0);
+        entry.push_address(&PREL31, start, 0);
         match instructions {
             None => entry.bytes.extend(CANNOT_UNWIND.to_le_bytes()),
             Some(short) if short.len() <= 3 && self.handlers.is_none() => entry.bytes.extend(words(&[0x80], &short)),
-            Some(long) => {
-                let table = self.table(&long);
-                let section = object.section(companion(object, place.section, ".ARM.extab", elf::SHT_PROGBITS));
-                let offset = object.append(section, table)?;
-                entry.push_address(&PREL31, SymbolRef::Id(object.anchor(section, offset)), 0);
-            }
+            Some(long) => return (entry, Some(self.table(&long))),
+        }
+        (entry, None)
+    }
+
+    /// Completes `entry` with the address of its `table`.
+    pub fn refer(entry: &mut Fragment, table: SymbolRef) {
+        entry.push_address(&PREL31, table, 0);
+    }
+
+    /// Adds the entry for the function at `place`, in the index section that goes with its code.
+    pub fn add_to(&self, object: &mut Object, place: Placement) -> Result<(), mc::Error> {
+        let (mut entry, table) = self.entry(SymbolRef::Id(object.anchor(place.section, place.offset)));
+        if let Some(table) = table {
+            let section = object.section(companion(object, place.section, ".ARM.extab", elf::SHT_PROGBITS));
+            let offset = object.append(section, table)?;
+            Self::refer(&mut entry, SymbolRef::Id(object.anchor(section, offset)));
         }
         let spec = companion(object, place.section, ".ARM.exidx", elf::SHT_ARM_EXIDX);
         let index = object.section(SectionSpec { linked_to: Some(place.section), ..spec });
@@ -96,10 +120,7 @@ fn add_steps(steps: &mut Vec<Step>, inst: &Inst, frame_pointer: Option<PhysReg>)
         (op::SUB_SP | op::SUBW_SP | op::SUB_SP_N, &[Operand::Imm(bytes)]) => steps.push(Step::Allocate(bytes as u32)),
         (op::ADD_SP_R, &[_, Operand::Imm(amount)]) => steps.push(Step::Allocate(amount.unsigned_abs())),
         (op::PUSH_N, &[_, Operand::Uses(original)]) => steps.push(Step::Save(original.units())),
-        (op::PUSH | op::PUSH_N | op::STR_PRE, _) => {
-            steps.extend((!PADDING.contains(pushed)).then(|| Step::Save(pushed - PADDING)));
-            steps.extend(pushed.intersects(PADDING).then(|| Step::Allocate(4 * (pushed & PADDING).count())));
-        }
+        (op::PUSH | op::PUSH_N | op::STR_PRE, _) => steps.extend(Step::push(pushed)),
         (op::VPUSH, _) => steps.push(Step::SaveVfp(pushed)),
         (_, [result, rest @ ..])
             if let Some(pointer) = frame_pointer.filter(|&pointer| *result == Operand::write(pointer)) =>
@@ -113,8 +134,7 @@ fn add_steps(steps: &mut Vec<Step>, inst: &Inst, frame_pointer: Option<PhysReg>)
 /// The section that holds one kind of table for the code in `section`.
 fn companion(object: &Object, section: SectionId, family: &str, kind: elf::SectionType) -> SectionSpec {
     let code = object.section_spec(section);
-    let name = [family, if code.name == ".text" { "" } else { &code.name }].concat();
-    SectionSpec { group: code.group, from_directives: true, ..SectionSpec::new(name, kind, elf::SHF_ALLOC) }
+    SectionSpec { group: code.group, ..SectionSpec::new(family.to_owned(), kind, elf::SHF_ALLOC).beside(code) }
 }
 
 /// Packs bytes into words, each with its first byte on top.
@@ -138,7 +158,8 @@ fn instructions(mut steps: &[Step]) -> Vec<u8> {
             Step::Save(set) | Step::SaveVfp(set) => 4 * set.count(),
         });
         out.push(0x90 | pointer.0);
-        out.extend((depth.sum::<u32>() / 4).checked_sub(1).map(|words| 0x40 | words as u8));
+        let words = depth.fold(0, u32::saturating_add).min(1 << 12) / 4;
+        out.extend((0..words).step_by(64).map(|done| 0x40 | ((words - done).min(64) - 1) as u8));
         steps = &steps[..=saves];
     }
     for step in steps.iter().rev() {

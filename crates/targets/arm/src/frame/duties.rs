@@ -5,8 +5,8 @@ use tinsmith_ir::{Attr, Diagnostic};
 use tinsmith_mir::{Inst, Props, SlotKind};
 use tinsmith_pass::{PassResult, Preserved, Run};
 
-use super::STACK_ALIGN;
-use crate::isa::Mode;
+use super::{Pointers, STACK_ALIGN};
+use crate::isa::{Mode, reg};
 use crate::{Features, Subtarget};
 
 #[derive(Clone, Copy, Default)]
@@ -44,6 +44,10 @@ impl Duties {
             return refuse("'save-fp' with 32 double-precision registers");
         } else if is_secure_entry && !subtarget.has(Features::SECURITY) {
             return refuse("secure entry function on a processor without the security extension");
+        } else if attributes.string("branch-target-enforcement").is_some_and(|value| value != "false")
+            || attributes.string("sign-return-address").is_some_and(|value| value != "none")
+        {
+            return refuse("branch protection (PAC or BTI)");
         }
         Ok(Self {
             is_naked: attributes.has(Attr::Naked),
@@ -69,6 +73,19 @@ pub fn prepare(unit: &mut MachineUnit<'_>, _: &Run) -> PassResult {
     {
         // An over-aligned slot makes the prologue realign the stack, even though nothing uses it.
         function.frame.add(SlotKind::Local, 0, 2 * STACK_ALIGN);
+    }
+    let function = &unit.function;
+    let pointers = Pointers::of(&function.frame, Subtarget::of(function).mode());
+    let needed =
+        pointers.frame.filter(|_| pointers.is_variable).into_iter().chain(pointers.has_base_pointer.then_some(reg::BP));
+    for pointer in needed.filter(|_| !function.assemblies.is_empty()) {
+        let names_it = |inst: &&Inst| {
+            let (reads, writes) = function.isa.effects(inst);
+            function.assembly(inst).is_some() && (reads | writes).contains(reg::units(pointer))
+        };
+        if let Some(origin) = function.insts().find(names_it).map(|inst| inst.origin) {
+            return Err(unit.error(origin, format_args!("inline assembly uses r{}, which the frame needs", pointer.0)));
+        }
     }
     Ok(Preserved::ALL)
 }

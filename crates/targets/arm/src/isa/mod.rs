@@ -20,9 +20,10 @@ mod system;
 
 pub use encode::{check, encode};
 pub use narrow::{can_narrow, compact_form, narrow};
-pub use operand::{Kind, Shift, float_immediate, is_modified_immediate};
+pub use operand::{Kind, Shift, float_immediate, float_run, is_modified_immediate};
 pub use print::{Names, list_text, print};
 pub use row::{FlagEffect, OperandSpec, Row};
+pub use system::{FP_REGISTERS, value_of};
 
 use tinsmith_mir::{InstDesc, Isa, Opcode};
 

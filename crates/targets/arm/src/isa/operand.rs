@@ -19,6 +19,16 @@ pub enum Shift {
 }
 
 impl Shift {
+    /// The operand for a rotation by one bit through the carry flag.
+    pub const RRX: i32 = 0x800;
+
+    /// The immediate of a [`Kind::Shifter`] operand whose amount is in a register.
+    pub const fn by_register(self, amount: PhysReg) -> i32 {
+        self.by(amount.0 as u32) | Self::BY_REGISTER
+    }
+
+    pub(super) const BY_REGISTER: i32 = 0x400;
+
     /// The immediate of a [`Kind::Shifted`] operand.
     pub const fn by(self, amount: u32) -> i32 {
         (self as i32) << 8 | amount as i32
@@ -30,6 +40,11 @@ impl Shift {
     }
 }
 
+/// The immediate of a [`Kind::DoubleList`] for `count` registers from number `first`.
+pub const fn float_run(is_double: bool, first: u8, count: u8) -> i32 {
+    i32::from_le_bytes([count, first, is_double as u8, 0])
+}
+
 /// What an explicit operand may be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -37,15 +52,23 @@ pub enum Kind {
     Core(Units),
     /// A single-precision register.
     Single,
-    /// A double-precision register.
+    /// A double-precision register. Those from d16, which only assembly has, are their numbers.
     Double,
+    /// The single-precision register after the previous operand.
+    NextSingle,
+    /// The number of a core register, plus 16 if it is subtracted from an address.
+    Index,
+    /// 1 if this character is written, otherwise 0.
+    Mark(char),
+    /// How many bits of a fixed-point number of this size are fraction.
+    Fraction(i32),
     /// The same register as operand 0.
     Same,
     /// A set of these core registers, with at least this many members.
     List(Units, u8),
     /// A set of low registers that includes operand 0.
     ListWithBase,
-    /// A set of consecutive double-precision registers.
+    /// A set of consecutive double-precision registers, or in assembly any [`float_run`].
     DoubleList,
     /// An integer from the first bound to the second, stored without the bits that do not fit its field.
     Range(i32, i32),
@@ -61,8 +84,10 @@ pub enum Kind {
     Modified,
     /// An integer from 0 to 65535, or that half of a symbol's address.
     Half,
-    /// A [`Shift::by`].
+    /// A [`Shift::by`], or [`Shift::RRX`].
     Shifted,
+    /// The same, or a [`Shift::by_register`].
+    Shifter,
     /// A `Shift::Lsl.by(0..=31)` or `Shift::Asr.by(1..=31)`.
     SaturateShift,
     /// The width of a bit field whose lowest bit is the previous operand, stored as its highest bit.
@@ -81,6 +106,8 @@ pub enum Kind {
     Odd,
     /// The target of an A32 branch.
     WordTarget,
+    /// The target of a call from Thumb to A32, which is measured from the aligned program counter.
+    ArmTarget,
     /// The 8-bit form of a floating-point constant; see [`float_immediate`].
     Float,
     /// A branch target whose even displacement has this many bits, the sign included.
@@ -104,7 +131,7 @@ impl Kind {
 
     /// Whether this is the target of a branch.
     pub fn is_target(self) -> bool {
-        matches!(self, Self::Target(_) | Self::NearTarget | Self::WordTarget)
+        matches!(self, Self::Target(_) | Self::NearTarget | Self::WordTarget | Self::ArmTarget)
     }
 
     /// The units that a register of this kind may occupy.
@@ -135,6 +162,9 @@ impl Kind {
             },
             Self::Modified => modified_immediate(bits).map(|bits| (bits, 0)),
             Self::Half => (bits <= 0xffff).then_some((bits & 0xfff, bits >> 12)),
+            Self::Shifted if value == Shift::RRX => Some((0, Shift::Ror as u32)),
+            Self::Shifter if value & !0x30f == Shift::BY_REGISTER => Some((bits << 1 & 0x1e, bits >> 7 & 6 | 1)),
+            Self::Shifter => Self::Shifted.field(value).map(|(amount, kind)| (amount, kind << 1)),
             Self::Shifted | Self::SaturateShift => {
                 let (shift, amount) = Shift::unpack(value);
                 let fits = match (shift, self) {
@@ -149,6 +179,16 @@ impl Kind {
             Self::WidthToMsb => plain((1..=32).contains(&value), bits.wrapping_sub(1)),
             Self::Named(names) => plain(names.iter().any(|&(_, known)| known == value), bits),
             Self::Numbered(_) => plain(bits < 16, bits),
+            Self::Mark(_) => plain(bits < 2, bits),
+            Self::Index => (bits < 32).then_some((bits & 15, !bits >> 4 & 1)),
+            Self::Double => (16..32).contains(&value).then_some((bits & 15, 1)),
+            Self::Fraction(size) => (size / 32..=size).contains(&value).then(|| ((size - value) as u32 >> 1, bits & 1)),
+            Self::DoubleList => match value.to_le_bytes().map(u32::from) {
+                [count @ 1..=16, first, 1, 0] if first + count <= 32 => Some((2 * count, first << 1 | 1)),
+                [count @ 1..=32, first, 0, 0] if first + count <= 32 => Some((count, (first & 1) << 5 | first & !1)),
+                _ => None,
+            },
+            Self::ArmTarget => Self::Target(25).field(value).filter(|_| value & 3 == 0),
             Self::Rotated => rotated_immediate(bits).map(|bits| (bits, 0)),
             Self::SignedRotated => {
                 rotated_immediate(value.unsigned_abs()).map(|bits| (if value < 0 { 1 } else { 2 }, bits))
@@ -163,6 +203,7 @@ impl Kind {
                 match width {
                     21 => (bit(20) << 17 | bits >> 1 & 0x1_ffff, bit(18) << 1 | bit(19)),
                     25 => (bit(24) << 21 | bits >> 1 & 0x1f_ffff, (bits >> 22 & 3) ^ (3 * (1 - bit(24)))),
+                    26 => (bits >> 2, bit(1)),
                     _ => (bits >> 1, 0),
                 }
             }),
@@ -194,7 +235,7 @@ impl Kind {
             Self::DoubleList => {
                 let (first, count) = (set.0.trailing_zeros(), set.count());
                 let is_run = count > 0 && set == Units::span(first, count) && (first | count) & 1 == 0;
-                (is_run && reg::VFP.contains(set)).then(|| (count, (first - 16) / 2))
+                (is_run && reg::VFP.contains(set)).then(|| (count, (first - 16) | 1))
             }
             _ => Some((0, 0)).filter(|_| self == Self::Any),
         }
@@ -209,6 +250,10 @@ impl Kind {
                 let (first, second) = (operands[index - 1].physical()?.0, operand.physical()?.0);
                 (first % 2 == 0 && first < 12 && second == first + 1).then_some((0, 0))
             }
+            (Self::NextSingle, operand) => {
+                let next = operand.physical().filter(|&next| reg::class(next) == reg::SPR)?;
+                (next.0 == operands[index - 1].physical()?.0 + 1).then_some((0, 0))
+            }
             (_, Operand::Use(register) | Operand::Def(register) | Operand::EarlyDef(register)) => {
                 self.register_field(register.as_physical()?)
             }
@@ -219,7 +264,9 @@ impl Kind {
             }
             (_, Operand::Uses(set) | Operand::Defs(set)) => self.list_field(set.units()),
             (Self::Half, Operand::Symbol(_)) | (Self::Any, _) => Some((0, 0)),
-            (Self::Target(_) | Self::WordTarget, Operand::Symbol(_) | Operand::Block(_)) => self.field(0),
+            (Self::Target(_) | Self::WordTarget | Self::ArmTarget, Operand::Symbol(_) | Operand::Block(_)) => {
+                self.field(0)
+            }
             (Self::NearTarget | Self::Pool, Operand::Block(_)) => Some((0, 0)),
             _ => None,
         }

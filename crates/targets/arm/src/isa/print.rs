@@ -62,9 +62,19 @@ fn print_operand(out: &mut String, row: &Row, inst: &Inst, index: usize, names: 
     let specs = row.operands;
     match (specs[index].kind, inst.operands[index]) {
         (_, Operand::Imm(offset)) if index > 0 && specs[index - 1].kind == Kind::Pool => write!(out, "{offset:+}"),
-        (Kind::Shifted | Kind::SaturateShift, Operand::Imm(value)) => {
-            let (shift, amount) = Shift::unpack(value);
-            write!(out, "{} #{amount}", ["lsl", "lsr", "asr", "ror"][shift as usize])
+        (Kind::Shifted | Kind::Shifter, Operand::Imm(Shift::RRX)) => out.write_str("rrx"),
+        (Kind::Shifted | Kind::Shifter | Kind::SaturateShift, Operand::Imm(value)) => {
+            let ((shift, amount), sigil) =
+                (Shift::unpack(value), if value & Shift::BY_REGISTER == 0 { '#' } else { 'r' });
+            write!(out, "{} {sigil}{amount}", ["lsl", "lsr", "asr", "ror"][shift as usize])
+        }
+        (Kind::Mark(mark), Operand::Imm(value)) => (0..value).try_for_each(|_| out.write_char(mark)),
+        (Kind::Index, Operand::Imm(value)) => write!(out, "{}r{}", if value < 16 { "" } else { "-" }, value & 15),
+        (Kind::Double, Operand::Imm(number)) => write!(out, "d{number}"),
+        (Kind::DoubleList, Operand::Imm(run)) => {
+            let [count, first, is_double, _] = run.to_le_bytes();
+            let letter = if is_double == 1 { 'd' } else { 's' };
+            write!(out, "{{{letter}{first}-{letter}{}}}", first + count - 1)
         }
         (Kind::Named(names), Operand::Imm(value)) => {
             out.write_str(names.iter().find(|name| name.1 == value).ok_or(fmt::Error)?.0)

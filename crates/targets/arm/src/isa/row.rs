@@ -134,6 +134,11 @@ impl Row {
         self
     }
 
+    /// Marks an instruction that the A and R profiles of Armv8 dropped.
+    pub(super) const fn before_v8(self) -> Self {
+        self.needs(Features::LEGACY)
+    }
+
     pub(super) const fn syntax(mut self, syntax: &'static str) -> Self {
         self.syntax = syntax;
         self
@@ -158,7 +163,9 @@ impl Row {
         let operands = if operands.is_empty() { self.operands } else { operands };
         let thumb = Features::THUMB_MODE.union(Features::THUMB2).union(Features::EXCLUSIVE).union(Features::MOVE_WIDE);
         let Self { props, implicit_uses, implicit_defs, .. } = self;
-        let features = self.features.difference(thumb).union(Features::A32_MODE);
+        // What a row for A32 alone asks for is not a leftover of its Thumb encoding.
+        let dropped = if self.features.contains(Features::A32_MODE) { Features::empty() } else { thumb };
+        let features = self.features.difference(dropped).union(Features::A32_MODE);
         Self {
             features,
             props,

@@ -17,11 +17,15 @@ pub const BARRIER_OPTIONS: Spellings = &[
     ("ishld", 0x9),
     ("nshld", 0x5),
     ("oshld", 0x1),
+    ("#0", 0x0),
+    ("#4", 0x4),
+    ("#8", 0x8),
+    ("#12", 0xc),
 ];
 
 /// The masks that `cps` changes.
 pub const INTERRUPT_MASKS: Spellings =
-    &[("i", 0x2), ("f", 0x1), ("if", 0x3), ("fi", 0x3), ("a", 0x4), ("ai", 0x6), ("af", 0x5), ("aif", 0x7)];
+    &[("i", 0x2), ("f", 0x1), ("if", 0x3), ("a", 0x4), ("ai", 0x6), ("af", 0x5), ("aif", 0x7)];
 
 /// What `mrs` reads on the M profile.
 pub const MICRO_REGISTERS: Spellings = &[
@@ -58,6 +62,8 @@ pub const MICRO_TARGETS: Spellings = &[
     ("apsr_g", 0x100),
     ("apsr_nzcvqg", 0x300),
     ("apsr", 0x200),
+    ("xpsr_nzcvq", 0x203),
+    ("xpsr_nzcvqg", 0x303),
     ("iapsr", 0x201),
     ("eapsr", 0x202),
     ("xpsr", 0x203),
@@ -88,31 +94,52 @@ pub const MICRO_TARGETS: Spellings = &[
 pub const STATUS_REGISTERS: Spellings = &[("apsr", 0x0), ("cpsr", 0x0), ("spsr", 0x1)];
 
 /// What `msr` writes on the other profiles.
+#[rustfmt::skip]
 pub const STATUS_TARGETS: Spellings = &[
-    ("apsr_nzcvq", 0x8),
-    ("apsr_g", 0x4),
-    ("apsr_nzcvqg", 0xc),
-    ("cpsr_c", 0x1),
-    ("cpsr_x", 0x2),
-    ("cpsr_s", 0x4),
-    ("cpsr_f", 0x8),
-    ("cpsr_fc", 0x9),
-    ("cpsr_cf", 0x9),
-    ("cpsr_fs", 0xc),
-    ("cpsr_cxsf", 0xf),
-    ("cpsr_fsxc", 0xf),
-    ("cpsr", 0x9),
-    ("spsr_c", 0x11),
-    ("spsr_x", 0x12),
-    ("spsr_s", 0x14),
-    ("spsr_f", 0x18),
-    ("spsr_fc", 0x19),
-    ("spsr_cf", 0x19),
-    ("spsr_fs", 0x1c),
-    ("spsr_cxsf", 0x1f),
-    ("spsr_fsxc", 0x1f),
-    ("spsr", 0x19),
+    ("apsr_nzcvq", 0x8), ("apsr_g", 0x4), ("apsr_nzcvqg", 0xc), ("cpsr_c", 0x1), ("cpsr_x", 0x2), ("cpsr_xc", 0x3),
+    ("cpsr_s", 0x4), ("cpsr_sc", 0x5), ("cpsr_sx", 0x6), ("cpsr_sxc", 0x7), ("cpsr_f", 0x8), ("cpsr_fc", 0x9),
+    ("cpsr_fx", 0xa), ("cpsr_fxc", 0xb), ("cpsr_fs", 0xc), ("cpsr_fsc", 0xd), ("cpsr_fsx", 0xe), ("cpsr_fsxc", 0xf),
+    ("cpsr", 0x9), ("cpsr_all", 0x9), ("spsr_c", 0x11), ("spsr_x", 0x12), ("spsr_xc", 0x13), ("spsr_s", 0x14),
+    ("spsr_sc", 0x15), ("spsr_sx", 0x16), ("spsr_sxc", 0x17), ("spsr_f", 0x18), ("spsr_fc", 0x19), ("spsr_fx", 0x1a),
+    ("spsr_fxc", 0x1b), ("spsr_fs", 0x1c), ("spsr_fsc", 0x1d), ("spsr_fsx", 0x1e), ("spsr_fsxc", 0x1f),
+    ("spsr", 0x19), ("spsr_all", 0x19), ("apsr", 0x8),
 ];
 
+/// The registers of other processor modes.
+#[rustfmt::skip]
+pub const BANKED_REGISTERS: Spellings = &[
+    ("r8_usr", 0x0), ("r9_usr", 0x2), ("r10_usr", 0x4), ("r11_usr", 0x6), ("r12_usr", 0x8), ("sp_usr", 0xa),
+    ("lr_usr", 0xc), ("r8_fiq", 0x10), ("r9_fiq", 0x12), ("r10_fiq", 0x14), ("r11_fiq", 0x16), ("r12_fiq", 0x18),
+    ("sp_fiq", 0x1a), ("lr_fiq", 0x1c), ("lr_irq", 0x1), ("sp_irq", 0x3), ("lr_svc", 0x5), ("sp_svc", 0x7),
+    ("lr_abt", 0x9), ("sp_abt", 0xb), ("lr_und", 0xd), ("sp_und", 0xf), ("lr_mon", 0x19), ("sp_mon", 0x1b),
+    ("elr_hyp", 0x1d), ("sp_hyp", 0x1f), ("spsr_fiq", 0x3c), ("spsr_irq", 0x21), ("spsr_svc", 0x25),
+    ("spsr_abt", 0x29), ("spsr_und", 0x2d), ("spsr_mon", 0x39), ("spsr_hyp", 0x3d),
+];
+
+/// What `setend` chooses between.
+pub const BYTE_ORDERS: Spellings = &[("le", 0x0), ("be", 0x1)];
+
 /// The floating-point system registers.
-pub const FP_REGISTERS: Spellings = &[("fpscr", 0x1), ("fpsid", 0x0), ("mvfr1", 0x6), ("mvfr0", 0x7), ("fpexc", 0x8)];
+pub const FP_REGISTERS: Spellings = &[
+    ("fpscr", 0x1),
+    ("fpsid", 0x0),
+    ("mvfr1", 0x6),
+    ("mvfr0", 0x7),
+    ("fpexc", 0x8),
+    ("mvfr2", 0x5),
+    ("fpinst", 0x9),
+    ("fpinst2", 0xa),
+];
+
+/// The value of `name`. The letters that choose masks or fields may come in any order.
+pub fn value_of(names: Spellings, name: &str) -> Option<i32> {
+    let mut name = name.to_ascii_lowercase();
+    let (start, order) =
+        if names == INTERRUPT_MASKS { (0, "aif") } else { (name.find("psr_").map_or(0, |at| at + 4), "fsxc") };
+    let letters = &name[start..];
+    let sorted: String = order.chars().filter(|&letter| letters.contains(letter)).collect();
+    if sorted.len() == letters.len() {
+        name.replace_range(start.., &sorted);
+    }
+    names.iter().find(|known| known.0 == name).map(|known| known.1)
+}

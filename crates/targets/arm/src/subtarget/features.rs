@@ -80,6 +80,10 @@ bitflags::bitflags! {
         const HAS_A32 = 1 << 36;
         /// Code is A32. This follows from the others.
         const A32_MODE = 1 << 37;
+        /// Any architecture but Armv8-A and Armv8-R, which dropped some instructions. This follows from the others.
+        const LEGACY = 1 << 38;
+        /// The vector extension of the M profile, which matters only to how vectors are passed.
+        const MVE = 1 << 39;
     }
 }
 
@@ -88,8 +92,7 @@ macro_rules! set {
 }
 
 /// Everything that needs floating-point registers.
-pub(super) const ALL_FP: Features = set!(FP_REGS VFP2 VFP3 VFP4 FPV5 FP64 FP16 D32 NEON);
-
+pub(super) const ALL_FP: Features = set!(FP_REGS VFP2 VFP3 VFP4 FPV5 FP64 FP16 D32 NEON MVE);
 const FP2: Features = set!(FP_REGS VFP2);
 const FP3: Features = set!(VFP3 + FP2);
 const FP4: Features = set!(VFP4 FP16 + FP3);
@@ -157,8 +160,8 @@ pub(super) const FEATURES: &[(&str, Features, Features)] = &[
     ("hwdiv-arm", set!(DIVIDE_A32), set!(DIVIDE_A32)),
     ("long-calls", set!(LONG_CALLS), set!(LONG_CALLS)),
     ("mclass", set!(M_PROFILE), set!(M_PROFILE)),
-    ("mve", set!(DSP FP_REGS), set!()),
-    ("mve.fp", set!(DSP + FP5), set!()),
+    ("mve", set!(DSP FP_REGS MVE), set!(MVE)),
+    ("mve.fp", set!(DSP MVE + FP5), set!()),
     ("neon", SIMD, set!(NEON)),
     ("no-movt", set!(NO_MOVT), set!(NO_MOVT)),
     ("reserve-r9", set!(RESERVE_R9), set!(RESERVE_R9)),
@@ -191,14 +194,18 @@ pub(super) const IGNORED_FEATURES: &str = "32bit 8msecext aapcs-frame-chain acla
     fpregs16 fpregs64 i8mm lob loop-align mp neonfp no-branch-predictor no-bti-at-return-twice \
     no-neg-immediates noarm pacbti perfmon ras rclass read-tp-tpidrprw read-tp-tpidruro read-tp-tpidrurw \
     ret-addr-stack sb sha2 slow-fp-brcc slowfpvfmx slowfpvmlx trustzone use-misched v4t v6m v7clrex \
-    v8 v8.1m.main v8m v8m.main virtualization";
+    v8 v8.1m.main v8m v8m.main virtualization v8.1a v8.2a v8.3a v8.4a v8.5a v8.6a v8.7a v8.8a v8.9a v9a \
+    fix-cortex-a57-aes-1742098 fpao fuse-aes fuse-literals m3 m7 m55 m85 mve1beat mve2beat mve4beat prefer-ishst \
+    use-mipipeliner vmlx-forwarding vmlx-hazards zcz";
 
 /// CPUs that have the same features, and those features.
 pub(super) const CPUS: &[(&str, Features)] = &[
-    ("arm7tdmi arm7tdmi-s arm710t arm720t arm9 arm920t arm922t arm940t arm9tdmi strongarm", set!()),
-    ("arm926ej-s arm946e-s arm966e-s arm968e-s xscale", V5TE),
+    ("arm7tdmi arm7tdmi-s arm710t arm720t arm9 arm920t arm922t arm940t arm9tdmi ep9312", set!()),
+    ("arm8 arm810 arm920 strongarm strongarm110 strongarm1100 strongarm1110", set!()),
+    ("arm10tdmi arm1020t", set!(V5)),
+    ("arm926ej-s arm946e-s arm966e-s arm968e-s arm9e arm10e arm1020e arm1022e xscale iwmmxt", V5TE),
     ("arm1136j-s", ARMV6),
-    ("arm1176jz-s", set!(V6K + ARMV6)),
+    ("arm1176jz-s mpcorenovfp", set!(V6K + ARMV6)),
     ("arm1136jf-s", set!(FP64 + ARMV6 + FP2)),
     ("arm1176jzf-s mpcore", set!(V6K FP64 + ARMV6 + FP2)),
     ("arm1156t2-s", V6T2),
@@ -209,7 +216,7 @@ pub(super) const CPUS: &[(&str, Features)] = &[
     ("cortex-m7", set!(FP64 + V7EM + FP5)),
     ("cortex-m23", V8M_BASE),
     ("cortex-m33 cortex-m35p star-mc1", set!(DSP + V8M + FP5)),
-    ("cortex-m52 cortex-m55 cortex-m85 star-mc3", set!(DSP FP64 + V81M + FP5)),
+    ("cortex-m52 cortex-m55 cortex-m85 star-mc3", set!(DSP FP64 MVE + V81M + FP5)),
     ("cortex-r4", V7R),
     ("cortex-r4f", set!(FP64 + V7R + FP3)),
     ("cortex-r5", set!(DIVIDE_A32 FP64 + V7R + FP3)),
@@ -218,7 +225,8 @@ pub(super) const CPUS: &[(&str, Features)] = &[
     ("cortex-a5", set!(+V7A + FP4)),
     ("cortex-a8", V7A),
     ("cortex-a9", set!(FP16 + V7A)),
-    ("cortex-a7 cortex-a12 cortex-a15 cortex-a17 krait", set!(DIVIDE DIVIDE_A32 + V7A + FP4)),
+    ("cortex-a7 cortex-a12 cortex-a15 cortex-a17 krait swift", set!(DIVIDE DIVIDE_A32 + V7A + FP4)),
     ("cortex-a32 cortex-a35 cortex-a53 cortex-a55 cortex-a57 cortex-a72 cortex-a73 cortex-a75", V8A),
     ("cortex-a76 cortex-a77 cortex-a78 cortex-a510 cortex-a710 cortex-x1 neoverse-n1 neoverse-n2 neoverse-v1", V8A),
+    ("cortex-a76ae cortex-a78ae cortex-a78c cortex-x1c cyclone exynos-m3 exynos-m4 exynos-m5 kryo", V8A),
 ];

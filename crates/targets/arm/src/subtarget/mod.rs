@@ -39,6 +39,8 @@ pub struct Subtarget {
     pub restrict_it: bool,
     /// Whether code must run at any address.
     pub is_pic: bool,
+    /// Whether the system is Linux, whose kernel helps the run-time library to make any core atomic.
+    pub is_linux: bool,
 }
 
 impl Subtarget {
@@ -63,7 +65,13 @@ impl Subtarget {
         {
             features = if enable { features | added } else { features - removed };
         }
-        Ok(Self { features: settle(features), hard_float_abi: false, restrict_it: false, is_pic: false })
+        Ok(Self {
+            features: settle(features),
+            hard_float_abi: false,
+            restrict_it: false,
+            is_pic: false,
+            is_linux: false,
+        })
     }
 
     /// The instruction set.
@@ -139,6 +147,7 @@ fn settle(mut features: Features) -> Features {
     let has_thumb2 = features.contains(Features::THUMB2);
     features.set(Features::HAS_A32, !is_micro);
     features.set(Features::A32_MODE, is_a32);
+    features.set(Features::LEGACY, is_micro || !features.contains(Features::V8));
     features.set(Features::THUMB_MODE, !is_a32);
     features
         .set(Features::EXCLUSIVE, has_thumb2 || features.contains(if is_a32 { Features::V6 } else { Features::V8 }));
@@ -155,7 +164,7 @@ fn settle(mut features: Features) -> Features {
         features -= ALL_FP;
     }
     if !features.contains(Features::VFP2) {
-        features -= ALL_FP - Features::FP_REGS;
+        features -= ALL_FP - Features::FP_REGS - Features::MVE;
     }
     features
 }

@@ -7,13 +7,30 @@ use tinsmith_codegen::lir::{Function, Op, Special, Ty, Value};
 use tinsmith_codegen::{AtomicKind, AtomicRequest, Unsupported};
 use tinsmith_ir::{AtomicOrdering, RmwOp};
 
+use super::{Parts, Statement};
 use crate::isa::{Mode, reg};
-use crate::templates::{Parts, Statement};
 use crate::{Features, Subtarget};
 
 /// The suffix of an exclusive or ordered access of `bytes`.
 pub fn size_suffix(bytes: u8) -> &'static str {
     ["b", "h", "", "d"][bytes.clamp(1, 8).ilog2() as usize]
+}
+
+/// Whether there are exclusive accesses of `bytes`.
+pub fn has_exclusive(subtarget: &Subtarget, bytes: u64) -> bool {
+    match (bytes, subtarget.mode()) {
+        (9.., _) => false,
+        (8, mode) => subtarget.has(Features::V6K | Features::HAS_A32) && mode != Mode::Thumb1,
+        (4, _) | (_, Mode::Thumb1 | Mode::Thumb2) => subtarget.has(Features::EXCLUSIVE),
+        (_, Mode::A32) => subtarget.has(Features::V6K),
+    }
+}
+
+/// Whether the `__sync` functions serve `bytes`. They take no lock, so they mix with plain and exclusive accesses.
+fn has_sync(subtarget: &Subtarget, bytes: u8) -> bool {
+    subtarget.is_linux
+        || subtarget.has(Features::V6 | Features::HAS_A32)
+        || (subtarget.has(Features::ATOMICS_32) && bytes <= 4)
 }
 
 /// Lowers `request`; `None` leaves a plain load or store, with barriers, to the legaliser.
@@ -22,17 +39,16 @@ pub fn lower(
     lir: &mut Function,
     request: &AtomicRequest<'_>,
 ) -> Result<Option<Parts>, Unsupported> {
-    let has_exclusive = match (request.bytes, subtarget.mode()) {
-        (8, mode) => subtarget.has(Features::V6K | Features::HAS_A32) && mode != Mode::Thumb1,
-        (4, _) | (_, Mode::Thumb1 | Mode::Thumb2) => subtarget.has(Features::EXCLUSIVE),
-        (_, Mode::A32) => subtarget.has(Features::V6K),
-    };
     let is_plain = matches!(request.kind, AtomicKind::Load | AtomicKind::Store) && request.bytes <= 4;
-    if is_plain && (subtarget.has(Features::EXCLUSIVE) || subtarget.has(Features::ATOMICS_32)) {
+    if is_plain && (subtarget.has(Features::EXCLUSIVE) || has_sync(subtarget, request.bytes)) {
         return Ok(subtarget.has(Features::ACQUIRE_RELEASE).then(|| ordered_access(lir, request)).flatten());
     }
-    if has_exclusive { exclusive_loop(subtarget, lir, request) } else { library_call(subtarget, lir, request) }
-        .map(Some)
+    if has_exclusive(subtarget, request.bytes.into()) {
+        exclusive_loop(subtarget, lir, request)
+    } else {
+        library_call(subtarget, lir, request)
+    }
+    .map(Some)
 }
 
 fn ordered_access(lir: &mut Function, request: &AtomicRequest<'_>) -> Option<Parts> {
@@ -125,15 +141,15 @@ fn exclusive_loop(
 
 /// Calls the `__sync` function where the platform promises those, and otherwise the `__atomic` one.
 fn library_call(subtarget: &Subtarget, lir: &mut Function, request: &AtomicRequest<'_>) -> Result<Parts, Unsupported> {
-    let is_sync = subtarget.has(Features::ATOMICS_32) && request.bytes <= 4;
+    let is_sync = has_sync(subtarget, request.bytes);
     let name = match (request.kind, is_sync) {
-        (AtomicKind::Load, _) => "__atomic_load".into(),
-        (AtomicKind::Store, _) => "__atomic_store".into(),
-        (AtomicKind::CompareSwap, true) => "__sync_val_compare_and_swap".into(),
+        (AtomicKind::Load, false) => "__atomic_load".into(),
+        (AtomicKind::Store, false) => "__atomic_store".into(),
+        (AtomicKind::Load | AtomicKind::CompareSwap, true) => "__sync_val_compare_and_swap".into(),
         (AtomicKind::CompareSwap, false) => "__atomic_compare_exchange".into(),
-        (AtomicKind::Modify(RmwOp::Xchg), true) => "__sync_lock_test_and_set".into(),
+        (AtomicKind::Store | AtomicKind::Modify(RmwOp::Xchg), true) => "__sync_lock_test_and_set".into(),
         (AtomicKind::Modify(RmwOp::Xchg), false) => "__atomic_exchange".into(),
-        (AtomicKind::Modify(op), true) if op <= RmwOp::UMin => format!("__sync_fetch_and_{}", op.keyword()),
+        (AtomicKind::Modify(op), true) if op <= RmwOp::Xor => format!("__sync_fetch_and_{}", op.keyword()),
         (AtomicKind::Modify(op), false) if op <= RmwOp::Xor => format!("__atomic_fetch_{}", op.keyword()),
         (AtomicKind::Modify(op), _) => {
             return Unsupported::error(format!("'atomicrmw {}' without exclusive access", op.keyword()));
@@ -151,8 +167,18 @@ fn library_call(subtarget: &Subtarget, lir: &mut Function, request: &AtomicReque
     /// `__ATOMIC_SEQ_CST`, which is always strong enough.
     const ORDER: u8 = 5;
     let text = match (request.kind, is_double) {
-        _ if is_sync => {
+        (_, false) if is_sync => {
             pass(&[1, 2], request.operands);
+            call
+        }
+        // Swapping zero for zero changes nothing.
+        (AtomicKind::Load, true) if is_sync => format!("movs r2, #0; movs r3, #0; push {{r2, r3}}; {call}; add sp, #8"),
+        (AtomicKind::CompareSwap, true) if is_sync => {
+            pass(&[2, 3, 1, 12], request.operands);
+            format!("sub sp, #8; str r1, [sp]; mov r1, r12; str r1, [sp, #4]; {call}; add sp, #8")
+        }
+        (_, true) if is_sync => {
+            pass(&[2, 3], request.operands);
             call
         }
         (AtomicKind::Load, _) => format!("movs r1, #{ORDER}; {call}"),
@@ -179,6 +205,10 @@ fn library_call(subtarget: &Subtarget, lir: &mut Function, request: &AtomicReque
             format!("movs r1, #{ORDER}; push {{r1, r2}}; {call}; add sp, #8")
         }
     };
+    // `__sync_lock_test_and_set` only acquires.
+    if name.ends_with("test_and_set") && request.ordering.releases() {
+        fence(subtarget, lir, request.ordering);
+    }
     Ok(statement.finish(lir, text)[..1 + usize::from(is_double)].into())
 }
 
