@@ -6,16 +6,27 @@ use std::process::Command;
 use anyhow::{Result, bail};
 
 use crate::Settings;
+use crate::board::Config;
 use crate::shell::{host_tool, output, scratch, support};
 use crate::sources::{Unit, programs};
 use crate::toolchain::{Toolchain, emit_ir};
 
 /// The seconds summed over `modules`, and the most MiB that any of them took.
-fn measure(toolchain: Toolchain<'_>, modules: &[PathBuf], settings: &Settings) -> Result<[f64; 2]> {
+fn measure(
+    toolchain: Toolchain<'_>,
+    config: Config,
+    level: &str,
+    modules: &[PathBuf],
+    settings: &Settings,
+) -> Result<[f64; 2]> {
     let (work, mut total) = (scratch()?, [0.0, 0.0f64]);
     for ir in modules {
         let out = work.path().join("out");
-        let tool = if settings.optimize { toolchain.opt(ir, &out) } else { toolchain.generator("llc", ir, &out) };
+        let tool = if settings.optimize {
+            toolchain.opt(ir, &out)
+        } else {
+            toolchain.generator("llc", config, level, ir, &out)
+        };
         let report = output(
             Command::new("taskset")
                 .args(["-c", "0"])
@@ -48,10 +59,11 @@ pub fn run(runs: usize, settings: &Settings) -> Result<()> {
         {
             let modules: Vec<PathBuf> =
                 units.iter().map(|unit| emit_ir(unit, config, level, settings)).collect::<Result<_>>()?;
+            let llc_level = if level == "O0" { level } else { &settings.llc_opt };
             let both = |_| {
                 Ok((
-                    measure(Toolchain::Tinsmith(&tinsmith), &modules, settings)?,
-                    measure(Toolchain::Llvm, &modules, settings)?,
+                    measure(Toolchain::Tinsmith(&tinsmith), config, llc_level, &modules, settings)?,
+                    measure(Toolchain::Llvm, config, llc_level, &modules, settings)?,
                 ))
             };
             let (ours, theirs): (Vec<_>, Vec<_>) = (0..runs.max(1)).map(both).collect::<Result<_>>()?;
@@ -59,7 +71,7 @@ pub fn run(runs: usize, settings: &Settings) -> Result<()> {
                 let (ours, theirs) = (median(&ours, index), median(&theirs, index));
                 format!("{ours:7.digits$} / {theirs:7.digits$} {unit} = {:.3}", ours / theirs)
             });
-            println!("{} -{level} {name:7} {time}    {memory}", config.name());
+            println!("{} -{level} {name:7} {time}    {memory}", config.name);
         }
     }
     Ok(())

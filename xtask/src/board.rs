@@ -1,4 +1,4 @@
-//! The emulated boards: how to compile for each, link with picolibc, and run under QEMU.
+//! The emulated systems: how to compile for each, link with its C library, and run under QEMU.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,127 +11,241 @@ use crate::shell::{host_tool, output, scratch, support};
 
 const PICOLIBC: &str = "/usr/lib/picolibc/arm-none-eabi";
 
-#[derive(Clone, Copy, Debug, Hash, clap::ValueEnum)]
-pub enum Config {
-    /// Cortex-M3, soft float
-    M3,
-    /// Cortex-M4, single-precision hard float
-    M4f,
-    /// Cortex-M33, single-precision hard float
-    M33,
+/// What a program runs on.
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq)]
+enum System {
+    /// A machine of `qemu-system-arm`, with picolibc in its flash and its RAM at these addresses.
+    Board(&'static str, u32, u32),
+    /// A core of `qemu-arm` with no operating system, and picolibc.
+    Core(&'static str),
+    /// A core of `qemu-arm`, with the glibc of a GNU triple.
+    Linux(&'static str, &'static str),
 }
 
-struct Board {
-    triple: &'static str,
+/// A processor with a calling convention and a system.
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq)]
+pub struct Config {
+    pub name: &'static str,
+    pub triple: &'static str,
     /// Understood by both clang and gcc.
     cpu_flags: &'static str,
-    machine: &'static str,
-    flash: u32,
-    ram: u32,
+    system: System,
+}
+
+const ARMHF: &str = "arm-linux-gnueabihf";
+const ARMEL: &str = "arm-linux-gnueabi";
+const MICROBIT: System = System::Board(
+    "microbit -global nrf51-soc.flash-size=0x400000 -global nrf51-soc.sram-size=0x1000000",
+    0,
+    0x2000_0000,
+);
+const AN505: System = System::Board("mps2-an505", 0x1000_0000, 0x8000_0000);
+const A9: &str = "cortex-a9,neon=off";
+
+const fn config(name: &'static str, triple: &'static str, cpu_flags: &'static str, system: System) -> Config {
+    Config { name, triple, cpu_flags, system }
+}
+
+/// Each emulated core traps the instructions that it lacks, but QEMU has no Cortex-M23, so `m23` runs on an M33.
+#[rustfmt::skip]
+const CONFIGS: [Config; 18] = [
+    config("m0", "thumbv6m-none-eabi", "-mthumb -mcpu=cortex-m0 -mfloat-abi=soft", MICROBIT),
+    config("m3", "thumbv7m-none-eabi", "-mthumb -mcpu=cortex-m3 -mfloat-abi=soft", System::Board("mps2-an385", 0, 0x2100_0000)),
+    config("m4f", "thumbv7em-none-eabihf", "-mthumb -mcpu=cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi=hard", System::Board("mps2-an386", 0, 0x2100_0000)),
+    config("m23", "thumbv8m.base-none-eabi", "-mthumb -mcpu=cortex-m23 -mfloat-abi=soft", AN505),
+    config("m33", "thumbv8m.main-none-eabihf", "-mthumb -mcpu=cortex-m33 -mfpu=fpv5-sp-d16 -mfloat-abi=hard", AN505),
+    config("m55", "thumbv8.1m.main-none-eabihf", "-mthumb -mcpu=cortex-m55+nomve -mfloat-abi=hard", System::Board("mps3-an547", 0, 0x6000_0000)),
+    config("r5", "armv7r-none-eabihf", "-marm -mcpu=cortex-r5 -mfpu=vfpv3-d16 -mfloat-abi=hard", System::Core("cortex-r5f")),
+    config("v4t-arm", "armv4t-none-eabi", "-marm -march=armv4t -mfloat-abi=soft", System::Core("ti925t")),
+    config("v4t-thumb", "armv4t-none-eabi", "-mthumb -march=armv4t -mfloat-abi=soft", System::Core("ti925t")),
+    config("v5-arm", "armv5te-linux-gnueabi", "-marm -march=armv5te -mfloat-abi=soft", System::Linux("arm926", ARMEL)),
+    config("v5-thumb", "armv5te-linux-gnueabi", "-mthumb -march=armv5te -mfloat-abi=soft", System::Linux("arm926", ARMEL)),
+    config("v6-arm", "armv6-linux-gnueabi", "-marm -march=armv6 -mfpu=vfp -mfloat-abi=softfp", System::Linux("arm1176", ARMEL)),
+    config("v6-thumb", "armv6-linux-gnueabi", "-mthumb -march=armv6 -mfloat-abi=soft", System::Linux("arm1176", ARMEL)),
+    config("a7-arm", "armv7-linux-gnueabihf", "-marm -march=armv7-a -mfpu=vfpv3-d16 -mfloat-abi=hard", System::Linux(A9, ARMHF)),
+    config("a7-thumb", "armv7-linux-gnueabihf", "-mthumb -march=armv7-a -mfpu=vfpv3-d16 -mfloat-abi=hard", System::Linux(A9, ARMHF)),
+    config("a7-softfp", "armv7-linux-gnueabi", "-mthumb -march=armv7-a -mfpu=vfpv3-d16 -mfloat-abi=softfp", System::Linux(A9, ARMEL)),
+    config("a7-neon", "armv7-linux-gnueabihf", "-mthumb -mcpu=cortex-a7 -mfpu=neon-vfpv4 -mfloat-abi=hard", System::Linux("cortex-a7", ARMHF)),
+    config("v8-thumb", "armv8a-linux-gnueabihf", "-mthumb -march=armv8-a -mfpu=neon-fp-armv8 -mfloat-abi=hard", System::Linux("max", ARMHF)),
+];
+
+impl clap::ValueEnum for Config {
+    fn value_variants<'a>() -> &'a [Self] {
+        &CONFIGS
+    }
+
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        Some(self.name.into())
+    }
+}
+
+/// The objects of a program, and how to link them.
+pub struct Program<'a> {
+    pub objects: &'a [PathBuf],
+    /// The objects of a shared library that it uses.
+    pub library: &'a [PathBuf],
+    pub is_cxx: bool,
+    pub uses_lld: bool,
 }
 
 /// What a program did.
 pub struct Outcome {
     pub printed: String,
-    /// All that were executed, those of the C library too; 0 unless they were counted.
+    /// All that were executed, and those outside the C library; 0 unless they were counted.
     pub instructions: u64,
+    pub own_instructions: u64,
+    /// The high-water mark that a driver reported, or 0.
+    pub stack_bytes: u64,
 }
 
 impl Config {
-    fn board(self) -> Board {
-        let (triple, cpu_flags, machine, flash, ram) = match self {
-            Config::M3 => ("thumbv7m-none-eabi", "-mcpu=cortex-m3 -mfloat-abi=soft", "mps2-an385", 0, 0x2100_0000),
-            Config::M4f => (
-                "thumbv7em-none-eabihf",
-                "-mcpu=cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi=hard",
-                "mps2-an386",
-                0,
-                0x2100_0000,
-            ),
-            Config::M33 => (
-                "thumbv8m.main-none-eabihf",
-                "-mcpu=cortex-m33 -mfpu=fpv5-sp-d16 -mfloat-abi=hard",
-                "mps2-an505",
-                0x1000_0000,
-                0x8000_0000,
-            ),
-        };
-        Board { triple, cpu_flags, machine, flash, ram }
+    pub fn is_linux(self) -> bool {
+        matches!(self.system, System::Linux(..))
     }
 
-    pub fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
+    /// Whether `word` of a check's header stands for this configuration.
+    pub fn is_among(self, word: &str) -> bool {
+        word == self.name || word == "all" || word == if self.is_linux() { "linux" } else { "bare" }
     }
 
-    fn c_compiler(self, program: &str) -> Command {
-        let mut command = Command::new(program);
-        command
-            .arg("-mthumb")
-            .args(self.board().cpu_flags.split(' '))
-            .args(["-isystem", &format!("{PICOLIBC}/include")]);
-        command.args(["-fno-short-enums", "-ftls-model=local-exec", "-ffunction-sections", "-fdata-sections"]);
-        command
+    /// One of the GNU tools for the system.
+    pub fn gnu(self, tool: &str) -> Command {
+        Command::new(format!(
+            "{}-{tool}",
+            if let System::Linux(_, triple) = self.system { triple } else { "arm-none-eabi" }
+        ))
+    }
+
+    /// Where its shared libraries are, if it has any.
+    pub fn system_root(self) -> String {
+        if let System::Linux(_, triple) = self.system { format!("/usr/{triple}") } else { "/".to_owned() }
+    }
+
+    fn with_c_flags(self, mut compiler: Command) -> Command {
+        compiler.args(self.cpu_flags.split(' '));
+        if self.is_linux() {
+            compiler.arg("-fPIC");
+        } else {
+            compiler.args(["-isystem", &format!("{PICOLIBC}/include")]);
+            compiler.args(["-fno-short-enums", "-ftls-model=local-exec", "-ffunction-sections", "-fdata-sections"]);
+        }
+        compiler
     }
 
     pub fn gcc(self) -> Command {
-        self.c_compiler("arm-none-eabi-gcc")
+        self.with_c_flags(self.gnu("gcc"))
     }
 
-    pub fn clang(self) -> Command {
-        let mut command = self.c_compiler("clang-22");
-        command.args([
-            &format!("--target={}", self.board().triple),
-            "-fno-vectorize",
-            "-fno-slp-vectorize",
-            "-Wno-everything",
-        ]);
+    pub fn clang(self, program: &Path) -> Command {
+        let mut command = self.with_c_flags(Command::new(program));
+        command.args([&format!("--target={}", self.triple), "-Wno-everything"]);
+        command.args(["-fno-vectorize", "-fno-slp-vectorize"].into_iter().filter(|_| self.name != "a7-neon"));
         command
     }
 
-    fn link(self, objects: &[PathBuf], uses_lld: bool, image: &Path) -> Result<()> {
-        let (board, ask) =
-            (self.board(), |question| output(self.gcc().arg(question)).map(|answer| answer.trim().to_owned()));
-        // The release build has word-wise string functions, which keeps its share of a run small.
-        let library = format!("{PICOLIBC}/lib/release/{}", ask("-print-multi-directory")?);
-        let mut linker = Command::new(if uses_lld { "ld.lld-22" } else { "arm-none-eabi-ld" });
-        linker.args(["-z", "noexecstack", "--gc-sections", "-T"]).arg(support("bare.ld"));
-        linker.args([format!("--defsym=__flash={:#x}", board.flash), format!("--defsym=__ram={:#x}", board.ram)]);
-        linker.arg(format!("{library}/crt0-semihost.o")).args(objects).arg(format!("-L{library}"));
-        linker
-            .args(["--start-group", &ask("-print-libgcc-file-name")?, "-lc", "-lsemihost", "--end-group", "-o"])
-            .arg(image);
-        output(&mut linker).map(drop)
+    /// The options of `llc` that leave no trace in the IR.
+    pub fn code_flags(self) -> &'static [&'static str] {
+        match self.system {
+            System::Linux("max", _) => &["-relocation-model=pic", "-arm-restrict-it"],
+            System::Linux(..) => &["-relocation-model=pic"],
+            _ => &["-function-sections", "-data-sections"],
+        }
     }
 
-    /// Links and runs `objects` for at most `seconds` of processor time.
-    pub fn execute(self, objects: &[PathBuf], uses_lld: bool, seconds: u32, counts: bool) -> Result<Outcome> {
-        let work = scratch()?;
-        let image = work.path().join("a.elf");
-        self.link(objects, uses_lld, &image).context("linking")?;
-        let mut qemu = Command::new("prlimit");
-        qemu.args([&format!("--cpu={seconds}"), "qemu-system-arm", "-M", self.board().machine]).current_dir(&work);
-        qemu.args(
-            "-nic none -display none -monitor none -serial none -chardev file,id=out,path=/dev/stdout,append=on"
-                .split(' '),
-        );
-        qemu.args(["-semihosting-config", "enable=on,target=native,chardev=out", "-kernel", "a.elf"]);
-        if counts {
-            let bytes = fs::read(&image)?;
-            let file = object::File::parse(&*bytes)?;
-            let text = file.section_by_name(".text").context("the image has no code")?;
-            let plugin = host_tool("count.c", &["-shared", "-fPIC"])?;
-            qemu.args([
-                "-plugin",
-                &format!("{},out=counts,base=absolute,start={},size={}", plugin.display(), text.address(), text.size()),
-            ]);
+    /// Links `a.elf` in `folder`.
+    pub fn link(self, program: &Program<'_>, folder: &Path) -> Result<()> {
+        let (flash, ram) = match self.system {
+            System::Linux(..) => return self.link_with_glibc(program, folder),
+            System::Board(_, flash, ram) => (flash, ram),
+            System::Core(_) => (0x10_0000, 0x100_0000),
+        };
+        let ask = |question| output(self.gcc().arg(question)).map(|answer| answer.trim().to_owned());
+        // The release build has word-wise string functions, which keeps its share of a run small.
+        let library = format!("{PICOLIBC}/lib/release/{}", ask("-print-multi-directory")?);
+        let mut linker = if program.uses_lld { Command::new("ld.lld-22") } else { self.gnu("ld") };
+        linker.args((!program.uses_lld).then_some("--no-enum-size-warning"));
+        linker.args(["-z", "noexecstack", "--gc-sections", "-T"]).arg(support("bare.ld"));
+        linker.args([format!("--defsym=__flash={flash:#x}"), format!("--defsym=__ram={ram:#x}")]);
+        match self.system {
+            System::Core(_) => linker.args(["-e", "start_on_core"]).arg(crate::toolchain::start_on_core(self)?),
+            _ => linker.arg(format!("{library}/crt0-semihost.o")),
+        };
+        linker.args(program.objects).arg(format!("-L{library}"));
+        linker.args(["--start-group", &ask("-print-libgcc-file-name")?, "-lc", "-lsemihost", "--end-group"]);
+        output(linker.args(["-o", "a.elf"]).current_dir(folder)).map(drop)
+    }
+
+    fn link_with_glibc(self, program: &Program<'_>, folder: &Path) -> Result<()> {
+        let linker = || {
+            let mut gcc = self.gnu("gcc");
+            gcc.args(["-B/usr/lib/llvm-22/bin", "-fuse-ld=lld"].into_iter().filter(|_| program.uses_lld));
+            gcc.args(["-Wl,-z,text,--as-needed"]).current_dir(folder);
+            gcc
+        };
+        let mut main = linker();
+        main.arg("-pie").args(program.objects);
+        if !program.library.is_empty() {
+            output(linker().arg("-shared").args(program.library).args(["-o", "libpart.so"]))?;
+            main.args(["-L.", "-lpart", "-Wl,-rpath,$ORIGIN"]);
         }
-        // The drivers' report of their peak stack differs between compilers.
-        let printed = output(&mut qemu)
-            .context("running")?
-            .split_inclusive('\n')
-            .filter(|line| !line.starts_with("peak stack"))
-            .collect();
-        let counted = if counts { fs::read_to_string(work.path().join("counts"))? } else { "0".to_owned() };
-        Ok(Outcome { printed, instructions: counted.split(' ').next().unwrap_or_default().parse()? })
+        main.args(["-lstdc++", "-shared-libgcc"].into_iter().filter(|_| program.is_cxx));
+        output(main.args(["-lm", "-latomic", "-o", "a.elf"])).map(drop)
+    }
+
+    /// The emulator that runs `a.elf` in `folder` for at most `seconds` of processor time, with more `options`.
+    pub fn emulator(self, folder: &Path, seconds: u32, options: &[String]) -> Command {
+        let mut qemu = Command::new("prlimit");
+        qemu.arg(format!("--cpu={seconds}")).arg("--core=0").current_dir(folder);
+        match self.system {
+            System::Board(machine, ..) => {
+                let quiet = "-nic none -display none -monitor none -serial none";
+                qemu.args(["qemu-system-arm", "-M"]).args(machine.split(' ')).args(quiet.split(' '));
+                qemu.args(["-chardev", "file,id=out,path=/dev/stdout,append=on"]);
+                qemu.args(["-semihosting-config", "enable=on,target=native,chardev=out"]).args(options).arg("-kernel")
+            }
+            System::Core(cpu) => qemu.args(["qemu-arm", "-cpu", cpu]).args(options),
+            System::Linux(cpu, _) => {
+                // The environment is on the stack, and would change the counts.
+                qemu.env_clear().env("PATH", "/usr/bin");
+                qemu.args(["qemu-arm", "-cpu", cpu, "-seed", "1", "-L", &self.system_root()]).args(options)
+            }
+        }
+        .arg("a.elf");
+        qemu
+    }
+
+    /// The options that make the emulator wait for a debugger on the socket `path`.
+    pub fn debugger_options(self, path: &str) -> Vec<String> {
+        match self.system {
+            System::Board(..) => vec!["-S".into(), "-gdb".into(), format!("unix:{path},server=on,wait=off")],
+            _ => vec!["-g".into(), path.into()],
+        }
+    }
+
+    fn counter(self, image: &Path) -> Result<Vec<String>> {
+        let bytes = fs::read(image)?;
+        let file = object::File::parse(&*bytes)?;
+        let text = file.section_by_name(".text").context("the image has no code")?;
+        let (plugin, base) =
+            (host_tool("count.c", &["-shared", "-fPIC"])?, if self.is_linux() { "pie" } else { "absolute" });
+        let arguments = format!("out=counts,base={base},start={},size={}", text.address(), text.size());
+        Ok(vec!["-plugin".into(), format!("{},{arguments}", plugin.display())])
+    }
+
+    /// Links and runs `program` for at most `seconds` of processor time.
+    pub fn execute(self, program: &Program<'_>, seconds: u32, counts: bool) -> Result<Outcome> {
+        let work = scratch()?;
+        self.link(program, work.path()).context("linking")?;
+        let options = if counts { self.counter(&work.path().join("a.elf"))? } else { Vec::new() };
+        let printed = output(&mut self.emulator(work.path(), seconds, &options)).context("running")?;
+        let (printed, stack) = printed.rsplit_once("peak stack ").unwrap_or((&printed, "0"));
+        let counted = if counts { fs::read_to_string(work.path().join("counts"))? } else { "0 0".to_owned() };
+        let (all, own) = counted.trim().split_once(' ').context("the emulator did not count")?;
+        Ok(Outcome {
+            printed: printed.to_owned(),
+            instructions: all.parse()?,
+            own_instructions: own.parse()?,
+            stack_bytes: stack.trim().parse()?,
+        })
     }
 }

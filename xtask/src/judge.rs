@@ -1,4 +1,4 @@
-//! Runs each case as LLVM compiles it and as Tinsmith does. A case that LLVM fails is left out, and counted.
+//! Runs each case as LLVM compiles it and as Tinsmith does. Another's case that LLVM fails is left out, and counted.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,23 +8,24 @@ use object::{Object, ObjectSection, SectionKind};
 use rayon::prelude::*;
 
 use crate::Settings;
-use crate::board::Config;
-use crate::shell::{cached, scratch};
-use crate::sources::Case;
-use crate::toolchain::{Toolchain, emit_ir, gcc_object};
+use crate::board::{Config, Outcome, Program};
+use crate::shell::scratch;
+use crate::sources::{Case, Expectation, Unit};
+use crate::toolchain::{Toolchain, emit_ir, gcc_object, verify_dwarf};
 
 /// How much longer than LLVM's build Tinsmith's may run before it counts as stuck.
 const PATIENCE: u32 = 5;
 
 struct Build {
-    printed: String,
     code_bytes: u64,
-    instructions: u64,
+    outcome: Outcome,
 }
 
+/// What is compared, with Tinsmith's figure and the other's. One without the other's is not in the mean.
+type Figures = Vec<(&'static str, u64, Option<u64>)>;
+
 enum Verdict {
-    /// Tinsmith's build and LLVM's.
-    Passed(Build, Build),
+    Passed(Figures),
     Failed(anyhow::Error),
     Excluded,
 }
@@ -36,80 +37,96 @@ struct Trial<'a> {
     tinsmith: &'a Path,
 }
 
-fn code_bytes(object: &PathBuf) -> Result<u64> {
-    let bytes = fs::read(object)?;
-    Ok(object::File::parse(&*bytes)?
-        .sections()
-        .filter(|section| section.kind() == SectionKind::Text)
-        .map(|section| section.size())
-        .sum())
+fn code_bytes(objects: &[PathBuf]) -> Result<u64> {
+    let of_one = |object| -> Result<u64> {
+        let bytes = fs::read(object)?;
+        let file = object::File::parse(&*bytes)?;
+        Ok(file.sections().filter(|section| section.kind() == SectionKind::Text).map(|section| section.size()).sum())
+    };
+    objects.iter().map(of_one).sum()
 }
 
 impl Trial<'_> {
-    fn run(&self, case: &Case, objects: Vec<PathBuf>, seconds: u32) -> Result<Build> {
-        let code_bytes = objects.iter().map(code_bytes).sum::<Result<u64>>()?;
-        let drivers = case.drivers.iter().map(|driver| gcc_object(driver, self.config, "-O2"));
-        let all: Vec<PathBuf> = objects.into_iter().map(Ok).chain(drivers).collect::<Result<_>>()?;
-        let outcome = self.config.execute(&all, self.settings.lld, seconds, !case.drivers.is_empty())?;
-        Ok(Build { printed: outcome.printed, code_bytes, instructions: outcome.instructions })
+    fn modules(&self, units: &[Unit]) -> Result<Vec<PathBuf>> {
+        units.par_iter().map(|unit| emit_ir(unit, self.config, self.level, self.settings)).collect()
     }
 
-    fn with_llvm(&self, case: &Case, modules: &[PathBuf]) -> Result<Build> {
-        let compile = |ir: &PathBuf| {
-            cached("llvm.o", (ir, self.settings.optimize || self.settings.random_bisect), |out| {
-                Toolchain::Llvm.compile(ir, out, self.settings)
-            })
-        };
-        self.run(case, modules.par_iter().map(compile).collect::<Result<_>>()?, case.seconds)
+    fn llvm_objects(&self, units: &[Unit]) -> Result<Vec<PathBuf>> {
+        self.modules(units)?.par_iter().map(|ir| Toolchain::llvm_object(self.config, ir, self.settings)).collect()
     }
 
-    fn with_tinsmith(&self, case: &Case, modules: &[PathBuf], expected: &Build) -> Result<Build> {
-        let work = scratch()?;
+    fn gcc_objects(&self, units: &[Unit], level: &str) -> Result<Vec<PathBuf>> {
+        units.par_iter().map(|unit| gcc_object(unit, self.config, level)).collect()
+    }
+
+    /// `own` has an object for each of the units of `case`.
+    fn run(&self, case: &Case, own: &[PathBuf], seconds: u32) -> Result<Build> {
+        let (main, library) = own.split_at(own.len() - case.shared_units);
+        let objects = [main, &self.gcc_objects(&case.by_gcc, "-O2")?, &self.llvm_objects(&case.by_llvm)?].concat();
+        let program = Program { objects: &objects, library, is_cxx: case.is_cxx(), uses_lld: self.settings.lld };
+        let outcome = self.config.execute(&program, seconds, case.expectation == Expectation::Measured)?;
+        Ok(Build { code_bytes: code_bytes(own)?, outcome })
+    }
+
+    fn with_tinsmith(&self, case: &Case) -> Result<Build> {
+        let (work, modules) = (scratch()?, self.modules(&case.units)?);
         let compile = |(index, ir): (usize, &PathBuf)| {
             let out = work.path().join(format!("{index}.o"));
-            Toolchain::Tinsmith(self.tinsmith).compile(ir, &out, self.settings).context("compiling").map(|()| out)
+            Toolchain::Tinsmith(self.tinsmith).compile(self.config, ir, &out, self.settings).context("compiling")?;
+            if self.settings.debug {
+                verify_dwarf(&out).with_context(|| format!("in the debug information of {}", ir.display()))?;
+            }
+            Ok(out)
         };
-        let objects = modules.par_iter().enumerate().map(compile).collect::<Result<_>>()?;
-        let build =
-            self.run(case, objects, case.seconds * PATIENCE).with_context(|| modules[0].display().to_string())?;
-        ensure!(
-            !case.compares_output || build.printed == expected.printed,
-            "it printed\n{}instead of\n{}",
-            build.printed,
-            expected.printed
-        );
-        Ok(build)
+        let objects: Vec<PathBuf> = modules.par_iter().enumerate().map(compile).collect::<Result<_>>()?;
+        self.run(case, &objects, case.seconds * PATIENCE).with_context(|| modules[0].display().to_string())
+    }
+
+    fn compare(&self, case: &Case, theirs: &Build) -> Result<Figures> {
+        let ours = self.with_tinsmith(case)?;
+        let (own, other) = (&ours.outcome, &theirs.outcome);
+        let is_same = case.expectation == Expectation::Succeeds || own.printed == other.printed;
+        ensure!(is_same, "it printed\n{}instead of\n{}", own.printed, other.printed);
+        if case.expectation != Expectation::Measured {
+            return Ok(Figures::new());
+        }
+        let is_own_work = 2 * other.own_instructions >= other.instructions;
+        let mut figures = vec![
+            ("bytes", ours.code_bytes, Some(theirs.code_bytes)),
+            ("instructions", own.instructions, is_own_work.then_some(other.instructions)),
+            ("stack", own.stack_bytes, Some(other.stack_bytes)),
+        ];
+        if self.settings.gcc {
+            figures.push((
+                "bytes beside gcc -Os",
+                ours.code_bytes,
+                Some(code_bytes(&self.gcc_objects(&case.units, "-Os")?)?),
+            ));
+        }
+        Ok(figures)
     }
 
     fn judge(&self, case: &Case) -> Verdict {
-        let modules: Result<Vec<PathBuf>> =
-            case.units.par_iter().map(|unit| emit_ir(unit, self.config, self.level, self.settings)).collect();
-        let Ok((expected, modules)) = modules.and_then(|modules| Ok((self.with_llvm(case, &modules)?, modules))) else {
-            return Verdict::Excluded;
+        let figures = if case.expectation == Expectation::IsRight {
+            self.with_tinsmith(case).map(|_| Figures::new())
+        } else {
+            let theirs = self.llvm_objects(&case.units).and_then(|objects| self.run(case, &objects, case.seconds));
+            let Ok(theirs) = theirs else { return Verdict::Excluded };
+            self.compare(case, &theirs)
         };
-        self.with_tinsmith(case, &modules, &expected)
-            .map_or_else(Verdict::Failed, |build| Verdict::Passed(build, expected))
+        figures.map_or_else(Verdict::Failed, Verdict::Passed)
     }
 
     /// Prints the results, and returns whether they are good.
-    fn report(&self, cases: &[Case]) -> bool {
-        let heading = format!("{} -{}", self.config.name(), self.level);
-        let (mut passed, mut failed, mut ratios) = (0, 0, Vec::new());
+    fn report(&self, cases: &[&Case]) -> bool {
+        let heading = format!("{} -{}", self.config.name, self.level);
+        let (mut passed, mut failed, mut measured) = (0, 0, Vec::new());
         for (case, verdict) in cases.iter().zip(cases.par_iter().map(|case| self.judge(case)).collect::<Vec<_>>()) {
             match verdict {
-                Verdict::Passed(ours, theirs) if !case.drivers.is_empty() => {
-                    let (code, speed) = (
-                        ours.code_bytes as f64 / theirs.code_bytes as f64,
-                        ours.instructions as f64 / theirs.instructions as f64,
-                    );
-                    println!(
-                        "{heading} {:9} {:8} bytes ({code:.3})  {:10} instructions ({speed:.3})",
-                        case.name, ours.code_bytes, ours.instructions
-                    );
-                    ratios.push([code, speed]);
+                Verdict::Passed(figures) => {
                     passed += 1;
+                    measured.extend((!figures.is_empty()).then_some((&case.name, figures)));
                 }
-                Verdict::Passed(..) => passed += 1,
                 Verdict::Failed(error) => {
                     println!("{heading} {}: FAILED: {error:#}", case.name);
                     failed += 1;
@@ -117,28 +134,51 @@ impl Trial<'_> {
                 Verdict::Excluded => {}
             }
         }
+        print_figures(&heading, &measured);
         println!(
             "{heading}: {passed} passed, {failed} failed, {} left out because LLVM fails them",
             cases.len() - passed - failed
         );
-        if !ratios.is_empty() {
-            let mean =
-                |index: usize| (ratios.iter().map(|ratio| ratio[index].ln()).sum::<f64>() / ratios.len() as f64).exp();
-            println!("{heading}: Tinsmith / LLVM by geometric mean: code {:.3}, instructions {:.3}", mean(0), mean(1));
-        }
         passed > 0 && failed == 0
     }
 }
 
-pub fn run(mut cases: Vec<Case>, settings: &Settings) -> Result<()> {
-    cases.retain(|case| settings.wants(&case.name));
-    if let Some(count) = settings.sample.filter(|&count| count < cases.len()) {
-        cases = (0..count).map(|index| cases[index * cases.len() / count].clone()).collect();
+/// Prints each case's figures with their ratios to the other compiler's, and then the geometric means of those.
+fn print_figures(heading: &str, measured: &[(&String, Figures)]) {
+    let ratio = |&(_, ours, theirs): &(&str, u64, Option<u64>)| Some(ours as f64 / theirs? as f64);
+    for (name, figures) in measured {
+        let column = |figure: &(&str, u64, _)| {
+            format!(
+                "{:10} {} ({})",
+                figure.1,
+                figure.0,
+                ratio(figure).map_or("  -  ".to_owned(), |ratio| format!("{ratio:.3}"))
+            )
+        };
+        println!("{heading} {name:9}{}", figures.iter().map(column).collect::<String>());
     }
+    let Some((_, first)) = measured.first() else { return };
+    let mean = |(index, &(what, ..)): (usize, &(&str, u64, Option<u64>))| {
+        let logarithms: Vec<f64> =
+            measured.iter().filter_map(|(_, figures)| ratio(&figures[index])).map(f64::ln).collect();
+        format!("{what} {:.3}", (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp())
+    };
+    println!(
+        "{heading}: ratios by geometric mean: {}",
+        first.iter().enumerate().map(mean).collect::<Vec<_>>().join(", ")
+    );
+}
+
+pub fn run(cases: Vec<Case>, settings: &Settings) -> Result<()> {
     let (tinsmith, mut is_good) = (settings.tinsmith()?, true);
     for &config in &settings.config {
+        let mut chosen: Vec<&Case> =
+            cases.iter().filter(|case| settings.wants(&case.name) && case.suits(config)).collect();
+        if let Some(count) = settings.sample.filter(|&count| count < chosen.len()) {
+            chosen = (0..count).map(|index| chosen[index * chosen.len() / count]).collect();
+        }
         for level in &settings.ir_opt {
-            is_good &= Trial { config, level, settings, tinsmith: &tinsmith }.report(&cases);
+            is_good &= Trial { config, level, settings, tinsmith: &tinsmith }.report(&chosen);
         }
     }
     ensure!(is_good, "a case failed, or none could be judged");

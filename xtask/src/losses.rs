@@ -8,7 +8,7 @@ use anyhow::Result;
 use object::{Object, ObjectSymbol, SymbolKind};
 
 use crate::Settings;
-use crate::shell::{cached, output, scratch};
+use crate::shell::{output, scratch};
 use crate::sources::programs;
 use crate::toolchain::{Toolchain, emit_ir, gcc_object};
 
@@ -33,8 +33,8 @@ pub fn run(count: usize, shown: Option<&str>, settings: &Settings) -> Result<()>
     let (ours, mut rows) = (work.path().join("ours.o"), Vec::new());
     for unit in programs(|name| settings.wants(name))?.into_iter().flat_map(|case| case.units) {
         let ir = emit_ir(&unit, config, &settings.ir_opt[0], settings)?;
-        let theirs = cached("llvm.o", (&ir, settings.optimize), |out| Toolchain::Llvm.compile(&ir, out, settings))?;
-        Toolchain::Tinsmith(&tinsmith).compile(&ir, &ours, settings)?;
+        let theirs = Toolchain::llvm_object(config, &ir, settings)?;
+        Toolchain::Tinsmith(&tinsmith).compile(config, &ir, &ours, settings)?;
         let (llvm, gcc) = (function_sizes(&theirs)?, function_sizes(&gcc_object(&unit, config, "-Os")?)?);
         for (name, size) in function_sizes(&ours)? {
             if shown == Some(&name) {

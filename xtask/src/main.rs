@@ -4,9 +4,11 @@
 
 mod benchmark;
 mod board;
+mod debugger;
 mod judge;
 mod losses;
 mod shell;
+mod signatures;
 mod sources;
 mod toolchain;
 
@@ -21,7 +23,8 @@ use shell::{output, root};
 
 /// The Debian packages that the suites use.
 const PACKAGES: &str = "clang-22 llvm-22 lld-22 gcc libc6-dev gcc-arm-none-eabi picolibc-arm-none-eabi csmith libcsmith-dev \
-                        gcc-12-source xz-utils qemu-system-arm";
+                        gcc-12-source xz-utils qemu-system-arm qemu-user gdb-multiarch gcc-arm-linux-gnueabihf \
+                        libstdc++-12-dev-armhf-cross gcc-arm-linux-gnueabi libstdc++-12-dev-armel-cross";
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about = "Judges Tinsmith against LLVM 22 on programs written by other people")]
@@ -30,13 +33,30 @@ enum Task {
     Setup,
     /// Run GCC's self-checking C tests
     Torture(Settings),
-    /// Run real libraries, and compare code size and executed instructions
+    /// Run GCC's self-checking C++ exception tests, on the Linux configurations
+    Exceptions(Settings),
+    /// Run our own programs for what the others lack: assembly, intrinsics, interrupts, threads and shared libraries
+    Checks(Settings),
+    /// Call functions with random signatures in both directions, between our objects and those of gcc and LLVM
+    Signatures {
+        /// Use the seeds from 1 to this
+        #[arg(long, default_value_t = 50)]
+        seeds: u32,
+        #[command(flatten)]
+        settings: Settings,
+    },
+    /// Set breakpoints, print variables and walk the stack in gdb
+    Debugger(Settings),
+    /// Run real libraries, and compare code size, executed instructions and stack
     Programs(Settings),
     /// Run random C programs
     Csmith {
-        /// Use the seeds from 1 to this
+        /// How many seeds to use
         #[arg(long, default_value_t = 200)]
         seeds: u32,
+        /// The first of them
+        #[arg(long, default_value_t = 1)]
+        first: u32,
         #[command(flatten)]
         settings: Settings,
     },
@@ -63,7 +83,7 @@ enum Task {
 
 #[derive(Args)]
 struct Settings {
-    /// The boards to compile for
+    /// The systems to compile for
     #[arg(long, num_args = 1.., default_value = "m4f")]
     config: Vec<Config>,
     /// The levels at which clang writes the IR; at O0 every function is optnone
@@ -75,7 +95,22 @@ struct Settings {
     /// Start from unoptimised IR, and run `tinsmith compile` with a random -opt-bisect-limit
     #[arg(long, conflicts_with = "optimize")]
     random_bisect: bool,
-    /// Have clang write debug information
+    /// The level of llc
+    #[arg(long, default_value = "O2")]
+    llc_opt: String,
+    /// The front end
+    #[arg(long, default_value = "clang-22")]
+    clang: PathBuf,
+    /// Have clang write bitcode
+    #[arg(long)]
+    bitcode: bool,
+    /// Have Tinsmith write assembly text, for this assembler
+    #[arg(long)]
+    assembler: Option<toolchain::Assembler>,
+    /// Also compare code size with gcc -Os
+    #[arg(long)]
+    gcc: bool,
+    /// Have clang write debug information, and llvm-dwarfdump verify ours
     #[arg(short = 'g')]
     debug: bool,
     /// Link with lld instead of GNU ld
@@ -137,7 +172,11 @@ fn main() -> Result<()> {
         Task::Setup => setup(),
         Task::Torture(settings) => judge::run(sources::torture()?, &settings),
         Task::Programs(settings) => judge::run(sources::programs(|name| settings.wants(name))?, &settings),
-        Task::Csmith { seeds, settings } => judge::run(sources::csmith(seeds)?, &settings),
+        Task::Exceptions(settings) => judge::run(sources::exceptions()?, &settings),
+        Task::Checks(settings) => judge::run(sources::checks()?, &settings),
+        Task::Signatures { seeds, settings } => judge::run(signatures::cases(seeds)?, &settings),
+        Task::Debugger(settings) => debugger::run(&settings),
+        Task::Csmith { seeds, first, settings } => judge::run(sources::csmith(first..=first + seeds - 1)?, &settings),
         Task::Losses { count, show, settings } => losses::run(count, show.as_deref(), &settings),
         Task::CompileTime { runs, settings } => benchmark::run(runs, &settings),
     }

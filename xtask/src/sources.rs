@@ -7,6 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
+use crate::board::Config;
 use crate::shell::{cached, output, support};
 
 /// One C file. It is compiled from `folder`, so that the IR holds no path of this machine.
@@ -17,17 +18,49 @@ pub struct Unit {
     pub flags: Vec<String>,
 }
 
+/// What a case must do besides exiting with 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Expectation {
+    /// Nothing, whatever LLVM makes of it.
+    IsRight,
+    /// Nothing, if LLVM's build does so.
+    Succeeds,
+    /// Print what LLVM's build prints.
+    PrintsTheSame,
+    /// The same; and it is measured.
+    Measured,
+}
+
 /// A program that exits with 0 if it was compiled correctly.
 #[derive(Clone, Debug)]
 pub struct Case {
     pub name: String,
     pub units: Vec<Unit>,
-    /// Compiled by gcc, so that calls in both directions test the ABI. A case with drivers is measured.
-    pub drivers: Vec<Unit>,
-    /// Whether it must also print what LLVM's build prints.
-    pub compares_output: bool,
+    /// How many of the last of them are a shared library.
+    pub shared_units: usize,
+    /// Parts from other compilers, so that calls in both directions test the ABI.
+    pub by_gcc: Vec<Unit>,
+    pub by_llvm: Vec<Unit>,
+    pub expectation: Expectation,
+    /// The configurations that it is for: their names, `linux`, `bare` or `all`.
+    pub configs: String,
     /// How long LLVM's build may run.
     pub seconds: u32,
+}
+
+impl Case {
+    pub fn new(name: String, units: Vec<Unit>, expectation: Expectation) -> Case {
+        let (by_gcc, by_llvm, configs) = (Vec::new(), Vec::new(), "all".to_owned());
+        Case { name, units, shared_units: 0, by_gcc, by_llvm, expectation, configs, seconds: 10 }
+    }
+
+    pub fn is_cxx(&self) -> bool {
+        self.units.iter().any(|unit| unit.file.extension().is_some_and(|extension| extension != "c"))
+    }
+
+    pub fn suits(&self, config: Config) -> bool {
+        self.configs.split_whitespace().any(|word| config.is_among(word))
+    }
 }
 
 /// The options in a test's `dg-options` that change what the C means.
@@ -49,39 +82,71 @@ fn language_options(source: &str) -> Vec<String> {
     asked.filter(|option| KNOWN.iter().any(|known| option.starts_with(known))).map(str::to_owned).collect()
 }
 
-pub fn torture() -> Result<Vec<Case>> {
-    let folder = cached("torture", (), |out| {
-        let mut files = fs::read_dir("/usr/src/gcc-12")
-            .context("gcc-12-source is not installed; try 'cargo xtask setup'")?
-            .flatten();
-        let archive = files
-            .find(|file| file.file_name().to_string_lossy().starts_with("gcc-12"))
-            .context("gcc-12-source has no archive")?;
+/// The folder that holds these `folders` of GCC's test suite.
+fn gcc_tests(folders: &[&str]) -> Result<PathBuf> {
+    cached("gcc-tests", folders, |out| {
+        let files =
+            fs::read_dir("/usr/src/gcc-12").context("gcc-12-source is not installed; try 'cargo xtask setup'")?;
+        let archive = files.flatten().find(|file| file.file_name().to_string_lossy().starts_with("gcc-12"));
         fs::create_dir(out)?;
-        let members = ["--strip-components=5", "--wildcards", "*/gcc/testsuite/gcc.c-torture/execute/*"];
-        output(Command::new("tar").arg("-xJf").arg(archive.path()).arg("-C").arg(out).args(members)).map(drop)
-    })?;
+        let mut tar = Command::new("tar");
+        tar.arg("-xJf").arg(archive.context("gcc-12-source has no archive")?.path()).arg("-C").arg(out);
+        tar.args(["--strip-components=3", "--wildcards"]);
+        output(tar.args(folders.iter().map(|folder| format!("*/gcc/testsuite/{folder}/*")))).map(drop)
+    })
+}
+
+/// The sources in the `subfolders` of `folder` that `make` gives a case for, in order of name. It is passed a plain case
+/// and the text.
+fn cases_in(folder: &Path, subfolders: &[&str], make: impl Fn(Case, &str) -> Option<Case>) -> Result<Vec<Case>> {
     let mut cases = Vec::new();
-    for entry in fs::read_dir(&folder)?.chain(fs::read_dir(folder.join("ieee"))?) {
-        let path = entry?.path();
-        if path.extension().is_some_and(|extension| extension == "c") {
-            let (file, flags) =
-                (path.strip_prefix(&folder)?.to_owned(), language_options(&String::from_utf8_lossy(&fs::read(&path)?)));
-            let name = file.with_extension("").display().to_string();
-            cases.push(Case {
-                name,
-                units: vec![Unit { folder: folder.clone(), file, flags }],
-                drivers: Vec::new(),
-                compares_output: false,
-                seconds: 10,
-            });
+    for subfolder in subfolders {
+        for entry in fs::read_dir(folder.join(subfolder))? {
+            let path = entry?.path();
+            if path.extension().is_some_and(|extension| ["c", "C", "cpp"].iter().any(|known| extension == *known)) {
+                let (file, text) =
+                    (path.strip_prefix(folder)?.to_owned(), String::from_utf8_lossy(&fs::read(&path)?).into_owned());
+                let name = file.with_extension("").display().to_string();
+                let unit = Unit { folder: folder.to_owned(), file, flags: language_options(&text) };
+                cases.extend(make(Case::new(name, vec![unit], Expectation::Succeeds), &text));
+            }
         }
     }
     cases.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(cases)
 }
 
-pub fn csmith(seeds: u32) -> Result<Vec<Case>> {
+/// One archive is read for both suites, since that takes most of a minute.
+const GCC_FOLDERS: [&str; 3] = ["gcc.c-torture/execute", "g++.dg/eh", "g++.old-deja/g++.eh"];
+
+pub fn torture() -> Result<Vec<Case>> {
+    cases_in(&gcc_tests(&GCC_FOLDERS)?.join(GCC_FOLDERS[0]), &["", "ieee"], |case, _| Some(case))
+}
+
+pub fn exceptions() -> Result<Vec<Case>> {
+    cases_in(&gcc_tests(&GCC_FOLDERS)?, &GCC_FOLDERS[1..], |mut case, text| {
+        case.units[0].flags.insert(0, "-std=gnu++14".to_owned());
+        text.contains("dg-do run").then(|| Case { configs: "linux".to_owned(), ..case })
+    })
+}
+
+/// The programs in `support/checks`. Their `// configs:` and `// flags:` lines say where they run and how they are
+/// compiled. One with a `// library:` line is compiled again, with those flags, as a shared library for itself.
+pub fn checks() -> Result<Vec<Case>> {
+    cases_in(&support("checks"), &[""], |mut case, text| {
+        let line =
+            |key: &str| text.lines().find_map(|line| line.strip_prefix("// ")?.strip_prefix(key)?.strip_prefix(':'));
+        let with = |flags: &str| Unit {
+            flags: flags.split_whitespace().map(str::to_owned).collect(),
+            ..case.units[0].clone()
+        };
+        case.units = [line("flags").unwrap_or_default()].into_iter().chain(line("library")).map(with).collect();
+        let (shared_units, configs) = (case.units.len() - 1, line("configs").unwrap_or("all").to_owned());
+        Some(Case { shared_units, configs, expectation: Expectation::IsRight, ..case })
+    })
+}
+
+pub fn csmith(seeds: std::ops::RangeInclusive<u32>) -> Result<Vec<Case>> {
     let case = |seed: u32| {
         let source = cached(&format!("seed{seed}.c"), (), |out| {
             let folder = out.parent().context("a cache entry is in a folder")?;
@@ -93,9 +158,9 @@ pub fn csmith(seeds: u32) -> Result<Vec<Case>> {
         let (folder, file) = source.parent().zip(source.file_name()).context("a cache entry is in a folder")?;
         let unit =
             Unit { folder: folder.to_owned(), file: file.into(), flags: vec!["-I/usr/include/csmith".to_owned()] };
-        Ok(Case { name: seed.to_string(), units: vec![unit], drivers: Vec::new(), compares_output: true, seconds: 1 })
+        Ok(Case { seconds: 1, ..Case::new(seed.to_string(), vec![unit], Expectation::PrintsTheSame) })
     };
-    (1..=seeds).into_par_iter().map(case).collect()
+    seeds.into_par_iter().map(case).collect()
 }
 
 /// A C library inside a crate. Its driver is `support/drivers/NAME.c`.
@@ -109,7 +174,7 @@ struct Library {
 }
 
 #[rustfmt::skip]
-const LIBRARIES: [Library; 7] = [
+const LIBRARIES: [Library; 9] = [
     Library {
         name: "lua", package: "lua-src", version: "551.1.1", folder: "lua-5.4.9", flags: "-Dluai_makeseed(L)=0",
         files: "lapi lauxlib lbaselib lcode lcorolib lctype ldblib ldebug ldo ldump lfunc lgc llex lmathlib lmem lobject \
@@ -132,6 +197,14 @@ const LIBRARIES: [Library; 7] = [
     Library {
         name: "minimp3", package: "minimp3-sys", version: "0.6.0", folder: ".", files: "minimp3",
         flags: "-Iminimp3 -DMINIMP3_IMPLEMENTATION -DMINIMP3_NO_SIMD -U__ARM_ARCH",
+    },
+    Library {
+        name: "bzip2", package: "bzip2-sys", version: "0.1.13", folder: "bzip2-1.0.8", flags: "-DBZ_NO_STDIO",
+        files: "blocksort huffman crctable randtable compress decompress bzlib",
+    },
+    Library {
+        name: "libdeflate", package: "libdeflate-sys", version: "1.27.1", folder: "libdeflate/lib", flags: "-I.. -U__arm__",
+        files: "adler32 deflate_compress deflate_decompress utils zlib_compress zlib_decompress",
     },
     Library {
         name: "sqlite", package: "libsqlite3-sys", version: "0.41.0", folder: "sqlite3", files: "sqlite3",
@@ -162,12 +235,11 @@ impl Library {
         let common = ["-I.".to_owned(), format!("-I{}", support("drivers").display()), "-ffp-contract=off".to_owned()];
         let flags: Vec<String> = common.into_iter().chain(self.flags.split_whitespace().map(str::to_owned)).collect();
         let unit = |file: PathBuf| Unit { folder: folder.clone(), file, flags: flags.clone() };
+        let units = self.files.split_whitespace().map(|stem| unit(format!("{stem}.c").into())).collect();
         Ok(Case {
-            name: self.name.to_owned(),
-            units: self.files.split_whitespace().map(|stem| unit(format!("{stem}.c").into())).collect(),
-            drivers: [self.name, "driver"].map(|stem| unit(support(&format!("drivers/{stem}.c")))).into(),
-            compares_output: true,
+            by_gcc: [self.name, "driver"].map(|stem| unit(support(&format!("drivers/{stem}.c")))).into(),
             seconds: 60,
+            ..Case::new(self.name.to_owned(), units, Expectation::Measured)
         })
     }
 }

@@ -4,14 +4,19 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 
 use crate::Settings;
 use crate::board::Config;
-use crate::shell::{cached, output};
+use crate::shell::{cached, output, support};
 use crate::sources::Unit;
 
-const CODE_FLAGS: [&str; 4] = ["-O2", "-filetype=obj", "-function-sections", "-data-sections"];
+/// Who turns Tinsmith's assembly text into an object.
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub enum Assembler {
+    Gnu,
+    LlvmMc,
+}
 
 fn compile_c(mut compiler: Command, unit: &Unit, extension: &str) -> Result<PathBuf> {
     compiler.args(&unit.flags).arg(&unit.file).current_dir(&unit.folder);
@@ -23,17 +28,25 @@ fn compile_c(mut compiler: Command, unit: &Unit, extension: &str) -> Result<Path
 }
 
 pub fn emit_ir(unit: &Unit, config: Config, level: &str, settings: &Settings) -> Result<PathBuf> {
-    let mut clang = config.clang();
-    clang.args([&format!("-{level}"), "-emit-llvm", "-S"]);
+    let mut clang = config.clang(&settings.clang);
+    clang.arg(format!("-{level}")).args(["-emit-llvm", if settings.bitcode { "-c" } else { "-S" }]);
     clang.args(["-g", "-fdebug-compilation-dir=."].into_iter().filter(|_| settings.debug));
     clang.args(["-Xclang", "-disable-llvm-passes"].into_iter().filter(|_| settings.optimize || settings.random_bisect));
-    compile_c(clang, unit, "ll")
+    compile_c(clang, unit, if settings.bitcode { "bc" } else { "ll" })
+}
+
+fn object_of(mut compiler: Command, unit: &Unit, level: &str) -> Result<PathBuf> {
+    compiler.args([level, "-w", "-c"]);
+    compile_c(compiler, unit, "o")
 }
 
 pub fn gcc_object(unit: &Unit, config: Config, level: &str) -> Result<PathBuf> {
-    let mut gcc = config.gcc();
-    gcc.args([level, "-w", "-c"]);
-    compile_c(gcc, unit, "o")
+    object_of(config.gcc(), unit, level)
+}
+
+/// What starts a program on a core without an operating system.
+pub fn start_on_core(config: Config) -> Result<PathBuf> {
+    gcc_object(&Unit { folder: support(""), file: "start_on_core.c".into(), flags: Vec::new() }, config, "-O2")
 }
 
 /// Who provides `llc` and `opt`.
@@ -58,29 +71,63 @@ impl Toolchain<'_> {
     }
 
     /// `tool` is `llc` or `compile`.
-    pub fn generator(self, tool: &str, ir: &Path, out: &Path) -> Command {
+    pub fn generator(self, tool: &str, config: Config, level: &str, ir: &Path, out: &Path) -> Command {
         let mut command = self.tool(tool);
-        command.args(CODE_FLAGS).arg(ir).arg("-o").arg(out);
+        command.args([&format!("-{level}"), "-filetype=obj"]).args(config.code_flags()).arg(ir).arg("-o").arg(out);
         command
     }
 
     /// Compiles `ir` to the object `out`.
-    pub fn compile(self, ir: &Path, out: &Path, settings: &Settings) -> Result<()> {
+    pub fn compile(self, config: Config, ir: &Path, out: &Path, settings: &Settings) -> Result<()> {
+        let (is_ours, optimised) = (matches!(self, Toolchain::Tinsmith(_)), out.with_extension("ll"));
+        let generator = |tool, ir| self.generator(tool, config, &settings.llc_opt, ir, out);
         // LLVM optimises as far as any bisect limit could go, so that cases with undefined behaviour are left out.
-        if settings.optimize || settings.random_bisect && matches!(self, Toolchain::Llvm) {
-            output(&mut self.opt(ir, &out.with_extension("ll")))?;
-            return output(&mut self.generator("llc", &out.with_extension("ll"), out)).map(drop);
+        let mut command = if settings.optimize || settings.random_bisect && !is_ours {
+            output(&mut self.opt(ir, &optimised))?;
+            generator("llc", &optimised)
+        } else if settings.random_bisect {
+            let log = generator("compile", ir).arg("-opt-bisect-limit=-1").output()?.stderr;
+            let passes = String::from_utf8_lossy(&log).lines().filter(|line| line.starts_with("BISECT")).count();
+            let limit = fastrand::Rng::with_seed(fs::metadata(ir)?.len()).usize(..=passes);
+            let mut command = generator("compile", ir);
+            command.args([&format!("-opt-bisect-limit={limit}"), "-opt-bisect-verbose=false"]);
+            command
+        } else {
+            generator("llc", ir)
+        };
+        match settings.assembler.filter(|_| is_ours) {
+            None => output(&mut command).map(drop),
+            Some(assembler) => {
+                let text = out.with_extension("s");
+                output(command.args(["-filetype=asm", "-o"]).arg(&text))?;
+                assemble(assembler, config, &text, out).context("assembling")
+            }
         }
-        if !settings.random_bisect {
-            return output(&mut self.generator("llc", ir, out)).map(drop);
-        }
-        let log = self.generator("compile", ir, out).arg("-opt-bisect-limit=-1").output()?.stderr;
-        let passes = String::from_utf8_lossy(&log).lines().filter(|line| line.starts_with("BISECT")).count();
-        let limit = fastrand::Rng::with_seed(fs::metadata(ir)?.len()).usize(..=passes);
-        output(
-            self.generator("compile", ir, out)
-                .args([&format!("-opt-bisect-limit={limit}"), "-opt-bisect-verbose=false"]),
-        )
-        .map(drop)
     }
+
+    /// LLVM's object for `ir`, which is kept.
+    pub fn llvm_object(config: Config, ir: &Path, settings: &Settings) -> Result<PathBuf> {
+        let key = (ir, config.code_flags(), &settings.llc_opt, settings.optimize || settings.random_bisect);
+        cached("llvm.o", key, |out| Toolchain::Llvm.compile(config, ir, out, settings))
+    }
+}
+
+/// A warning counts as a failure.
+fn assemble(assembler: Assembler, config: Config, text: &Path, out: &Path) -> Result<()> {
+    let mut command = match assembler {
+        Assembler::Gnu => config.gnu("as"),
+        Assembler::LlvmMc => Command::new("llvm-mc-22"),
+    };
+    match assembler {
+        Assembler::Gnu => command.arg("-mimplicit-it=thumb"),
+        Assembler::LlvmMc => command.args([&format!("-triple={}", config.triple), "-filetype=obj"]),
+    };
+    output(command.arg("--fatal-warnings").arg(text).arg("-o").arg(out)).map(drop)
+}
+
+/// Checks the debug information of `object`.
+pub fn verify_dwarf(object: &Path) -> Result<()> {
+    let report = output(Command::new("llvm-dwarfdump-22").arg("--verify").arg(object))?;
+    ensure!(report.contains(".debug_info") && !report.contains("warning"), "{report}");
+    Ok(())
 }
