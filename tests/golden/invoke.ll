@@ -1,4 +1,5 @@
 ; A call that catches: the unwinder resumes behind the instruction that clears r0.
+; cores: m4f
 
 @info = constant i32 0
 

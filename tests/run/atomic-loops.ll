@@ -1,5 +1,5 @@
 ; Updates that take a loop round a compare-and-swap, and barriers that repeat.
-; cores: m3 m4f m33
+; cores: m3 m4f m33 a9
 
 @float = global float 1.5
 @count = global i16 3

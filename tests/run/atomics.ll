@@ -1,5 +1,5 @@
 ; Exclusive loops of every width that M-profile cores have.
-; cores: m3 m4f m4-softfp m33
+; cores: m3 m4f m4-softfp m33 a9
 
 @word = global i32 5
 @half = global i16 -2

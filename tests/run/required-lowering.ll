@@ -1,5 +1,5 @@
 ; Lowering that correctness needs is never skipped: at every limit it compiles and main returns 0.
-; cores: m3 m4f m4-softfp m33
+; cores: m3 m4f m4-softfp m33 a9
 
 @cell = global i32 4
 

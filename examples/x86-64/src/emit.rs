@@ -1,16 +1,17 @@
-//! Encodes a function with `iced-x86`. Every branch is long, so one pass and a list of patches will do.
+//! Encodes and prints a function with `iced-x86`. Every branch is long, so one pass and a list of patches will do.
 
-use iced_x86::{Code, Encoder, IcedError, Instruction, MemoryOperand, Register};
+use iced_x86::{Code, Encoder, Formatter, GasFormatter, IcedError, Instruction, MemoryOperand, Register};
 use tinsmith::Diagnostic;
 use tinsmith::codegen::{EmittedFunction, MachineUnit, Symbols};
-use tinsmith::mc::{Fixup, Fragment, RelocKind, elf};
+use tinsmith::mc::{AsmName, Fixup, Fragment, Listing, RelocKind, elf};
 use tinsmith::mir::{Block, Inst, Operand, SymbolTarget};
 
 use crate::isa::{self, Shape};
 
 pub static ABSOLUTE: RelocKind = RelocKind::data(elf::R_X86_64_64, 8);
-static CALL: RelocKind = RelocKind::data(elf::R_X86_64_PLT32, 4);
-static TABLE_ENTRY: RelocKind = RelocKind { needs_symbol: true, ..RelocKind::data(elf::R_X86_64_GOTPCREL, 4) };
+static CALL: RelocKind = RelocKind { suffix: "@PLT", ..RelocKind::data(elf::R_X86_64_PLT32, 4) };
+static TABLE_ENTRY: RelocKind =
+    RelocKind { needs_symbol: true, suffix: "@GOTPCREL(%rip)", ..RelocKind::data(elf::R_X86_64_GOTPCREL, 4) };
 
 /// The branch for each of [`RELATIONS`](crate::lowering::RELATIONS).
 const BRANCHES: [Code; 10] = {
@@ -30,15 +31,14 @@ const BRANCHES: [Code; 10] = {
 };
 
 pub fn function(unit: &MachineUnit<'_>, symbols: &Symbols<'_>, listing: bool) -> Result<EmittedFunction, Diagnostic> {
-    if listing {
-        return Err(unit.error(Inst::NO_ORIGIN, "this target writes only objects: use -filetype=obj"));
-    }
-    let function = &unit.function;
+    let (function, lines) = (&unit.function, listing.then(Vec::new));
     let mut emitter =
-        Emitter { unit, symbols, encoder: Encoder::new(64), size: 0, fixups: Vec::new(), jumps: Vec::new() };
+        Emitter { unit, symbols, encoder: Encoder::new(64), size: 0, fixups: Vec::new(), jumps: Vec::new(), lines };
     let mut starts = vec![0; function.blocks.len()];
     for (index, &block) in function.layout.iter().enumerate() {
         starts[block.as_u32() as usize] = emitter.size;
+        let label = emitter.label(block);
+        emitter.lines.iter_mut().for_each(|lines| lines.push(format!("{label}:")));
         let next = function.layout.get(index + 1).map(|&next| Operand::Block(next));
         for inst in
             function[block].insts.iter().filter(|inst| inst.opcode != isa::JUMP || Some(inst.operands[0]) != next)
@@ -47,6 +47,8 @@ pub fn function(unit: &MachineUnit<'_>, symbols: &Symbols<'_>, listing: bool) ->
         }
     }
     let mut code = Fragment { fixups: emitter.fixups, ..Fragment::new(16, emitter.encoder.take_buffer()) };
+    code.listing =
+        emitter.lines.map(|lines| Box::new(Listing { header: String::new(), body: lines.join("\n") + "\n" }));
     for (end, target) in emitter.jumps {
         let distance = starts[target.as_u32() as usize] as i32 - end as i32;
         code.bytes[end - 4..end].copy_from_slice(&distance.to_le_bytes());
@@ -62,6 +64,8 @@ struct Emitter<'a> {
     fixups: Vec<Fixup>,
     /// Where each branch ends, and where it goes.
     jumps: Vec<(usize, Block)>,
+    /// The assembly text, if it is wanted.
+    lines: Option<Vec<String>>,
 }
 
 /// The part of the register `operand` that has `bytes` bytes.
@@ -78,16 +82,35 @@ fn part(operand: Operand, bytes: u8) -> Register {
 
 impl Emitter<'_> {
     fn push(&mut self, instruction: Result<Instruction, IcedError>) -> Result<(), IcedError> {
-        self.encoder.encode(&instruction?, 0).map(|length| self.size += length)
+        let instruction = instruction?;
+        if let Some(lines) = &mut self.lines {
+            GasFormatter::new().format(&instruction, lines.push_mut("\t".to_owned()));
+        }
+        self.encoder.encode(&instruction, 0).map(|length| self.size += length)
+    }
+
+    fn label(&self, block: Block) -> String {
+        format!(".LBB{}_{}", self.unit.number, block.as_u32())
+    }
+
+    /// Puts `name` in the place of the first operand in the last line.
+    fn name_operand(&mut self, name: &str) {
+        if let Some(line) = self.lines.as_mut().and_then(|lines| lines.last_mut()) {
+            line.replace_range(line.find(' ').map_or(0, |blank| blank + 1)..line.find(',').unwrap_or(line.len()), name);
+        }
     }
 
     fn jump(&mut self, code: Code, target: Block) -> Result<(), IcedError> {
-        self.push(Instruction::with_branch(code, 0)).map(|()| self.jumps.push((self.size, target)))
+        self.push(Instruction::with_branch(code, 0))?;
+        self.name_operand(&self.label(target));
+        self.jumps.push((self.size, target));
+        Ok(())
     }
 
     /// Has the linker fill the last four bytes.
     fn fix(&mut self, kind: &'static RelocKind, target: SymbolTarget) {
         let symbol = self.symbols.get(target);
+        self.name_operand(&format!("{}{}", AsmName(self.symbols.name(&symbol)), kind.suffix));
         self.fixups.push(Fixup { offset: self.size as u32 - 4, kind, symbol, minus: None, addend: -4 });
     }
 

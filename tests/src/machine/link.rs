@@ -1,4 +1,4 @@
-//! A static linker for Thumb objects. The relocations follow "ELF for the Arm Architecture".
+//! A static linker for ARM objects. The relocations follow "ELF for the Arm Architecture".
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -111,7 +111,10 @@ fn relocate(image: &mut Image, file: &File<'_>, addresses: &HashMap<SectionIndex
                     (Some(home), _) => addresses[&home] + symbol.elf_symbol().st_value.get(LittleEndian),
                     (None, Some(&address)) => address,
                     (None, None) if symbol.is_weak() => 0,
-                    (None, None) => image.import(symbol.name()?),
+                    // The host serves a call in either instruction set, so none needs a veneer.
+                    (None, None) => {
+                        image.import(symbol.name()?) - u32::from(matches!(r_type, elf::R_ARM_CALL | elf::R_ARM_JUMP24))
+                    }
                 };
             if r_type == elf::R_ARM_GOT_PREL {
                 target = image.allocate(&target.to_le_bytes(), 4, 4)?;
@@ -129,6 +132,8 @@ fn relocate(image: &mut Image, file: &File<'_>, addresses: &HashMap<SectionIndex
 /// Where the bits of a value go in a word that holds two halfwords: `(value bit, word bit, width)`.
 type Fields = &'static [(u32, u32, u32)];
 const MOVE_FIELDS: Fields = &[(0, 16, 8), (8, 28, 3), (11, 10, 1), (12, 0, 4)];
+const A32_MOVE_FIELDS: Fields = &[(0, 0, 12), (12, 16, 4)];
+const A32_BRANCH_FIELDS: Fields = &[(2, 0, 24)];
 const BRANCH_FIELDS: Fields = &[(1, 16, 11), (12, 0, 10), (22, 27, 1), (23, 29, 1), (24, 10, 1)];
 const CONDITIONAL_FIELDS: Fields = &[(1, 16, 11), (12, 0, 6), (18, 29, 1), (19, 27, 1), (20, 10, 1)];
 
@@ -146,9 +151,11 @@ fn scatter(word: u32, value: u32, fields: Fields) -> u32 {
 fn apply(kind: RelocationType, word: u32, target: u32, place: u32) -> Result<u32, Error> {
     let signed = |value: u32, bits: u32| tinsmith_ir::sign_extend(value.into(), bits) as u32;
     let relative = target.wrapping_sub(place);
-    let moved = |base: u32, shift: u32| {
-        scatter(word, base.wrapping_add(signed(gather(word, MOVE_FIELDS), 16)) >> shift, MOVE_FIELDS)
+    let moved_in = |fields, base: u32, shift: u32| {
+        scatter(word, base.wrapping_add(signed(gather(word, fields), 16)) >> shift, fields)
     };
+    let moved = |base, shift| moved_in(MOVE_FIELDS, base, shift);
+    let a32_offset = signed(gather(word, A32_BRANCH_FIELDS), 26).wrapping_add(relative);
     // The two J bits are stored inverted unless the offset is negative.
     let flip = |offset: u32| if offset >> 24 & 1 == 0 { offset ^ 0b11 << 22 } else { offset };
     Ok(match kind {
@@ -157,6 +164,12 @@ fn apply(kind: RelocationType, word: u32, target: u32, place: u32) -> Result<u32
         elf::R_ARM_REL32 | elf::R_ARM_TARGET2 | elf::R_ARM_GOT_PREL => word.wrapping_add(relative),
         elf::R_ARM_TLS_LE32 => word.wrapping_add(target.wrapping_sub(THREAD_POINTER)),
         elf::R_ARM_PREL31 => word & 1 << 31 | word.wrapping_add(relative) & !(1 << 31),
+        elf::R_ARM_MOVW_ABS_NC => moved_in(A32_MOVE_FIELDS, target, 0),
+        elf::R_ARM_MOVT_ABS => moved_in(A32_MOVE_FIELDS, target, 16),
+        elf::R_ARM_CALL | elf::R_ARM_JUMP24 if target == 0 => scatter(word, u32::MAX, A32_BRANCH_FIELDS),
+        elf::R_ARM_CALL | elf::R_ARM_JUMP24 if target & 1 == 0 => scatter(word, a32_offset, A32_BRANCH_FIELDS),
+        // A call of Thumb code becomes `blx`.
+        elf::R_ARM_CALL => scatter(0xfa00_0000 | (a32_offset & 2) << 23, a32_offset, A32_BRANCH_FIELDS),
         elf::R_ARM_THM_MOVW_ABS_NC => moved(target, 0),
         elf::R_ARM_THM_MOVT_ABS => moved(target, 16),
         elf::R_ARM_THM_MOVW_PREL_NC => moved(relative, 0),

@@ -1,17 +1,19 @@
-//! Runs Thumb objects on an emulated Cortex-M.
+//! Runs ARM objects on an emulated core.
 //!
 //! Undefined symbols are served by the host. The emulator is stricter than hardware: a host routine destroys every
 //! register that the AAPCS lets it, and the stack's alignment and the callee-saved registers are checked.
 
 mod link;
+mod processor;
 mod runtime;
 
 use std::sync::Arc;
 
 use rsemu::core::space::{AddressSpace, RamStore, Region};
-use rsemu::cpu::arm::v7m::{ArmV7m, Config};
+use rsemu::cpu::arm::{aprofile, v7m};
 
 use link::Image;
+use processor::{Model, Processor};
 
 /// Nothing is mapped below this, so a null pointer faults.
 const MEMORY_START: u32 = 0x2000_0000;
@@ -23,6 +25,7 @@ const RETURN: u32 = MEMORY_START + 0x44;
 const FIRST_ROUTINE: u32 = MEMORY_START + 0x48;
 const IMAGE_START: u32 = MEMORY_START + 0x1000;
 const STEP_LIMIT: u64 = 20_000_000;
+const BXNS_LR: u16 = 0x4774;
 const SP: u8 = 13;
 const LR: u8 = 14;
 
@@ -33,47 +36,31 @@ pub struct Core {
     /// The flags of `llc` that select it.
     pub flags: [&'static str; 2],
     hard_float: bool,
-    config: Config,
+    model: Model,
 }
 
-/// The cores that every execution test runs on.
-pub const CORES: [Core; 5] = [
-    Core {
-        name: "m3",
-        flags: ["-mtriple=thumbv7m-none-eabi", "-mcpu=cortex-m3"],
-        hard_float: false,
-        config: Config::CORTEX_M3,
-    },
-    Core {
-        name: "m4f",
-        flags: ["-mtriple=thumbv7em-none-eabihf", "-mcpu=cortex-m4"],
-        hard_float: true,
-        config: Config::CORTEX_M4F,
-    },
-    Core {
-        name: "m4-softfp",
-        flags: ["-mtriple=thumbv7em-none-eabi", "-mcpu=cortex-m4"],
-        hard_float: false,
-        config: Config::CORTEX_M4F,
-    },
-    Core {
-        name: "m33",
-        flags: ["-mtriple=thumbv8m.main-none-eabihf", "-mcpu=cortex-m33"],
-        hard_float: true,
-        config: Config::CORTEX_M33F,
-    },
-    // The emulator has no ARMv6-M, so this checks what Thumb-1 code does but not that it is only Thumb-1.
-    Core {
-        name: "m0",
-        flags: ["-mtriple=thumbv6m-none-eabi", "-mcpu=cortex-m0"],
-        hard_float: false,
-        config: Config::CORTEX_M3,
-    },
+const fn core(name: &'static str, triple: &'static str, cpu: &'static str, hard_float: bool, model: Model) -> Core {
+    Core { name, flags: [triple, cpu], hard_float, model }
+}
+
+/// The cores that every execution test runs on. The last two run A32.
+#[rustfmt::skip]
+pub const CORES: [Core; 7] = [
+    core("m3", "-mtriple=thumbv7m-none-eabi", "-mcpu=cortex-m3", false, Model::Micro(v7m::Config::CORTEX_M3)),
+    core("m4f", "-mtriple=thumbv7em-none-eabihf", "-mcpu=cortex-m4", true, Model::Micro(v7m::Config::CORTEX_M4F)),
+    core("m4-softfp", "-mtriple=thumbv7em-none-eabi", "-mcpu=cortex-m4", false, Model::Micro(v7m::Config::CORTEX_M4F)),
+    core("m33", "-mtriple=thumbv8m.main-none-eabihf", "-mcpu=cortex-m33", true, Model::Micro(v7m::Config::CORTEX_M33F)),
+    core("m0", "-mtriple=thumbv6m-none-eabi", "-mcpu=cortex-m0", false, Model::Baseline),
+    core("a9", "-mtriple=armv7a-none-eabihf", "-mcpu=cortex-a9", true, Model::Application(aprofile::Config::CORTEX_A9)),
+    core("arm926", "-mtriple=armv5te-none-eabi", "-mcpu=arm926ej-s", false, Model::Application(aprofile::Config::ARM926EJS.with_alignment_faults(true))),
 ];
+
+/// `mcr p15, #0, r0, c1, c0, #2; bx lr` in A32, which sets the access to coprocessors.
+const SET_COPROCESSOR_ACCESS: [u32; 2] = [0xee01_0f50, 0xe12f_ff1e];
 
 /// A core with a program loaded.
 pub struct Machine {
-    cpu: ArmV7m,
+    cpu: Processor,
     memory: Arc<RamStore>,
     core: Core,
     image: Image,
@@ -91,19 +78,19 @@ impl Machine {
             .topology()
             .map(Region::ram("ram", memory.clone()), MEMORY_START.into())
             .map_err(|error| format!("{error:?}"))?;
-        let cpu = ArmV7m::new(core.config.with_reset_vtor(MEMORY_START).with_bit_band(false));
-        cpu.attach_space(Arc::new(space));
-
-        let mut machine = Machine { cpu, memory, core, image, steps: 0 };
         let vectors = [STACK_TOP, RETURN | 1].into_iter().chain([FAULT | 1; 14]);
-        machine.write(MEMORY_START, &vectors.flat_map(u32::to_le_bytes).collect::<Vec<_>>())?;
+        memory
+            .write_at(0, &vectors.flat_map(u32::to_le_bytes).collect::<Vec<_>>())
+            .map_err(|error| format!("{error:?}"))?;
+
+        let mut machine = Machine { cpu: Processor::start(core.model, Arc::new(space)), memory, core, image, steps: 0 };
+        if matches!(core.model, Model::Application(_)) && core.hard_float {
+            machine.write(IMAGE_START, SET_COPROCESSOR_ACCESS.map(u32::to_le_bytes).as_flattened())?;
+            machine.call_address(IMAGE_START, &[0xf << 20])?;
+        }
         machine.write(IMAGE_START, &machine.image.bytes)?;
         // Code that reads stack which it never wrote must not be saved by zeros.
         machine.write(STACK_TOP - 0x8000, &[0xa5; 0x8000])?;
-        machine.cpu.step();
-        if core.config.ext.fp.present() {
-            machine.cpu.with_sys(|system| system.cpacr = 0xf << 20);
-        }
         for entry in machine.image.constructors.clone() {
             machine.call_address(machine.word(entry)?, &[])?;
         }
@@ -142,14 +129,16 @@ impl Machine {
         (0..13).for_each(|register| {
             self.cpu.set_reg(register, *arguments.get(usize::from(register)).unwrap_or(&marker(register)))
         });
-        (0..32).for_each(|register| self.cpu.set_s(register, marker(register)));
+        (0..32).for_each(|register| self.cpu.set_single(register, marker(register)));
         self.cpu.set_reg(LR, RETURN | 1);
-        self.cpu.set_pc(address & !1);
+        self.cpu.set_reg(SP, STACK_TOP);
+        self.cpu.jump(address);
         self.run()?;
         let core =
             (4..12).find(|&register| self.cpu.reg(register) != marker(register)).map(|register| format!("r{register}"));
-        let float =
-            (16..32).find(|&register| self.cpu.s(register) != marker(register)).map(|register| format!("s{register}"));
+        let float = (16..32)
+            .find(|&register| self.cpu.single(register).is_some_and(|bits| bits != marker(register)))
+            .map(|register| format!("s{register}"));
         match core.or(float).or((self.cpu.reg(SP) != STACK_TOP).then(|| "sp".to_owned())) {
             Some(register) => Err(format!("{} does not preserve {register}", self.image.describe(address))),
             None => Ok(self.cpu.reg(0)),
@@ -161,18 +150,21 @@ impl Machine {
         for _ in 0..STEP_LIMIT {
             match self.cpu.pc() {
                 RETURN => return Ok(()),
-                FAULT => {
-                    let (status, address) = self.cpu.with_sys(|system| (system.cfsr, system.bfar));
-                    return Err(format!(
-                        "fault at {} (CFSR {status:#x}, BFAR {address:#x})",
-                        self.image.describe(previous)
-                    ));
-                }
+                FAULT => return Err(format!("fault at {} ({})", self.image.describe(previous), self.cpu.fault())),
                 pc @ FIRST_ROUTINE..IMAGE_START => {
                     let name =
                         self.image.imports.get((pc - FIRST_ROUTINE) as usize / 4).map_or("nowhere", String::as_str);
                     runtime::call(self, name)
                         .map_err(|error| format!("{name}, called at {}: {error}", self.image.describe(previous)))?;
+                }
+                // The emulator has no security extension, and this is an ordinary return to a secure caller.
+                pc if self.core.name == "m33" && self.word(pc).is_ok_and(|word| word as u16 == BXNS_LR) => {
+                    self.cpu.jump(self.cpu.reg(LR))
+                }
+                pc if matches!(self.core.model, Model::Baseline)
+                    && !self.word(pc).is_ok_and(processor::is_in_baseline) =>
+                {
+                    return Err(format!("Armv6-M does not have the instruction at {}", self.image.describe(pc)));
                 }
                 pc => {
                     previous = pc;

@@ -69,7 +69,7 @@ impl Frame<'_> {
     fn argument<N: Number>(&mut self) -> N {
         let (cpu, (is_vfp, first)) = (&self.machine.cpu, self.arguments.allocate::<N>());
         let word = |register: u8| match register {
-            _ if is_vfp => cpu.s(register),
+            _ if is_vfp => cpu.single(register).unwrap_or(GARBAGE),
             0..4 => cpu.reg(register),
             _ => self.machine.word(cpu.reg(SP) + 4 * u32::from(register - 4)).unwrap_or(GARBAGE),
         };
@@ -121,14 +121,14 @@ pub fn call(machine: &Machine, name: &str) -> Result<(), String> {
             return Err(if name == "abort" { "the program aborted" } else { "the host has no such routine" }.to_owned());
         }
         (0..4).for_each(|register| cpu.set_reg(register, GARBAGE));
-        (0..16).for_each(|register| cpu.set_s(register, GARBAGE));
+        (0..16).for_each(|register| cpu.set_single(register, GARBAGE));
     }
     for (is_vfp, register, word) in frame.results {
-        if is_vfp { cpu.set_s(register, word) } else { cpu.set_reg(register, word) }
+        if is_vfp { cpu.set_single(register, word) } else { cpu.set_reg(register, word) }
     }
-    cpu.set_pc(cpu.reg(LR) & !1);
+    cpu.jump(cpu.reg(LR));
     [12, LR].into_iter().for_each(|register| cpu.set_reg(register, GARBAGE));
-    cpu.set_xpsr(cpu.xpsr() ^ 0xf << 28);
+    cpu.invert_flags();
     Ok(())
 }
 

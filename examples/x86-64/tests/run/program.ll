@@ -1,3 +1,5 @@
+; A checksum that takes every kind of instruction, and arguments on the stack.
+
 @format = private constant [6 x i8] c"%llu\0A\00"
 @weights = global [4 x i16] [i16 3, i16 -5, i16 7, i16 -11]
 @step = global ptr @mix
@@ -49,5 +51,7 @@ done:
 define i32 @main() {
   %sum = call i64 @checksum(i64 20)
   call i32 (ptr, ...) @printf(ptr @format, i64 %sum)
-  ret i32 0
+  %is_wrong = icmp ne i64 %sum, 1350136123526926870
+  %status = zext i1 %is_wrong to i32
+  ret i32 %status
 }

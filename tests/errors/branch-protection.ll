@@ -1,0 +1,6 @@
+; error: unsupported branch protection (PAC or BTI)
+; cores: m33
+
+define void @f() "branch-target-enforcement" {
+  ret void
+}

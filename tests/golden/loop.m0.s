@@ -1,0 +1,83 @@
+	.syntax	unified
+	.eabi_attribute	67, "2.09"
+	.eabi_attribute	5, "cortex-m0"
+	.eabi_attribute	6, 12	@ Tag_CPU_arch
+	.eabi_attribute	7, 77	@ Tag_CPU_arch_profile
+	.eabi_attribute	8, 0	@ Tag_ARM_ISA_use
+	.eabi_attribute	9, 1	@ Tag_THUMB_ISA_use
+	.eabi_attribute	14, 0	@ Tag_ABI_PCS_R9_use
+	.eabi_attribute	17, 1	@ Tag_ABI_PCS_GOT_use
+	.eabi_attribute	20, 1	@ Tag_ABI_FP_denormal
+	.eabi_attribute	21, 1	@ Tag_ABI_FP_exceptions
+	.eabi_attribute	23, 3	@ Tag_ABI_FP_number_model
+	.eabi_attribute	24, 1	@ Tag_ABI_align_needed
+	.eabi_attribute	25, 1	@ Tag_ABI_align_preserved
+	.eabi_attribute	34, 0	@ Tag_CPU_unaligned_access
+	.eabi_attribute	38, 1	@ Tag_ABI_FP_16bit_format
+
+	.section	.text,"ax",%progbits
+	.p2align	1
+	.globl	clamped_sum
+	.type	clamped_sum,%function
+	.arch	armv6s-m
+	.thumb
+	.thumb_func
+clamped_sum:
+	.fnstart
+	push	{r4, lr}
+	mov	r3, r0
+	cmp	r1, #0
+	beq	.LBB0_3
+	movs	r0, #0
+.LBB0_1:
+	ldr	r4, [r3]
+	adds	r0, r0, r4
+	adds	r3, r3, #4
+	subs	r1, r1, #1
+	bne	.LBB0_1
+	cmp	r0, r2
+	bge	.LBB0_6
+.LBB0_7:
+	pop	{r4, pc}
+.LBB0_3:
+	movs	r0, #0
+	cmp	r0, r2
+	blt	.LBB0_7
+.LBB0_6:
+	mov	r0, r2
+	pop	{r4, pc}
+	.cantunwind
+	.fnend
+	.size	clamped_sum, .-clamped_sum
+	.p2align	2
+	.globl	main
+	.type	main,%function
+	.arch	armv6s-m
+	.thumb
+	.thumb_func
+main:
+	.fnstart
+	push	{r4, lr}
+	ldr	r0, .LBB2_1_0
+	movs	r1, #3
+	movs	r2, #100
+	bl	clamped_sum
+	subs	r0, #42
+	pop	{r4, pc}
+	.p2align	2
+.LBB2_1:
+.LBB2_1_0:
+	.long	values
+	.cantunwind
+	.fnend
+	.size	main, .-main
+
+	.section	.rodata,"a",%progbits
+	.p2align	2
+	.globl	values
+	.type	values,%object
+	.size	values, 12
+values:
+	.asciz	"\n\000\000\000\024\000\000\000\014\000\000"
+
+	.section	".note.GNU-stack","",%progbits
