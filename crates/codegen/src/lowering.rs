@@ -39,6 +39,9 @@ pub struct Capabilities {
     pub may_reshape_accesses: bool,
     /// Whether a verifier must see why an index is in bounds, so that only facts that it can derive may be used.
     pub is_verified: bool,
+    /// Whether stack objects with disjoint lifetimes get one slot. Otherwise the target overlaps their slots itself, by
+    /// the order of the IR, so no access may then move past a write to another slot.
+    pub share_slots: bool,
     /// The least and the greatest constant that an access can add to its address. The greatest is one less than a
     /// power of two.
     pub offsets: (i16, i16),
@@ -103,6 +106,7 @@ impl Capabilities {
             unaligned_access: false,
             may_reshape_accesses: true,
             is_verified: false,
+            share_slots: true,
             offsets: (0, 0),
             direct_calls: true,
             numbered_calls: false,

@@ -20,6 +20,8 @@ use crate::lir::{Op, Ty, Value};
 
 /// How deeply a condition made of `and` and `or` is taken apart into branches.
 const DEEPEST_CONDITION: u32 = 6;
+/// How many links of a chain of them are taken apart first, where each truth value would take a branch to make.
+const LONGEST_CHAIN: usize = 64;
 
 #[derive(Clone, Default)]
 struct BlockState {
@@ -182,7 +184,8 @@ impl Legalizer<'_> {
         let (targets, backward) = ([if_true, if_false], [is_back_edge(if_true), is_back_edge(if_false)]);
         if self.optimize && self.survey.uses[condition] == 1 && self.as_logic(truth).is_some() {
             let [if_true, if_false] = targets.map(|to| self.edge_to(to));
-            self.branch_on_logic(truth, if_true, if_false, taken, DEEPEST_CONDITION);
+            let depth = DEEPEST_CONDITION + if self.capabilities.select { 0 } else { self.chain_length(truth) };
+            self.branch_on_logic(truth, if_true, if_false, taken, depth);
             return Ok(());
         }
         let mut lowered = targets;
@@ -209,6 +212,15 @@ impl Legalizer<'_> {
         };
         let are_truths = self.lir.known(lhs).is_boolean() && self.lir.known(rhs).is_boolean();
         (are_truths && (is_test(lhs) || is_test(rhs))).then_some((op, lhs, rhs))
+    }
+
+    /// How many times in a row `truth` joins one comparison to the rest.
+    fn chain_length(&self, truth: Value) -> u32 {
+        let rest = |&truth: &Value| match self.as_logic(truth)? {
+            (_, test, rest) | (_, rest, test) if self.lir.op(test).is_comparison() => Some(rest),
+            _ => None,
+        };
+        std::iter::successors(Some(truth), rest).skip(1).take(LONGEST_CHAIN).count() as u32
     }
 
     fn branch_on_logic(
@@ -278,7 +290,13 @@ impl Legalizer<'_> {
         self.lir.jump(head);
         self.lir.start_block(head);
         let phis: Parts = start.iter().map(|&value| self.lir.append(Op::Phi, self.lir.ty(value), &[])).collect();
-        let (next, goes_on) = step(self, &phis);
+        let (next, mut goes_on) = step(self, &phis);
+        if let Some((BinaryOp::And, first, second)) = self.as_logic(goes_on) {
+            let undecided = self.lir.new_block();
+            self.lir.branch(first, undecided, after, None);
+            self.lir.start_block(undecided);
+            goes_on = second;
+        }
         self.lir.blocks[head].phi_sources = vec![before, self.lir.current_block()];
         for ((&phi, &first), &later) in phis.iter().zip(start).zip(&next) {
             self.lir.set_args(phi, [first, later]);

@@ -153,9 +153,17 @@ impl Legalizer<'_> {
             } else {
                 8
             };
-            if let Some(accesses) = self.cover(length, align, limit, manner)? {
-                // Two at a time, so that neighbours can pair up; all at once if the blocks may overlap.
-                for batch in accesses.chunks(if manner.may_overlap { accesses.len().max(1) } else { 2 }) {
+            if let Some(mut accesses) = self.cover(length, align, limit, manner)? {
+                let ((to_base, to_start), (from_base, from_start)) =
+                    (self.lir.split_offset(to.address), self.lir.split_offset(from.address));
+                // Within one block the safe direction is known, as long as no access reaches back over another.
+                let is_directed = to_base == from_base && !self.capabilities.unaligned_access;
+                if manner.may_overlap && is_directed && to_start > from_start {
+                    accesses.reverse();
+                }
+                // Two at a time, so that neighbours can pair up; all at once if either block may be the first.
+                for batch in accesses.chunks(if manner.may_overlap && !is_directed { accesses.len().max(1) } else { 2 })
+                {
                     let mut values = SmallVec::<[Value; 8]>::new();
                     for &(offset, size) in batch {
                         let (memory, address) = self.access_at(from, offset, size, manner);

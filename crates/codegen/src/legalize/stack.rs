@@ -55,8 +55,11 @@ impl Legalizer<'_> {
                 objects.push(Object { alloca, size: size as u32, align: align.bytes().max(least) as u32 });
             }
         }
-        let may_share =
-            self.optimize && self.survey.has_lifetimes && !self.survey.calls_returns_twice && objects.len() > 1;
+        let may_share = self.optimize
+            && self.capabilities.share_slots
+            && self.survey.has_lifetimes
+            && !self.survey.calls_returns_twice
+            && objects.len() > 1;
         let mut lifetimes = may_share.then(|| Lifetimes::new(self.body, cfg, &objects));
         let mut order: Vec<usize> = (0..objects.len()).collect();
         order.sort_by_key(|&index| std::cmp::Reverse(objects[index].size));

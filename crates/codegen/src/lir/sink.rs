@@ -33,6 +33,8 @@ struct Sinker {
     dominators: DominatorTree,
     /// The deepest block that dominates all the uses seen so far.
     needed_in: SecondaryMap<Value, PackedOption<Block>>,
+    /// The blocks seen so far that have no effect but their branch.
+    is_quiet: SecondaryMap<Block, bool>,
 }
 
 impl Sinker {
@@ -46,6 +48,18 @@ impl Sinker {
             common = self.dominators.immediate_dominator(common).filter(|_| steps < MOST_STEPS).unwrap_or(home);
         }
         self.needed_in[value] = common.into();
+    }
+
+    /// Whether the only way into `block` is from `home`, through blocks without effects.
+    fn is_quiet_path(&self, home: Block, mut block: Block) -> bool {
+        for _ in 0..MOST_STEPS {
+            match *self.cfg.predecessors(block) {
+                [only] if only == home => return true,
+                [only] if self.is_quiet[only] => block = only,
+                _ => break,
+            }
+        }
+        false
     }
 
     /// The best block for `value`, which is in `home`; `is_clobbered` says whether a store follows it there.
@@ -66,7 +80,8 @@ impl Sinker {
             }
             let is_next = self.cfg.predecessors(block) == [home];
             // Code on an edge would cost the jump that an empty block there does not.
-            let is_edge = function.blocks[block].insts.len() == 1;
+            let is_edge =
+                matches!(function.blocks[block].insts[..], [only] if matches!(function.op(only), Op::Jump(_)));
             let most = match is_edge {
                 true if function.machine.size_mode == SizeMode::Speed => 0.3,
                 true => 0.0,
@@ -74,7 +89,9 @@ impl Sinker {
                 false if is_next && is_step(function, value) => 1.0,
                 false => 0.95,
             };
-            if (is_next || !is_load) && frequency(block) < most * frequency(best.unwrap_or(home)) {
+            if (!is_load || self.is_quiet_path(home, block))
+                && frequency(block) < most * frequency(best.unwrap_or(home))
+            {
                 best = Some(block);
             }
             block = self.dominators.immediate_dominator(block)?;
@@ -86,7 +103,12 @@ impl Sinker {
 fn sink_across_blocks(function: &mut Function) {
     let cfg = function.cfg();
     let dominators = DominatorTree::new(&cfg);
-    let mut sinker = Sinker { cfg, dominators, needed_in: SecondaryMap::with_capacity(function.value_count()) };
+    let mut sinker = Sinker {
+        cfg,
+        dominators,
+        needed_in: SecondaryMap::with_capacity(function.value_count()),
+        is_quiet: SecondaryMap::new(),
+    };
     for &block in &function.machine.layout {
         for phi in function.phis(block) {
             for (&arg, &source) in function.args(phi).iter().zip(&function.blocks[block].phi_sources) {
@@ -117,6 +139,7 @@ fn sink_across_blocks(function: &mut Function) {
                 sinker.record_use(function, arg, destination.unwrap_or(home));
             }
         }
+        sinker.is_quiet[home] = !is_clobbered;
         function.blocks[home].insts.retain(|&value| function.nodes[value].block == home.into());
     }
     moved.reverse();
