@@ -91,3 +91,128 @@ fn field_accesses_are_relocatable_without_the_optimiser() {
     assert!(holds(&section("", text, ".BTF"), "0:1"));
     assert_eq!(section("", text, "tp_btf/example")[..4], [0x61, 0x10, 8, 0], "w0 = *(u32 *)(r1 + 8)");
 }
+
+/// The instruction slots of all of an object's code.
+fn code(options: &str, text: &str) -> Vec<[u8; 8]> {
+    let object = tinsmith(&format!("llc -mtriple=bpfel -filetype=obj {options}"), text).bytes().unwrap();
+    let file = object::read::elf::ElfFile64::<object::LittleEndian>::parse(&*object).unwrap();
+    let sections = file.sections().filter(|section| section.kind() == object::SectionKind::Text);
+    sections.flat_map(|section| section.data().unwrap().as_chunks::<8>().0).copied().collect()
+}
+
+/// The furthest below r10 that `code` accesses or points.
+fn stack_depth(code: &[[u8; 8]]) -> i64 {
+    let offset = |pair: &[[u8; 8]]| match (pair[0], pair[1]) {
+        ([0xbf, registers, ..], [0x07, _, _, _, a, b, c, d]) if registers >> 4 == 10 => {
+            i32::from_le_bytes([a, b, c, d])
+        }
+        ([opcode, registers, a, b, ..], _)
+            if matches!((opcode & 7, registers >> 4, registers & 15), (1, 10, _) | (2 | 3, _, 10)) =>
+        {
+            i16::from_le_bytes([a, b]).into()
+        }
+        _ => 0,
+    };
+    code.windows(2).map(|pair| -i64::from(offset(pair))).max().unwrap_or(0)
+}
+
+/// The cases in `bpf/` run elsewhere. This shows that one with a line `; saves: slots by PASS` exercises that pass.
+#[test]
+fn each_pass_improves_its_case() {
+    let mut checked = 0;
+    for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/bpf")).unwrap() {
+        let text = std::fs::read_to_string(entry.unwrap().path()).unwrap();
+        for (what, pass) in text.lines().filter_map(|line| line.strip_prefix("; saves: ")?.trim().split_once(" by ")) {
+            let measure = |options: &str| match (what, code(options, &text)) {
+                ("slots", code) => code.len() as i64,
+                ("stack", code) => stack_depth(&code),
+                _ => panic!("'{what}' cannot be measured"),
+            };
+            let (with, without) = (measure(""), measure(&format!("-opt-disable={pass}")));
+            assert!(with < without, "{what}: {with} with {pass}, {without} without");
+            checked += 1;
+        }
+    }
+    assert!(checked > 0);
+}
+
+#[test]
+fn work_falls_through_for_the_verifier() {
+    let assembly = tinsmith("llc", include_str!("../bpf/work-first.ll")).text().unwrap();
+    let after_test = assembly.lines().skip_while(|line| !line.contains("if ")).skip(1);
+    assert!(
+        after_test.take_while(|line| !line.contains("goto") && !line.ends_with(':')).any(|line| line.contains("call"))
+    );
+}
+
+#[test]
+fn a_rotation_joins_its_user() {
+    let assembly = tinsmith("llc", include_str!("../bpf/rotations.ll")).text().unwrap();
+    assert!(assembly.contains(">>= 32") && !assembly.contains("w0 >>= 28"), "{assembly}");
+}
+
+#[test]
+fn spills_take_four_bytes_if_eight_would_not_fit() {
+    let each = |line: fn(u32) -> String| (1..=90).map(line).collect::<String>();
+    let loads = each(|n| format!("store volatile i32 -{n}, ptr @cell\n%value{n} = load volatile i32, ptr @cell\n"));
+    let sums = each(|n| format!("%part{n} = mul i32 %sum{}, 3\n%sum{n} = add i32 %part{n}, %value{n}\n", n - 1));
+    let expected = (1..=90).fold(-90_i32, |sum, n| sum.wrapping_mul(3).wrapping_sub(n));
+    let text = &format!(
+        "@cell = global i32 0
+         define i32 @main() {{
+           {loads} %sum0 = load volatile i32, ptr @cell
+           {sums} %status = sub i32 %sum90, {expected}
+           ret i32 %status
+         }}"
+    );
+    assert!(stack_depth(&code("-bpf-stack-size=1024", text)) > 512);
+    assert!(stack_depth(&code("", text)) <= 512);
+    (3..=4).for_each(|version| bpf::run_main("llc -O2", version, text).unwrap());
+}
+
+#[test]
+fn an_int_that_is_only_returned_is_not_extended() {
+    let text = "define i32 @pass_on(ptr %key) section \"xdp\" {
+                  %status = call i64 inttoptr (i64 113 to ptr)(ptr %key, i64 0, ptr %key)
+                  %result = trunc i64 %status to i32
+                  ret i32 %result
+                }";
+    for version in 1..=4 {
+        let code = code(&format!("-mcpu=v{version}"), text);
+        assert!(matches!(code[..], [.., [0x85, ..], [0x95, ..]]), "v{version}: {code:x?}");
+    }
+}
+
+#[test]
+fn constants_reach_a_context_and_a_loaded_slot_through_registers() {
+    let text = "define i32 @mark(ptr %context) section \"tc\" {
+                  %slot = alloca i64
+                  store i32 7, ptr %context
+                  store volatile i64 5, ptr %slot
+                  %again = load volatile i64, ptr %slot
+                  ret i32 0
+                }";
+    let is_immediate_store = |slot: &[u8; 8]| slot[0] & 7 == 2;
+    assert!(!code("-mcpu=v3", text).iter().any(is_immediate_store));
+    assert_eq!(code("-mcpu=v4", text).into_iter().filter(is_immediate_store).count(), 2);
+}
+
+#[test]
+fn the_address_of_a_map_stays_behind_its_guard() {
+    let lookup = "call ptr inttoptr (i64 1 to ptr)(ptr @map, ptr %key)\n".repeat(3);
+    let text = format!(
+        "@map = global [4 x i64] zeroinitializer, section \".maps\"
+         define i32 @guarded(ptr %key, i64 %flag) {{
+           switch i64 %flag, label %done [i64 1, label %first i64 2, label %second]
+         first:
+           {lookup} ret i32 1
+         second:
+           {lookup} ret i32 2
+         done:
+           ret i32 0
+         }}"
+    );
+    let code = code("", &text);
+    let position = |wanted: fn(u8) -> bool| code.iter().position(|slot| wanted(slot[0])).unwrap();
+    assert!(position(|opcode| matches!(opcode, 0x15 | 0x55)) < position(|opcode| opcode == 0x18));
+}

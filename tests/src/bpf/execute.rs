@@ -156,6 +156,10 @@ impl Machine {
                 let arguments = std::array::from_fn(|index| registers.0[index + 1].take());
                 registers.0[0] = self.run(pc.wrapping_add_signed(8 + 8 * i64::from(inst.imm)), arguments, depth + 1)?;
             }
+            (_, 0x85) => {
+                let result = self.helper(inst.imm, registers)?;
+                registers.0[..6].copy_from_slice(&[Some(result), None, None, None, None, None]);
+            }
             (_, 0x95) => return Ok(None),
             (1..=3, _) => self.access(inst, registers)?,
             (4 | 7, _) => registers.set(inst.dst, arithmetic(inst, registers)?)?,
@@ -164,6 +168,25 @@ impl Machine {
             _ => return Err(inst.unknown()),
         }
         Ok(Some(0))
+    }
+
+    /// Two of the kernel's helpers. Any variable does for a map, as an array of four 64-bit values.
+    fn helper(&mut self, number: i32, registers: &Registers) -> Result<u64, String> {
+        const MAP_LOOKUP_ELEM: i32 = 1;
+        const PROBE_READ_KERNEL: i32 = 113;
+        match number {
+            MAP_LOOKUP_ELEM => match self.get(registers.get(2)?, 4)? {
+                key @ ..4 => Ok(registers.get(1)? + 8 * key),
+                _ => Ok(0),
+            },
+            PROBE_READ_KERNEL => {
+                let length = registers.get(2)? as usize;
+                let (to, from) = (self.span(registers.get(1)?, length)?, self.span(registers.get(3)?, length)?);
+                self.memory.copy_within(from, to.start);
+                Ok(0)
+            }
+            _ => Err(format!("unknown helper {number}")),
+        }
     }
 
     fn access(&mut self, inst: Instruction, registers: &mut Registers) -> Result<(), String> {

@@ -35,7 +35,7 @@ pub fn close_blocks(unit: &mut MachineUnit<'_>) -> usize {
         function[block].insts.push(Inst::new(isa::EXIT, &[]).at(end.origin));
         closed += 1;
     }
-    closed + clear_unused_results(function)
+    closed
 }
 
 /// Whether the last statement of `template` is an exit or a jump.
@@ -46,11 +46,16 @@ fn leaves(template: &str) -> bool {
 }
 
 /// The verifier lets no function leave a pointer to the stack in r0, even one that has no result.
-fn clear_unused_results(function: &mut MachineFunction) -> usize {
+pub fn clear_unused_results(function: &mut MachineFunction) -> usize {
     let result = PhysReg(0);
     let writes_result = |inst: &&Inst| ISA.effects(inst).1.intersects(ISA.units(result));
-    let may_be_pointer = |inst: &Inst| inst.uses().next().is_some() && isa::row(inst.opcode).syntax.starts_with("r$d");
-    let is_risky = |inst: &Inst| inst.opcode.0 >= Opcode::FIRST_TARGET && may_be_pointer(inst);
+    let is_computed = |inst: &Inst| inst.opcode == isa::FRAME_ADDRESS || inst.uses().next().is_some();
+    let is_risky = |inst: &Inst| {
+        inst.opcode.0 >= Opcode::FIRST_TARGET
+            && inst.defs().next().is_some()
+            && is_computed(inst)
+            && !isa::is_narrow(inst)
+    };
     if !function.insts().filter(writes_result).any(is_risky) {
         return 0;
     }

@@ -7,7 +7,7 @@
 //! those letters in the order of its machine operands; a two-address instruction also has a trailing `Tied`.
 
 use tinsmith_mc::Endianness;
-use tinsmith_mir::{ClassInfo, InstDesc, Isa, Opcode, PhysReg, Props, RegClass, RegInfo, Units};
+use tinsmith_mir::{Block, ClassInfo, Inst, InstDesc, Isa, Opcode, PhysReg, Props, RegClass, RegInfo, Units};
 
 /// The bytes of an instruction slot.
 pub const SLOT: usize = 8;
@@ -34,6 +34,8 @@ pub struct Row {
     pub operands: &'static str,
     /// Its fields before the operands are added.
     pub fields: Fields,
+    /// Whether it clears the upper half of its result, which is then no pointer.
+    pub is_narrow: bool,
     props: Props,
 }
 
@@ -101,12 +103,18 @@ impl Row {
             syntax,
             operands,
             fields: Fields { code, destination: 0, source: 0, offset: 0, immediate: 0 },
+            is_narrow: false,
             props: Props::empty(),
         }
     }
 
     const fn is(mut self, props: Props) -> Self {
         self.props = self.props.union(props);
+        self
+    }
+
+    const fn narrow(mut self) -> Self {
+        self.is_narrow = true;
         self
     }
 
@@ -165,8 +173,8 @@ macro_rules! table {
             $([
                 Row::new(concat!(stringify!($alu), "_RR"), concat!("r$d ", $operator, " r$s"), "ds", $alu_code | 0x0f).offset($alu_offset)$(.is(Props::$alu_props))?,
                 Row::new(concat!(stringify!($alu), "_RI"), concat!("r$d ", $operator, " $i"), "di", $alu_code | 0x07).offset($alu_offset),
-                Row::new(concat!(stringify!($alu), "_WW"), concat!("w$d ", $operator, " w$s"), "ds", $alu_code | 0x0c).offset($alu_offset)$(.is(Props::$alu_props))?,
-                Row::new(concat!(stringify!($alu), "_WI"), concat!("w$d ", $operator, " $i"), "di", $alu_code | 0x04).offset($alu_offset),
+                Row::new(concat!(stringify!($alu), "_WW"), concat!("w$d ", $operator, " w$s"), "ds", $alu_code | 0x0c).narrow().offset($alu_offset)$(.is(Props::$alu_props))?,
+                Row::new(concat!(stringify!($alu), "_WI"), concat!("w$d ", $operator, " $i"), "di", $alu_code | 0x04).narrow().offset($alu_offset),
             ],)*
             $([
                 Row::new(concat!(stringify!($jump), "_RR"), concat!("if r$d ", $relation, " r$s goto $t"), "dst", $jump_code | 0x0d).is(BRANCH),
@@ -211,27 +219,27 @@ table! {
     }
     others {
         NEG_R       "r$d = -r$d"                                           "d"   0x87;
-        NEG_W       "w$d = -w$d"                                           "d"   0x84;
+        NEG_W       "w$d = -w$d"                                           "d"   0x84 narrow();
         SEXT8_R     "r$d = (s8)r$s"                                        "ds"  0xbf offset(8);
         SEXT16_R    "r$d = (s16)r$s"                                       "ds"  0xbf offset(16);
         SEXT32_R    "r$d = (s32)r$s"                                       "ds"  0xbf offset(32);
-        SEXT8_W     "w$d = (s8)w$s"                                        "ds"  0xbc offset(8);
-        SEXT16_W    "w$d = (s16)w$s"                                       "ds"  0xbc offset(16);
+        SEXT8_W     "w$d = (s8)w$s"                                        "ds"  0xbc offset(8) narrow();
+        SEXT16_W    "w$d = (s16)w$s"                                       "ds"  0xbc offset(16) narrow();
         CAST        "r$d = addr_space_cast(r$s, $a, $b)"                   "dsab" 0xbf offset(1);
-        LE16        "r$d = le16 r$d"                                       "d"   0xd4 immediate(16);
-        LE32        "r$d = le32 r$d"                                       "d"   0xd4 immediate(32);
+        LE16        "r$d = le16 r$d"                                       "d"   0xd4 immediate(16) narrow();
+        LE32        "r$d = le32 r$d"                                       "d"   0xd4 immediate(32) narrow();
         LE64        "r$d = le64 r$d"                                       "d"   0xd4 immediate(64);
-        BE16        "r$d = be16 r$d"                                       "d"   0xdc immediate(16);
-        BE32        "r$d = be32 r$d"                                       "d"   0xdc immediate(32);
+        BE16        "r$d = be16 r$d"                                       "d"   0xdc immediate(16) narrow();
+        BE32        "r$d = be32 r$d"                                       "d"   0xdc immediate(32) narrow();
         BE64        "r$d = be64 r$d"                                       "d"   0xdc immediate(64);
-        BSWAP16     "r$d = bswap16 r$d"                                    "d"   0xd7 immediate(16);
-        BSWAP32     "r$d = bswap32 r$d"                                    "d"   0xd7 immediate(32);
+        BSWAP16     "r$d = bswap16 r$d"                                    "d"   0xd7 immediate(16) narrow();
+        BSWAP32     "r$d = bswap32 r$d"                                    "d"   0xd7 immediate(32) narrow();
         BSWAP64     "r$d = bswap64 r$d"                                    "d"   0xd7 immediate(64);
         LD_IMM64    "r$d = $l ll"                                          "dl"  0x18;
         LD_PSEUDO   "ld_pseudo r$d, $s, $l"                                "dsl" 0x18;
-        LDXB        "~r$d = *(u8 *)(r$s $o)"                               "dso" 0x71 is(LOAD);
-        LDXH        "~r$d = *(u16 *)(r$s $o)"                              "dso" 0x69 is(LOAD);
-        LDXW        "~r$d = *(u32 *)(r$s $o)"                              "dso" 0x61 is(LOAD);
+        LDXB        "~r$d = *(u8 *)(r$s $o)"                               "dso" 0x71 is(LOAD) narrow();
+        LDXH        "~r$d = *(u16 *)(r$s $o)"                              "dso" 0x69 is(LOAD) narrow();
+        LDXW        "~r$d = *(u32 *)(r$s $o)"                              "dso" 0x61 is(LOAD) narrow();
         LDXD        "r$d = *(u64 *)(r$s $o)"                               "dso" 0x79 is(LOAD);
         LDXSB       "r$d = *(s8 *)(r$s $o)"                                "dso" 0x91 is(LOAD);
         LDXSH       "r$d = *(s16 *)(r$s $o)"                               "dso" 0x89 is(LOAD);
@@ -258,21 +266,21 @@ table! {
         LOCK_ANDD   "lock *(u64 *)(r$d $o) &= r$s"                         "sdo" 0xdb is(ATOMIC) immediate(0x50);
         LOCK_XORW   "lock *(u32 *)(r$d $o) ^= ~w$s"                        "sdo" 0xc3 is(ATOMIC) immediate(0xa0);
         LOCK_XORD   "lock *(u64 *)(r$d $o) ^= r$s"                         "sdo" 0xdb is(ATOMIC) immediate(0xa0);
-        FETCH_ADDW  "w$s = atomic_fetch_add((u32 *)(r$d $o), w$s)"         "sdo" 0xc3 is(ATOMIC) immediate(0x01);
+        FETCH_ADDW  "w$s = atomic_fetch_add((u32 *)(r$d $o), w$s)"         "sdo" 0xc3 is(ATOMIC) immediate(0x01) narrow();
         FETCH_ADDD  "r$s = atomic_fetch_add((u64 *)(r$d $o), r$s)"         "sdo" 0xdb is(ATOMIC) immediate(0x01);
-        FETCH_ORW   "w$s = atomic_fetch_or((u32 *)(r$d $o), w$s)"          "sdo" 0xc3 is(ATOMIC) immediate(0x41);
+        FETCH_ORW   "w$s = atomic_fetch_or((u32 *)(r$d $o), w$s)"          "sdo" 0xc3 is(ATOMIC) immediate(0x41) narrow();
         FETCH_ORD   "r$s = atomic_fetch_or((u64 *)(r$d $o), r$s)"          "sdo" 0xdb is(ATOMIC) immediate(0x41);
-        FETCH_ANDW  "w$s = atomic_fetch_and((u32 *)(r$d $o), w$s)"         "sdo" 0xc3 is(ATOMIC) immediate(0x51);
+        FETCH_ANDW  "w$s = atomic_fetch_and((u32 *)(r$d $o), w$s)"         "sdo" 0xc3 is(ATOMIC) immediate(0x51) narrow();
         FETCH_ANDD  "r$s = atomic_fetch_and((u64 *)(r$d $o), r$s)"         "sdo" 0xdb is(ATOMIC) immediate(0x51);
-        FETCH_XORW  "w$s = atomic_fetch_xor((u32 *)(r$d $o), w$s)"         "sdo" 0xc3 is(ATOMIC) immediate(0xa1);
+        FETCH_XORW  "w$s = atomic_fetch_xor((u32 *)(r$d $o), w$s)"         "sdo" 0xc3 is(ATOMIC) immediate(0xa1) narrow();
         FETCH_XORD  "r$s = atomic_fetch_xor((u64 *)(r$d $o), r$s)"         "sdo" 0xdb is(ATOMIC) immediate(0xa1);
-        XCHGW       "w$s = xchg32_32(r$d $o, w$s)"                         "sdo" 0xc3 is(ATOMIC) immediate(0xe1);
+        XCHGW       "w$s = xchg32_32(r$d $o, w$s)"                         "sdo" 0xc3 is(ATOMIC) immediate(0xe1) narrow();
         XCHGD       "r$s = xchg_64(r$d $o, r$s)"                           "sdo" 0xdb is(ATOMIC) immediate(0xe1);
         CMPXCHGW    "w0 = cmpxchg32_32(r$d $o, w0, w$s)"                   "sdo" 0xc3 is(ATOMIC) immediate(0xf1);
         CMPXCHGD    "r0 = cmpxchg_64(r$d $o, r0, r$s)"                     "sdo" 0xdb is(ATOMIC) immediate(0xf1);
-        ACQUIREB    "~w$d = load_acquire((u8 *)(r$s $o))"                  "dso" 0xd3 is(ATOMIC) immediate(0x100);
-        ACQUIREH    "~w$d = load_acquire((u16 *)(r$s $o))"                 "dso" 0xcb is(ATOMIC) immediate(0x100);
-        ACQUIREW    "~w$d = load_acquire((u32 *)(r$s $o))"                 "dso" 0xc3 is(ATOMIC) immediate(0x100);
+        ACQUIREB    "~w$d = load_acquire((u8 *)(r$s $o))"                  "dso" 0xd3 is(ATOMIC) immediate(0x100) narrow();
+        ACQUIREH    "~w$d = load_acquire((u16 *)(r$s $o))"                 "dso" 0xcb is(ATOMIC) immediate(0x100) narrow();
+        ACQUIREW    "~w$d = load_acquire((u32 *)(r$s $o))"                 "dso" 0xc3 is(ATOMIC) immediate(0x100) narrow();
         ACQUIRED    "r$d = load_acquire((u64 *)(r$s $o))"                  "dso" 0xdb is(ATOMIC) immediate(0x100);
         RELEASEB    "store_release((u8 *)(r$d $o), ~w$s)"                  "sdo" 0xd3 is(ATOMIC) immediate(0x110);
         RELEASEH    "store_release((u16 *)(r$d $o), ~w$s)"                 "sdo" 0xcb is(ATOMIC) immediate(0x110);
@@ -285,7 +293,7 @@ table! {
         CALL        "call $c"                                              "c"   0x85 is(Props::CALL);
         CALLX       "callx r$d"                                            "d"   0x8d is(Props::CALL);
         EXIT        "exit"                                                 ""    0x95 is(Props::RETURN);
-        FRAME_ADDRESS ""                                                   "dso" 0x18 is(Props::PSEUDO);
+        FRAME_ADDRESS ""                                                   "di"  0x18 is(Props::PSEUDO);
     }
 }
 
@@ -303,6 +311,25 @@ pub const fn row(opcode: Opcode) -> &'static Row {
     let index = (opcode.0 - Opcode::FIRST_TARGET) as usize;
     if index < 4 * FAMILIES.len() { &FAMILIES[index / 4][index % 4] } else { &OTHERS[index - 4 * FAMILIES.len()] }
 }
+
+/// Whether `inst`, which may be a generic instruction, clears the upper half of its result.
+#[inline]
+pub fn is_narrow(inst: &Inst) -> bool {
+    inst.opcode.0 >= Opcode::FIRST_TARGET && row(inst.opcode).is_narrow
+}
+
+/// Where `inst` goes, if it is a plain jump.
+#[inline]
+pub fn jump_target(inst: &Inst) -> Option<Block> {
+    inst.operands.first().filter(|_| inst.opcode == GOTO)?.block()
+}
+
+/// The loads that extend with zeros, by the logarithm of their size.
+pub const LOADS: [Opcode; 4] = [LDXB, LDXH, LDXW, LDXD];
+/// The stores of a register, likewise.
+pub const STORES: [Opcode; 4] = [STXB, STXH, STXW, STXD];
+/// The stores of an immediate, likewise.
+pub const IMMEDIATE_STORES: [Opcode; 4] = [STB, STH, STW, STD];
 
 const COUNT: usize = Opcode::FIRST_TARGET as usize + 4 * FAMILIES.len() + OTHERS.len();
 

@@ -1,4 +1,4 @@
-//! Final layout: makes every branch reach its target.
+//! Final layout: spells out stack addresses, and makes every branch reach its target.
 //!
 //! A branch reaches 32767 slots. Beyond that, version 4 has a long jump. Earlier versions go by a chain of jumps, which
 //! stand at stations between blocks and are shared by all branches to one target.
@@ -23,6 +23,7 @@ pub fn slots(function: &MachineFunction, inst: &Inst) -> usize {
 }
 
 pub fn lay_out(function: &mut MachineFunction) -> Result<(), String> {
+    function.blocks.values_mut().for_each(|block| expand_frame_addresses(&mut block.insts));
     let total: usize =
         function.layout.iter().flat_map(|&block| &function[block].insts).map(|inst| slots(function, inst) + 1).sum();
     if total as i64 > REACH {
@@ -40,6 +41,22 @@ pub fn lay_out(function: &mut MachineFunction) -> Result<(), String> {
     exit_instead_of_jumping(function);
     function.is_laid_out = true;
     Ok(())
+}
+
+fn expand_frame_addresses(insts: &mut Vec<Inst>) {
+    let count = insts.iter().filter(|inst| inst.opcode == isa::FRAME_ADDRESS).count();
+    if count == 0 {
+        return;
+    }
+    for inst in std::mem::replace(insts, Vec::with_capacity(insts.len() + count)) {
+        match inst.operands[..] {
+            [result @ Operand::Def(to), offset] if inst.opcode == isa::FRAME_ADDRESS => insts.extend([
+                Inst::new(isa::COPY, &[result, Operand::read(isa::FP)]).at(inst.origin),
+                Inst::new(isa::ADD.form(true, true), &[result, offset, Operand::Tied(to, 0)]).at(inst.origin),
+            ]),
+            _ => insts.push(inst),
+        }
+    }
 }
 
 /// Replaces a jump to an exit by an exit, as long as something else still reaches that one.

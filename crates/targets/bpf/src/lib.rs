@@ -9,14 +9,15 @@ mod co_re;
 mod emit;
 mod exits;
 mod frame;
-mod immediates;
 pub mod isa;
+mod late;
 mod layout;
+mod loading;
 mod lowering;
-mod narrow_spills;
 mod passes;
 mod pipeline;
 mod select;
+mod ssa;
 mod subtarget;
 mod target;
 

@@ -50,6 +50,7 @@ impl Lowering for Subtarget {
             unaligned_access: self.misaligned_access,
             // The verifier knows the fields of a context by their offsets and sizes.
             is_verified: true,
+            share_slots: false,
             may_reshape_accesses: false,
             offsets: (i16::MIN, i16::MAX),
             numbered_calls: true,

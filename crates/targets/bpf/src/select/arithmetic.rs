@@ -53,7 +53,8 @@ impl Bpf<'_, '_> {
         let (wide, constant) = (self.is_wide(value), self.lir.bits_of(rhs));
         let width = self.lir.ty(value).bits();
         match (op, constant, self.lir.op(lhs)) {
-            (Sub, ..) if self.lir.bits_of(lhs) == Some(0) => {
+            // The verifier follows bounds through a subtraction, but not through a negation.
+            (Sub, ..) if self.lir.bits_of(lhs) == Some(0) && self.lir.known(rhs).max() > u16::MAX.into() => {
                 let input = self.s.reg(rhs);
                 return self.emit(if wide { isa::NEG_R } else { isa::NEG_W }, &[Def(to), Tied(input, 0)]);
             }
@@ -75,6 +76,12 @@ impl Bpf<'_, '_> {
                 let input = self.s.reg(lhs);
                 return self.shift_pair(to, input, true, mask.leading_zeros(), isa::RSH);
             }
+            (Add | Sub | Xor | Or, ..) if !wide => {
+                let orders = [(lhs, rhs), (rhs, lhs)].into_iter().take(1 + usize::from(op.is_commutative()));
+                if let Some((other, rotation)) = orders.into_iter().find_map(|(a, b)| Some((a, self.as_rotation(b)?))) {
+                    return self.combine_with_rotation(to, family_of(op), other, rotation);
+                }
+            }
             _ => {}
         }
         let patchable = |this: &Self, value| {
@@ -83,7 +90,8 @@ impl Bpf<'_, '_> {
                 .map(|(symbol, _)| Operand::Symbol(symbol))
         };
         let as_last = |this: &Self, value| {
-            this.as_immediate(value).or_else(|| patchable(this, value).filter(|_| op == Add || op.is_shift()))
+            this.as_immediate(value)
+                .or_else(|| patchable(this, value).filter(|_| matches!(op, Add | Sub) || op.is_shift()))
         };
         let prefers_swap = as_last(self, lhs).is_some()
             || (!self.is_expendable(lhs) && (self.is_expendable(rhs) || self.lir.op(rhs) == Op::Phi));
@@ -98,6 +106,30 @@ impl Bpf<'_, '_> {
         let ignores_upper_half = matches!((op, constant), (Shl, Some(32..)) | (And, Some(..=0x7fff_ffff)));
         let input = if ignores_upper_half { self.low_half(lhs) } else { self.s.reg(lhs) };
         self.update(family_of(op), wide, to, input, last);
+    }
+
+    /// What the `I32` `value` rotates left and by how much, if nothing else needs any part of that.
+    fn as_rotation(&self, value: Value) -> Option<(Value, u64)> {
+        let (Op::Binary(Or), &[first, second]) = (self.lir.op(value), self.lir.args(value)) else { return None };
+        match (self.lir.as_binary_constant(first)?, self.lir.as_binary_constant(second)?) {
+            ((Shl, input, left), (LShr, same, right)) | ((LShr, same, right), (Shl, input, left)) => {
+                let is_covered = [value, first, second].into_iter().all(|part| self.s.can_cover(part));
+                (input == same && (1..32).contains(&left) && left + right == 32 && is_covered).then_some((input, left))
+            }
+            _ => None,
+        }
+    }
+
+    /// A 64-bit shift leaves the two parts of a rotation in the halves of one register. They share no bit, so they can
+    /// be applied to `other` one after the other.
+    fn combine_with_rotation(&mut self, to: Reg, family: Family, other: Value, (input, amount): (Value, u64)) {
+        let [extended, both, high, partial] = std::array::from_fn(|_| self.s.temporary(Ty::I64));
+        let other = self.s.reg(other);
+        self.resize(extended, Ty::I64, input);
+        self.update(isa::LSH, true, both, extended, Imm(amount as i32));
+        self.update(family, false, partial, other, Use(both));
+        self.update(isa::RSH, true, high, both, Imm(32));
+        self.update(family, false, to, partial, Use(high));
     }
 
     /// Shifts left by `amount`, and back with `right`.
@@ -125,13 +157,25 @@ impl Bpf<'_, '_> {
     }
 
     /// Whether the register of the `I32` `value` holds nothing else.
-    pub(super) fn has_clear_upper_half(&self, value: Value) -> bool {
+    fn has_clear_upper_half(&self, value: Value) -> bool {
+        self.is_clear_or(value, |_| false)
+    }
+
+    /// Whether the verifier can know no more about the `I32` `value` than about the whole of its register.
+    pub(super) fn is_unexamined(&self, value: Value) -> bool {
+        self.lir.use_count(value) == 1 && self.is_clear_or(value, |source| self.lir.use_count(source) == 1)
+    }
+
+    /// Whether each source of `value`, through phis, either clears the upper half or is exempt, like the phis on its way.
+    fn is_clear_or(&self, value: Value, is_exempt: impl Fn(Value) -> bool) -> bool {
+        let mut are_phis_exempt = true;
         let mut visited = SmallVec::<[Value; MOST_VISITED]>::from_slice(&[value]);
         let mut next = 0;
         while let Some(&value) = visited.get(next) {
             next += 1;
             match self.lir.op(value) {
                 Op::Phi if visited.len() + self.lir.args(value).len() <= MOST_VISITED => {
+                    are_phis_exempt &= is_exempt(value);
                     for &input in self.lir.args(value) {
                         visited.extend((!visited.contains(&input)).then_some(input));
                     }
@@ -140,6 +184,7 @@ impl Bpf<'_, '_> {
                 Op::Load(memory) if !memory.signed => {}
                 Op::Const(_) | Op::Undef | Op::Binary(_) | Op::Unary(Unary::SignExtend(_) | Unary::ReverseBytes) => {}
                 Op::Special(Special::Modify { .. } | Special::CompareSwap { .. } | Special::LoadAcquire(_)) => {}
+                op if op != Op::Phi && are_phis_exempt && is_exempt(value) => {}
                 _ => return false,
             }
         }
@@ -147,6 +192,16 @@ impl Bpf<'_, '_> {
     }
 
     pub(super) fn sign_extend(&mut self, to: Reg, ty: Ty, value: Value, bits: u32) {
+        let is_widened = matches!(self.lir.op(value), Op::Unary(Unary::Resize | Unary::Widen)) && self.is_wide(value);
+        if is_widened
+            && let narrow = self.lir.arg(value, 0)
+            && let Op::Unary(Unary::SignExtend(fewer)) = self.lir.op(narrow)
+            && u32::from(fewer) <= bits
+            && self.s.can_cover(narrow)
+        {
+            let input = self.s.reg(self.lir.arg(narrow, 0));
+            return self.sign_extend_register(to, input, true, fewer.into());
+        }
         let input = if bits <= 32 { self.low_half(value) } else { self.s.reg(value) };
         self.sign_extend_register(to, input, ty == Ty::I64, bits);
     }

@@ -49,7 +49,7 @@ impl Bpf<'_, '_> {
         [self.s.read(address), Imm(offset.into())]
     }
 
-    /// The verifier allows one instruction only one kind of pointer, so only accesses to the stack may be merged.
+    /// The verifier allows one instruction only one kind of pointer, so accesses may not be merged until more is known.
     fn access(&mut self, opcode: Opcode, data: Operand, address: Value, offset: i16) -> Inst {
         let [base, offset] = self.address(address, offset);
         Inst::new(opcode, &[data, base, offset]).with(if matches!(base, Operand::Slot(_)) {
@@ -60,11 +60,7 @@ impl Bpf<'_, '_> {
     }
 
     pub(super) fn load(&mut self, to: Reg, memory: Memory, address: Value) {
-        let opcodes: &[Opcode] = if memory.signed {
-            &[isa::LDXSB, isa::LDXSH, isa::LDXSW]
-        } else {
-            &[isa::LDXB, isa::LDXH, isa::LDXW, isa::LDXD]
-        };
+        let opcodes: &[Opcode] = if memory.signed { &[isa::LDXSB, isa::LDXSH, isa::LDXSW] } else { &isa::LOADS };
         let inst = self.access(by_size(opcodes, memory.bytes), Def(to), address, memory.offset);
         self.s.emit(inst.with(self.s.access_flags(memory)));
     }
@@ -74,12 +70,9 @@ impl Bpf<'_, '_> {
         // Every kernel has the instruction, but old verifiers refuse it on a context and forget its value on the stack.
         let is_variable = matches!(self.lir.op(address), Op::Symbol(_));
         let inst = match constant.filter(|_| self.subtarget.store_immediate || is_variable) {
-            Some(constant) => self.access(
-                by_size(&[isa::STB, isa::STH, isa::STW, isa::STD], memory.bytes),
-                Imm(constant),
-                address,
-                memory.offset,
-            ),
+            Some(constant) => {
+                self.access(by_size(&isa::IMMEDIATE_STORES, memory.bytes), Imm(constant), address, memory.offset)
+            }
             None => {
                 let data = match constant.filter(|_| self.as_immediate(value).is_none()) {
                     Some(constant) => {
@@ -89,12 +82,7 @@ impl Bpf<'_, '_> {
                     }
                     None => self.s.read(value),
                 };
-                self.access(
-                    by_size(&[isa::STXB, isa::STXH, isa::STXW, isa::STXD], memory.bytes),
-                    data,
-                    address,
-                    memory.offset,
-                )
+                self.access(by_size(&isa::STORES, memory.bytes), data, address, memory.offset)
             }
         };
         self.s.emit(inst.with(self.s.access_flags(memory)));

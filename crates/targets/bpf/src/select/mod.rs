@@ -55,9 +55,7 @@ impl<'s, 'a> Bpf<'s, 'a> {
                     (Op::Load(memory), _) => self.load(to, memory, args[0]),
                     (Op::Binary(op), _) => self.binary(to, value, op, args[0], args[1]),
                     // If nothing else has looked at the low half, the verifier knows no more of it than of the whole.
-                    (Op::Unary(Unary::Widen), _)
-                        if self.lir.use_count(args[0]) == 1 && self.lir.op(args[0]) != Op::Phi =>
-                    {
+                    (Op::Unary(Unary::Widen), _) if self.is_unexamined(args[0]) => {
                         let input = self.s.reg(args[0]);
                         self.s.emit(Inst::copy(to, input));
                     }

@@ -2,12 +2,12 @@
 //! verifier knows less about what comes back from a narrow slot.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use tinsmith_mir::{Block, Inst, MachineFunction, Opcode, Operand, Slot, SlotKind, Units};
+use tinsmith_mir::{Block, Inst, MachineFunction, Operand, Slot, SlotKind, Units};
 
 use crate::isa::{self, ISA};
 
-/// Runs the pass, after allocation. Returns whether a slot got smaller.
-pub fn narrow_spills(function: &mut MachineFunction) -> bool {
+/// Runs the pass, after allocation.
+pub fn narrow_spills(function: &mut MachineFunction) {
     let spill_slot = |inst: &Inst| match inst.operands[..] {
         [_, Operand::Slot(slot), ..] => (function.frame.slots[slot].kind == SlotKind::Spill).then_some(slot),
         _ => None,
@@ -28,7 +28,7 @@ pub fn narrow_spills(function: &mut MachineFunction) -> bool {
                     }
                     (_, Some(slot)) => wide_slots.contains(slot),
                     (isa::COPY, _) => reads.intersects(wide),
-                    (opcode, _) => opcode.0 < Opcode::FIRST_TARGET || !clears_upper_half(inst),
+                    _ => !clears_upper_half(inst),
                 };
                 wide = if is_wide { wide | writes } else { wide - writes };
             }
@@ -39,7 +39,6 @@ pub fn narrow_spills(function: &mut MachineFunction) -> bool {
         }
     }
 
-    let mut has_changed = false;
     for inst in function.blocks.values_mut().flat_map(|block| &mut block.insts) {
         if let [_, Operand::Slot(slot), ..] = inst.operands[..]
             && let data = &mut function.frame.slots[slot]
@@ -47,16 +46,13 @@ pub fn narrow_spills(function: &mut MachineFunction) -> bool {
             && matches!(inst.opcode, isa::STXD | isa::LDXD)
             && !wide_slots.contains(slot)
         {
-            (data.size, data.align, has_changed) = (4, 4, true);
+            (data.size, data.align) = (4, 4);
             inst.opcode = if inst.opcode == isa::STXD { isa::STXW } else { isa::LDXW };
         }
     }
-    has_changed
 }
 
 fn clears_upper_half(inst: &Inst) -> bool {
     let is_small = inst.opcode == isa::MOV.form(true, true) && inst.operands[1].imm().is_some_and(|value| value >= 0);
-    is_small
-        || matches!(inst.opcode, isa::LDXB | isa::LDXH | isa::LDXW)
-        || isa::row(inst.opcode).syntax.starts_with("w$d")
+    is_small || isa::is_narrow(inst)
 }

@@ -1,0 +1,117 @@
+//! Lets branches go past a block that only sets a register to a number, as most ways to an `exit` do.
+//!
+//! An edge skips the block if its own test shows that the register holds the number. Otherwise the number may be set
+//! once, ahead of all the branches. The verifier walks such a block again for each of them.
+
+use tinsmith_ir::graph::{Cfg, DominatorTree};
+use tinsmith_mir::Operand::{self, Def, Imm, Use};
+use tinsmith_mir::{Block, Inst, MachineFunction, PhysLiveness, Props, Reg, late};
+
+use crate::isa::{self, Family, ISA, MOV, jump_target, r};
+
+/// The helpers that look up, reserve or acquire something. Where such a result is null, the verifier knows it for the
+/// number zero; that is not so for every pointer.
+const MAY_BE_NULL: [i32; 14] = [1, 84, 85, 95, 96, 99, 107, 131, 145, 156, 194, 195, 203, 210];
+/// The most blocks that a number is carried through.
+const MOST_BLOCKS: usize = 48;
+/// How much more often than before an instruction may run, if that is more than once for each call.
+const MOST_EXTRA_RUNS: f32 = 4.0;
+
+/// Runs the pass.
+pub fn skip_constants(function: &mut MachineFunction) -> usize {
+    if function.layout.len() < 3 {
+        return 0;
+    }
+    let changes = skip_known_zeros(function) + hoist_numbers(function);
+    if changes > 0 { changes + late::fold_branches(function) } else { 0 }
+}
+
+/// The register and the number, if `block` sets one to the other and then jumps or exits.
+fn only_sets(function: &MachineFunction, block: Block) -> Option<(Reg, i32)> {
+    let [set, _] = &function[block].insts[..] else { return None };
+    let [Def(register), Imm(number)] = set.operands[..] else { return None };
+    let is_number = Family::of(set.opcode).is_some_and(|(family, ..)| family == MOV);
+    (is_number && function[block].address_taken.is_none()).then_some((register, number))
+}
+
+/// Where `block` goes if the helper that it has just called returns zero.
+fn zero_edge(function: &MachineFunction, block: Block) -> Option<Block> {
+    let [earlier @ .., test, jump] = &function[block].insts[..] else { return None };
+    let [Use(tested), Imm(0), Operand::Block(taken), ..] = test.operands[..] else { return None };
+    let source = earlier.iter().rev().find(|inst| ISA.effects(inst).1.intersects(ISA.units(tested)))?;
+    let helper = source.operands.first()?.imm().filter(|_| source.opcode == isa::CALL && tested == r(0).into())?;
+    match Family::of(test.opcode).filter(|_| MAY_BE_NULL.contains(&helper))? {
+        (isa::JEQ, true, _) => Some(taken),
+        (isa::JNE, true, _) => jump_target(jump),
+        _ => None,
+    }
+    .filter(|_| jump_target(jump) != Some(taken))
+}
+
+fn skip_known_zeros(function: &mut MachineFunction) -> usize {
+    let mut skipped = 0;
+    for index in 0..function.layout.len() {
+        let block = function.layout[index];
+        let clears = |&target: &Block| only_sets(function, target) == Some((r(0).into(), 0));
+        let Some(target) = zero_edge(function, block).filter(clears) else { continue };
+        if function[target].insts[1].opcode == isa::EXIT {
+            let exit = function.split_off(target, 1);
+            function[target].insts.push(Inst::new(isa::GOTO, &[Operand::Block(exit)]));
+            function.layout.push(exit);
+        }
+        if let Some(after) = jump_target(&function[target].insts[1]) {
+            function.map_successors(block, |successor| if successor == target { after } else { successor });
+            skipped += 1;
+        }
+    }
+    skipped
+}
+
+fn hoist_numbers(function: &mut MachineFunction) -> usize {
+    let is_candidate =
+        |&block: &Block| only_sets(function, block).is_some() && jump_target(&function[block].insts[1]).is_some();
+    let mut candidates: Vec<Block> = function.layout.iter().copied().filter(is_candidate).collect();
+    if candidates.is_empty() {
+        return 0;
+    }
+    let cfg = function.cfg();
+    let (dominators, mut liveness) = (DominatorTree::new(&cfg), PhysLiveness::compute(function));
+    candidates.sort_by_key(|&block| std::cmp::Reverse(cfg.predecessors(block).len()));
+    let mut hoisted = 0;
+    for block in candidates {
+        let Some(((register, _), home)) = only_sets(function, block).zip(dominators.immediate_dominator(block)) else {
+            continue;
+        };
+        let (units, end) = (ISA.units(register), function.first_terminator(home));
+        let is_in_the_way = |inst: &Inst| ISA.effects(inst).0.intersects(units) || ISA.is(inst, Props::SIDE_EFFECT);
+        if liveness.live_out(function, home).intersects(units)
+            || function[home].insts[end..].iter().any(is_in_the_way)
+            || function[home].frequency > (MOST_EXTRA_RUNS * function[block].frequency).max(1.01)
+        {
+            continue;
+        }
+        let overwrites =
+            |&between: &Block| function[between].insts.iter().any(|it| ISA.effects(it).1.intersects(units));
+        let Some(carriers) = blocks_between(&cfg, home, block).filter(|all| !all[1..].iter().any(overwrites)) else {
+            continue;
+        };
+        carriers.into_iter().for_each(|carrier| liveness.set_live_in(carrier, liveness.live_in(carrier) | units));
+        let set = function[block].insts.remove(0);
+        function[home].insts.insert(end, set);
+        hoisted += 1;
+    }
+    hoisted
+}
+
+/// `block`, and then the others on the paths to it from `dominator`, unless they are too many.
+fn blocks_between(cfg: &Cfg, dominator: Block, block: Block) -> Option<Vec<Block>> {
+    let (mut found, mut next) = (vec![block], 0);
+    while let Some(&block) = found.get(next) {
+        for &earlier in cfg.predecessors(block) {
+            found.extend((earlier != dominator && !found.contains(&earlier)).then_some(earlier));
+            (found.len() <= MOST_BLOCKS).then_some(())?;
+        }
+        next += 1;
+    }
+    Some(found)
+}

@@ -1,0 +1,9 @@
+//! Passes after allocation. Each returns how many changes it made.
+
+mod addresses;
+mod constants;
+mod peephole;
+
+pub use addresses::keep_addresses;
+pub use constants::skip_constants;
+pub use peephole::{absorb_moves, test_bits};

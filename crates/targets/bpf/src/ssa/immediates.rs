@@ -1,0 +1,164 @@
+//! Stores constants without a register, and joins those that fill neighbouring bytes of the stack.
+//!
+//! Every kernel has the instruction, but old verifiers refuse it on a context and forget its value on the stack. The
+//! second matters only if the program loads the value again.
+
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use smallvec::SmallVec;
+use tinsmith_codegen::MachineUnit;
+use tinsmith_ir::sign_extend;
+use tinsmith_mc::Endianness;
+use tinsmith_mir::Operand::{self, Def, Imm, Use};
+use tinsmith_mir::{Frame, Inst, InstFlags, Props, Reg, Slot, VReg};
+
+use super::pointers::{Pointers, Reach};
+use crate::isa::{self, IMMEDIATE_STORES, ISA, STORES};
+use crate::{Subtarget, loading};
+
+/// How far back the store beside another is looked for.
+const WINDOW: usize = 12;
+
+/// For each slot, a bit for each 8 bytes that the program may load. The bits of a large slot are reused.
+struct Loaded(SecondaryMap<Slot, u64>);
+
+impl Loaded {
+    fn of(unit: &MachineUnit<'_>) -> Self {
+        let function = &unit.function;
+        let has_subprograms = function.symbols().values().any(|it| loading::is_subprogram(unit.module, it.target));
+        let (mut words, mut pointees) = (SecondaryMap::new(), SecondaryMap::<VReg, PackedOption<Slot>>::new());
+        for inst in function.insts() {
+            match inst.operands[..] {
+                [Def(to), Operand::Slot(slot), _] if inst.opcode == isa::FRAME_ADDRESS => {
+                    words[slot] |= if has_subprograms { u64::MAX } else { 0 };
+                    to.as_virtual().into_iter().for_each(|to| pointees[to] = slot.into());
+                }
+                [_, Operand::Slot(slot), Imm(offset), ..] if ISA.is(inst, Props::LOAD) => {
+                    words[slot] |= Self::bit(offset)
+                }
+                _ => {}
+            }
+        }
+        let is_argument = |inst: &&Inst| inst.as_copy().is_some_and(|(to, _)| to.as_physical().is_some());
+        let others = function.insts().filter(|inst| !pointees.is_empty() && !is_argument(inst));
+        let computed = others.flat_map(Inst::uses).filter_map(|register| pointees[register.as_virtual()?].expand());
+        computed.for_each(|slot| words[slot] = u64::MAX);
+        Self(words)
+    }
+
+    fn bit(offset: i32) -> u64 {
+        1_u64.rotate_left((offset >> 3) as u32)
+    }
+
+    fn contains(&self, slot: Slot, offset: i32) -> bool {
+        self.0[slot] & Self::bit(offset) != 0
+    }
+}
+
+/// Runs the pass.
+pub fn store_immediates(unit: &mut MachineUnit<'_>) -> usize {
+    let mut numbers = SecondaryMap::<VReg, Option<i64>>::with_capacity(unit.function.classes.len());
+    unit.function.insts().filter_map(super::as_number).for_each(|(register, number)| numbers[register] = Some(number));
+    let (pointers, loaded, function) = (Pointers::of(unit), Loaded::of(unit), &mut unit.function);
+    let mut changes = 0;
+    for inst in function.blocks.values_mut().flat_map(|block| &mut block.insts) {
+        if let Some(size) = STORES.iter().position(|&store| store == inst.opcode)
+            && let [Use(data), base, offset, ..] = inst.operands[..]
+            && let Some(number) = data.as_virtual().and_then(|data| numbers[data])
+            && let Ok(number) = i32::try_from(sign_extend(number as u64, 8 << size))
+            && match (base, offset) {
+                (Operand::Slot(slot), Imm(offset)) => !loaded.contains(slot, offset),
+                _ => base.used().is_some_and(|base| pointers.reach(base) == Reach::Ordinary),
+            }
+        {
+            (inst.opcode, inst.operands[0]) = (IMMEDIATE_STORES[size], Imm(number));
+            changes += 1;
+        }
+    }
+    if changes > 0 {
+        let mut is_used = SecondaryMap::<VReg, bool>::with_capacity(function.classes.len());
+        function.insts().flat_map(Inst::uses).filter_map(Reg::as_virtual).for_each(|register| is_used[register] = true);
+        let is_needed = |inst: &Inst| super::as_number(inst).is_none_or(|(register, _)| is_used[register]);
+        function.blocks.values_mut().for_each(|block| block.insts.retain(is_needed));
+    }
+    let joiner = Joiner { frame: &function.frame, loaded, endian: Subtarget::of(function).endian };
+    changes + function.blocks.values_mut().map(|block| joiner.join_all(&mut block.insts)).sum::<usize>()
+}
+
+/// A store of an immediate to the stack.
+#[derive(Clone, Copy)]
+struct Store {
+    slot: Slot,
+    offset: i32,
+    bytes: u32,
+    number: i32,
+}
+
+struct Joiner<'a> {
+    frame: &'a Frame,
+    loaded: Loaded,
+    endian: Endianness,
+}
+
+impl Joiner<'_> {
+    fn as_store(&self, inst: &Inst) -> Option<Store> {
+        let [Imm(number), Operand::Slot(slot), Imm(offset)] = inst.operands[..] else { return None };
+        let bytes = 1 << IMMEDIATE_STORES.iter().position(|&store| store == inst.opcode)?;
+        let is_free = !inst.flags.contains(InstFlags::VOLATILE) && !self.loaded.contains(slot, offset);
+        is_free.then_some(Store { slot, offset, bytes, number })
+    }
+
+    /// The one store that does the work of two, if they are the halves of an aligned place.
+    fn join(&self, a: Store, b: Store) -> Option<Store> {
+        let (first, second) = if a.offset < b.offset { (a, b) } else { (b, a) };
+        let (low, high) = if self.endian == Endianness::Little { (first, second) } else { (second, first) };
+        let (bytes, bits) = (2 * a.bytes, 8 * a.bytes);
+        let fits = (a.slot, a.bytes) == (b.slot, b.bytes)
+            && bytes <= self.frame.slots[a.slot].align.min(8)
+            && first.offset % bytes as i32 == 0
+            && first.offset.checked_add_unsigned(a.bytes) == Some(second.offset);
+        let number = fits.then(|| (high.number as u64) << bits | tinsmith_ir::truncate(low.number as u64, bits))?;
+        Some(Store { bytes, number: sign_extend(number, 2 * bits).try_into().ok()?, ..first })
+    }
+
+    /// The earlier of two stores moves down to the later, past nothing that could touch its bytes.
+    fn join_all(&self, insts: &mut Vec<Inst>) -> usize {
+        let (mut kept, mut joined) = (0, 0);
+        for index in 0..insts.len() {
+            insts.swap(kept, index);
+            while let Some(store) = self.as_store(&insts[kept])
+                && let Some((earlier, both)) = self.find_partner(&insts[..kept], store)
+            {
+                insts[earlier..=kept].rotate_left(1);
+                kept -= 1;
+                insts[kept].opcode = IMMEDIATE_STORES[both.bytes.ilog2() as usize];
+                insts[kept].operands =
+                    SmallVec::from_slice(&[Imm(both.number), Operand::Slot(both.slot), Imm(both.offset)]);
+                joined += 1;
+            }
+            kept += 1;
+        }
+        insts.truncate(kept);
+        joined
+    }
+
+    fn find_partner(&self, earlier: &[Inst], store: Store) -> Option<(usize, Store)> {
+        for (index, inst) in earlier.iter().enumerate().rev().take(WINDOW) {
+            if let Some(both) = self.as_store(inst).and_then(|other| self.join(other, store)) {
+                return Some((index, both));
+            }
+            let is_in_the_way = match inst.operands[..] {
+                [_, Operand::Slot(slot), Imm(offset), ..] if slot == store.slot => {
+                    let bytes = self.as_store(inst).map_or(8, |other| other.bytes as i32);
+                    let start = store.offset & -(2 * store.bytes as i32);
+                    offset < start.saturating_add(2 * store.bytes as i32) && start < offset.saturating_add(bytes)
+                }
+                _ => ISA.is(inst, Props::CALL | Props::SIDE_EFFECT),
+            };
+            if is_in_the_way {
+                break;
+            }
+        }
+        None
+    }
+}

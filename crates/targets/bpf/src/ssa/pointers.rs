@@ -1,0 +1,110 @@
+//! What kind of pointer the verifier will see in each register.
+//!
+//! A context and the stack are the two kinds that restrict what may be done through them. Only parameters, the frame,
+//! other BPF functions and loads from the stack can yield those.
+
+use cranelift_entity::SecondaryMap;
+use tinsmith_codegen::MachineUnit;
+use tinsmith_mir::Operand::{self, Def, Imm, Use};
+use tinsmith_mir::{Inst, InstFlags, Opcode, Props, Reg, VReg};
+
+use crate::isa::{self, ADD, ISA};
+use crate::loading;
+
+/// What a register may point to. The later of two is what their sum or their phi may.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    /// A number, or a pointer to a map's value, a packet or an object of the kernel.
+    Ordinary,
+    /// That, or the context.
+    Context,
+    #[default]
+    Anything,
+}
+
+/// Where a pointer came from. Two with one source are of one kind.
+#[derive(Clone, Copy)]
+enum Source {
+    Variable,
+    Register(VReg),
+}
+
+#[derive(Clone, Copy, Default)]
+struct Pointer {
+    reach: Reach,
+    source: Option<Source>,
+}
+
+/// The findings for one function.
+pub struct Pointers(SecondaryMap<VReg, Pointer>);
+
+impl Pointers {
+    /// One walk in layout order, so what comes along a back edge may be anything.
+    pub fn of(unit: &MachineUnit<'_>) -> Self {
+        let (module, function) = (unit.module, &unit.function);
+        let mut pointers = Self(SecondaryMap::with_capacity(function.classes.len()));
+        // What a copy from a physical register yields at this point.
+        let mut handed_over = if loading::is_program(module, unit.id) { Reach::Context } else { Reach::Anything };
+        for inst in function.insts() {
+            let Some(to) = inst.operands.first().and_then(|first| first.defined()?.as_virtual()) else {
+                if ISA.is(inst, Props::CALL | Props::SIDE_EFFECT) {
+                    let is_kernel = match (inst.opcode, inst.operands.first()) {
+                        (isa::CALL, Some(&Operand::Symbol(callee))) => {
+                            !loading::is_subprogram(module, function.symbols()[callee].target)
+                        }
+                        (opcode, _) => opcode == isa::CALL,
+                    };
+                    handed_over = if is_kernel { Reach::Ordinary } else { Reach::Anything };
+                }
+                continue;
+            };
+            let fresh = |reach| Pointer { reach, source: Some(Source::Register(to)) };
+            let widest = || inst.uses().map(|input| pointers.get(input).reach).max().unwrap_or(Reach::Ordinary);
+            pointers.0[to] = match (inst.opcode, &inst.operands[1..]) {
+                _ if isa::is_narrow(inst) => fresh(Reach::Ordinary),
+                (_, [Operand::Slot(_), ..]) => Pointer::default(),
+                (Opcode::COPY, &[Use(from)]) if from.as_physical().is_some() => fresh(handed_over),
+                (Opcode::COPY, &[Use(from)]) => pointers.get(from),
+                (opcode, &[_, Operand::Tied(from, _)]) if opcode == ADD.form(true, true) => pointers.get(from),
+                (isa::LD_IMM64, &[Operand::Symbol(symbol)])
+                    if loading::is_plain_variable(module, function.symbols()[symbol].target) =>
+                {
+                    Pointer { reach: Reach::Ordinary, source: Some(Source::Variable) }
+                }
+                (isa::LDXD, _) if widest() < Reach::Anything => fresh(Reach::Ordinary),
+                _ => Pointer { reach: widest(), source: None },
+            };
+        }
+        pointers
+    }
+
+    fn get(&self, register: Reg) -> Pointer {
+        register.as_virtual().map(|register| self.0[register]).unwrap_or_default()
+    }
+
+    /// What `register` may point to.
+    pub fn reach(&self, register: Reg) -> Reach {
+        self.get(register).reach
+    }
+}
+
+/// Lets accesses on different paths be merged if their pointers have one source, which each names in a last operand.
+pub fn classify_accesses(unit: &mut MachineUnit<'_>) -> usize {
+    // A single path has nothing to merge.
+    if unit.function.layout.len() < 3 {
+        return 0;
+    }
+    let (pointers, mut changes) = (Pointers::of(unit), 0);
+    let is_plain = |inst: &&mut Inst| inst.flags.contains(InstFlags::UNIQUE) && !ISA.is(inst, Props::SIDE_EFFECT);
+    for inst in unit.function.blocks.values_mut().flat_map(|block| &mut block.insts).filter(is_plain) {
+        if let [Def(_) | Use(_) | Imm(_), Use(base), _] = inst.operands[..]
+            && let Pointer { reach: Reach::Ordinary | Reach::Context, source: Some(source) } = pointers.get(base)
+            && ISA.is(inst, Props::LOAD | Props::STORE)
+        {
+            inst.flags.remove(InstFlags::UNIQUE);
+            inst.operands.push(Imm(if let Source::Register(source) = source { source.as_u32() as i32 } else { -1 }));
+            changes += 1;
+        }
+    }
+    changes
+}
