@@ -29,6 +29,9 @@ pub fn pipeline<T: Lowering>(name: &'static str, options: &Options) -> Pipeline<
                 .for_each(|(function, anchors)| lir::anchors::share_anchors(function, anchors));
             Ok(Preserved::NONE)
         }));
+        pipeline.add(on_lir("form-carries", lir::carries::form_carries));
+        pipeline.add(on_lir("loop-reduce", lir::induction::reduce_loops));
+        pipeline.add(on_lir("share-addresses", lir::addresses::share_addresses));
         pipeline.add(on_lir("compare-after-phis", lir::phis::compare_after_phis));
         pipeline.add(on_lir("sink", lir::sink::sink));
     }

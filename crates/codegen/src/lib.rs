@@ -24,8 +24,8 @@ mod unit;
 
 pub use driver::{FileType, Symbols, symbol_name};
 pub use lowering::{
-    Arguments, AsmPlace, AtomicKind, AtomicRequest, Capabilities, Convention, IntrinsicCall, Location, Locations,
-    Lowering, Param, Unsupported,
+    Arguments, AsmPlace, AtomicKind, AtomicRequest, Capabilities, Convention, Increments, IntrinsicCall, Location,
+    Locations, Lowering, Param, Unsupported,
 };
 pub use machine::TargetMachine;
 pub use options::{FloatAbi, FramePointer, Options, RelocationModel};

@@ -22,6 +22,17 @@ impl Unsupported {
     }
 }
 
+/// The steps that an access can add to its own pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Increments {
+    /// None.
+    None,
+    /// After an aligned word, its size.
+    AfterWords,
+    /// Before or after the access, this many bytes in either direction.
+    UpTo(u8),
+}
+
 /// The types and operations that are legal. The legaliser builds everything else from them.
 #[derive(Clone, Copy, Debug)]
 pub struct Capabilities {
@@ -45,6 +56,12 @@ pub struct Capabilities {
     /// The least and the greatest constant that an access can add to its address. The greatest is one less than a
     /// power of two.
     pub offsets: (i16, i16),
+    /// Whether an access of an integer can add two registers for its address.
+    pub indexed_access: bool,
+    /// How far such an access can shift its index to the left. Other instructions then shift an operand too.
+    pub index_shift: u8,
+    /// How an access of an integer can step its pointer.
+    pub increments: Increments,
     /// Whether a call reaches any symbol. Otherwise its address goes through a register.
     pub direct_calls: bool,
     /// Whether a call of a small constant address takes it as an immediate.
@@ -108,6 +125,9 @@ impl Capabilities {
             is_verified: false,
             share_slots: true,
             offsets: (0, 0),
+            indexed_access: false,
+            index_shift: 0,
+            increments: Increments::None,
             direct_calls: true,
             numbered_calls: false,
             has_library: true,

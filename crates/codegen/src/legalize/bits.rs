@@ -1,11 +1,12 @@
 //! Counting and reversing the bits of integers of any width.
 
 use tinsmith_ir::BinaryOp::{Add, And, LShr, Mul, Or, Shl, Sub, Xor};
-use tinsmith_ir::IntPredicate::Eq;
+use tinsmith_ir::IntPredicate::{Eq, Ne, Ugt, Ule, Ult};
 use tinsmith_ir::rules::Graph;
+use tinsmith_ir::{self as ir, IntPredicate, Intrinsic};
 
-use super::Legalizer;
 use super::values::{Parts, Scalar};
+use super::{Legalizer, Result};
 use crate::lir::{Unary, Value};
 
 /// The low half of every field of `2 * half` bits.
@@ -25,6 +26,32 @@ impl Legalizer<'_> {
             total = self.lir.binary(Add, total, count);
         }
         self.count_as(total, x.width)
+    }
+
+    /// The truth of `count predicate bound`, if that asks whether a `ctpop` is one, or at most one, which needs no count.
+    pub fn test_bit_count(
+        &mut self,
+        predicate: IntPredicate,
+        count: ir::Value,
+        bound: ir::Value,
+    ) -> Result<Option<Value>> {
+        let (test @ ((Ult, Some(2)) | (Ugt | Eq | Ne, Some(1))), Some(call)) =
+            ((predicate, self.body.as_int(bound)), self.body.as_call(count))
+        else {
+            return Ok(None);
+        };
+        if call.intrinsic != Some(Intrinsic::Ctpop) || !self.body.ty(count).is_int() {
+            return Ok(None);
+        }
+        let x = self.scalar(call.args[0])?;
+        let less = self.arithmetic_constant(Add, &x, -1);
+        let changed = self.arithmetic(if test.0.is_equality() { Xor } else { And }, &x, &less);
+        let changed = self.finish(changed);
+        let less = self.finish(less);
+        Ok(Some(match test.0 {
+            Eq | Ne => self.compare(if test.0 == Eq { Ugt } else { Ule }, &changed, &less),
+            _ => self.compare_constant(if test.0 == Ult { Eq } else { Ne }, &changed, 0),
+        }))
     }
 
     fn word_ones(&mut self, word: Value) -> Value {

@@ -128,6 +128,10 @@ impl Legalizer<'_> {
         let width = self.capabilities.width_of(ty);
         if let Some(memory) = self.whole_access(ty, access) {
             let value = self.lir.append(Op::Load(memory), self.capabilities.parts(ty).0, &[address]);
+            // Only a store of an `i1` may have written it, and that writes 0 or 1.
+            if width == 1 && !self.capabilities.is_verified {
+                self.lir.assume(value, KnownBits::at_most(self.capabilities.narrow.bits(), 1));
+            }
             return self.finish(Scalar::single(value, width));
         }
         let (mut bits, part_ty) = (self.int(width, 0), self.capabilities.int_parts(width).0);

@@ -92,9 +92,10 @@ pub fn legalize(
         legalizer.start_trail();
     }
     let mut function = legalizer.lir;
-    let cfg = function.remove_unreachable_blocks();
+    function.remove_unreachable_blocks();
     function.remove_dead_code();
-    function.estimate_frequencies(&cfg);
+    function.estimate_frequencies();
+    function.keep_loops_together();
     Ok(function)
 }
 
@@ -251,6 +252,9 @@ impl Legalizer<'_> {
         let lane_type = |value| self.module.types.scalar_of(self.body.ty(value));
         let result = match self.body.view(inst) {
             View::Binary { op, .. } => self.map_lanes(ty, operands, |this, x| this.binary(op, &x[0], &x[1], flags))?,
+            View::ICmp { predicate, lhs, rhs } if let Some(truth) = self.test_bit_count(predicate, lhs, rhs)? => {
+                Parts::from_slice(&[truth])
+            }
             View::ICmp { predicate, .. } => {
                 self.map_lanes(ty, operands, |this, x| Ok(Scalar::truth(this.compare(predicate, &x[0], &x[1]))))?
             }

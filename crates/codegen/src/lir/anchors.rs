@@ -31,10 +31,8 @@ pub fn share_anchors(function: &mut Function, anchors: &Anchors) {
         };
         let total = within.saturating_add((offset - start).into());
         if first != variable && (0..=function.capabilities.offsets.1.into()).contains(&total) {
-            function.args_mut(access)[0] = function.data_symbol(first);
-            if let Op::Load(memory) | Op::Store(memory) = &mut function.nodes[access].op {
-                memory.offset = total as i16;
-            }
+            let address = function.data_symbol(first);
+            function.set_address(access, address, total as i16);
             has_changed = true;
         }
     }

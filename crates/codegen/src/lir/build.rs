@@ -1,15 +1,16 @@
 //! Appends nodes to a function, folding as it goes: every node is simplified before it exists.
 
+use std::rc::Rc;
+
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tinsmith_ir::graph::DominatorTree;
 use tinsmith_ir::known_bits::{KnownBits, low_bits};
 use tinsmith_ir::rules::{self, Graph, Shape};
 use tinsmith_ir::{BinaryOp, Block, GlobalId, IntPredicate, sign_extend, truncate};
 use tinsmith_mir::{Inst, MachineFunction, Probability, SymbolTarget};
 
-use super::{Function, Node, Op, Ty, Unary, Value};
+use super::{Function, Node, Op, Structure, Ty, Unary, Value};
 use crate::Capabilities;
 
 /// Where nodes go.
@@ -21,7 +22,7 @@ pub(super) struct Cursor {
 }
 
 pub(super) struct Numbering {
-    pub dominators: DominatorTree,
+    pub structure: Rc<Structure>,
     pub latest: FxHashMap<(Op, Ty, [Value; 4]), Value>,
 }
 
@@ -43,11 +44,13 @@ impl Function {
             floating: FxHashMap::with_capacity_and_hasher(expected_values / 4, Default::default()),
             uses: SecondaryMap::new(),
             cursor: Cursor { block: entry, origin: Inst::NO_ORIGIN, numbering: None },
+            structure: None,
         }
     }
 
     /// Makes a block that is not in the layout yet.
     pub fn new_block(&mut self) -> Block {
+        self.structure = None;
         self.machine.new_block(1.0)
     }
 
@@ -103,7 +106,7 @@ impl Function {
             let mut args = [Value::new(0); 4];
             args[..arg_count as usize].copy_from_slice(&self.args[first_arg as usize..][..arg_count as usize]);
             let latest = numbering.latest.entry((op, ty, args)).or_insert(value);
-            let is_at_hand = |block| numbering.dominators.dominates(block, self.cursor.block);
+            let is_at_hand = |block| numbering.structure.dominators.dominates(block, self.cursor.block);
             if *latest != value && self.nodes[*latest].block.expand().is_some_and(is_at_hand) {
                 return *latest;
             }

@@ -1,13 +1,12 @@
 //! Removes what building leaves behind: blocks that a folded branch cut off, and values that nothing uses.
 
 use smallvec::SmallVec;
-use tinsmith_ir::graph::Cfg;
 
-use super::{Function, Op, Value};
+use super::{Function, Op, Structure, Value};
 
 impl Function {
-    /// Drops unreachable blocks, and the phi inputs of edges that no longer exist. Returns the graph that is left.
-    pub(crate) fn remove_unreachable_blocks(&mut self) -> Cfg {
+    /// Drops unreachable blocks, and the phi inputs of edges that no longer exist.
+    pub(crate) fn remove_unreachable_blocks(&mut self) {
         let cfg = self.cfg();
         let mut layout = std::mem::take(&mut self.machine.layout);
         let count = layout.len();
@@ -35,7 +34,7 @@ impl Function {
         }
         let is_unchanged = layout.len() == count;
         self.machine.layout = layout;
-        if is_unchanged { cfg } else { self.cfg() }
+        self.structure = is_unchanged.then(|| Structure::new(cfg));
     }
 
     /// The phis of `block`.

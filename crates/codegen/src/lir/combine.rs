@@ -8,22 +8,22 @@ use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tinsmith_ir::BinaryOp::{self, AShr, Add, And, LShr, Mul, Or, Shl, Sub, Xor};
-use tinsmith_ir::graph::DominatorTree;
 use tinsmith_ir::known_bits::{KnownBits, low_bits};
 use tinsmith_ir::rules::{Graph, evaluate};
 use tinsmith_ir::sign_extend;
 
 use super::build::Numbering;
 use super::demanded::demanded_bits;
+use super::idioms::{choose_by_sign, widen_range_check};
 use super::{Function, Memory, Op, Ty, Unary, Value};
 
 /// Runs the combiner on `function`.
 pub fn combine(function: &mut Function) {
     let demanded = demanded_bits(function);
     extend_in_loads(function, &demanded);
-    let dominators = DominatorTree::new(&function.cfg());
+    let structure = function.structure();
     let latest = FxHashMap::with_capacity_and_hasher(function.value_count() / 2, Default::default());
-    function.cursor.numbering = Some(Numbering { dominators, latest });
+    function.cursor.numbering = Some(Numbering { structure, latest });
 
     let mut combiner = Combiner { function, demanded, replacements: SecondaryMap::new(), has_folded_branch: false };
     let mut insts = Vec::new();
@@ -158,6 +158,12 @@ impl Combiner<'_> {
             (Op::Binary(binary), &[lhs, rhs]) => ignore_undemanded(function, binary, lhs, rhs, demanded)
                 .or_else(|| function.simplify(op, ty, args))
                 .or_else(|| reshape(function, binary, lhs, rhs)),
+            (Op::Compare(predicate), &[lhs, rhs]) => {
+                function.simplify(op, ty, args).or_else(|| widen_range_check(function, predicate, lhs, rhs))
+            }
+            (Op::Select, &[condition, if_true, if_false]) => {
+                function.simplify(op, ty, args).or_else(|| choose_by_sign(function, condition, if_true, if_false))
+            }
             _ if op.is_pure() => function.simplify(op, ty, args),
             _ => None,
         }
@@ -189,9 +195,7 @@ fn fold_offset(function: &mut Function, access: Value) {
     let address = function.arg(access, 0);
     let ((mut base, mut offset), (least, greatest)) = (function.split_offset(address), function.capabilities.offsets);
     // The next value of a loop variable is needed anyway, and the old one should not outlive it.
-    let is_step =
-        function.op(base) == Op::Phi && function.args(base).len() <= 8 && function.args(base).contains(&address);
-    if offset == 0 || offset < least.into() || is_step {
+    if offset == 0 || offset < least.into() || function.is_step_of_phi(address) {
         return;
     }
     if offset > greatest.into() {

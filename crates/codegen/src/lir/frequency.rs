@@ -4,11 +4,11 @@
 //! expects values to be unequal and not negative. A loop multiplies its blocks by the expected number of iterations.
 
 use cranelift_entity::SecondaryMap;
-use tinsmith_ir::graph::{Cfg, DominatorTree, LoopForest};
+use tinsmith_ir::graph::Cfg;
 use tinsmith_ir::{Block, IntPredicate};
 use tinsmith_mir::Probability;
 
-use super::{Function, Op, Value};
+use super::{Function, Op, Structure, Value};
 
 const TO_COLD: f32 = 1.0 / 1024.0;
 const LEAVES_LOOP: f32 = 1.0 / 16.0;
@@ -19,12 +19,12 @@ const DEEPEST_LOOP: u32 = 8;
 
 impl Function {
     /// Fills in every branch's probability and every block's frequency.
-    pub(crate) fn estimate_frequencies(&mut self, cfg: &Cfg) {
-        let order = cfg.reverse_postorder();
-        if order.len() == 1 {
+    pub(crate) fn estimate_frequencies(&mut self) {
+        if self.machine.layout.len() == 1 {
             return;
         }
-        let loops = LoopForest::new(cfg, &DominatorTree::new(cfg));
+        let Structure { cfg, loops, .. } = &*self.structure();
+        let order = cfg.reverse_postorder();
         let mut is_cold = SecondaryMap::<Block, bool>::with_capacity(cfg.block_count());
         for &block in order.iter().rev() {
             let Some(&last) = self.blocks[block].insts.last() else { continue };
@@ -68,6 +68,21 @@ impl Function {
         let mass = flow.mass;
         for &block in order {
             self.machine[block].frequency = mass[block].clamp(1e-6, 1e12);
+        }
+    }
+
+    /// Moves the blocks of each loop up to its header, which keeps branches and live ranges short.
+    pub(crate) fn keep_loops_together(&mut self) {
+        let loops = &self.structure().loops;
+        if !loops.is_empty() {
+            let with_followers = |block: &'_ Block| match loops.innermost(*block) {
+                None => (Some(*block), &[][..]),
+                Some(own) if loops.header(own) == *block && loops.depth(own) == 1 => (None, loops.blocks(own)),
+                Some(_) => (None, &[][..]),
+            };
+            let groups = self.machine.layout.iter().map(with_followers);
+            self.machine.layout =
+                groups.flat_map(|(alone, all)| alone.into_iter().chain(all.iter().copied())).collect();
         }
     }
 

@@ -6,13 +6,18 @@
 //!
 //! The layout lists each block after those that define the values it uses. Blocks keep their ids in machine IR.
 
+pub(crate) mod addresses;
 pub(crate) mod anchors;
 mod assembly;
 mod build;
+pub(crate) mod carries;
 mod clean;
 pub(crate) mod combine;
 mod demanded;
 mod frequency;
+mod idioms;
+pub(crate) mod induction;
+mod linear;
 pub(crate) mod merge;
 mod op;
 pub(crate) mod phis;
@@ -20,11 +25,13 @@ mod print;
 pub(crate) mod selects;
 pub(crate) mod sink;
 
+use std::rc::Rc;
+
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use tinsmith_ir::graph::Cfg;
+use tinsmith_ir::graph::{Cfg, DominatorTree, LoopForest};
 use tinsmith_ir::known_bits::KnownBits;
 use tinsmith_ir::{Block, GlobalId, sign_extend};
 use tinsmith_mir::{MachineFunction, PhysReg, Units};
@@ -91,6 +98,20 @@ pub struct BlockData {
     pub is_cold: bool,
 }
 
+/// What the edges of a function imply.
+pub(crate) struct Structure {
+    pub cfg: Cfg,
+    pub dominators: DominatorTree,
+    pub loops: LoopForest,
+}
+
+impl Structure {
+    fn new(cfg: Cfg) -> Rc<Self> {
+        let dominators = DominatorTree::new(&cfg);
+        Rc::new(Self { loops: LoopForest::new(&cfg, &dominators), cfg, dominators })
+    }
+}
+
 /// A function in LIR.
 pub struct Function {
     /// The machine function to be: it already holds the frame, symbols, jump tables, layout and frequencies.
@@ -114,6 +135,8 @@ pub struct Function {
     /// How many arguments name each value, as of the last [`Self::remove_dead_code`].
     uses: SecondaryMap<Value, u32>,
     cursor: build::Cursor,
+    /// Dropped when a block is made, and renewed by [`Self::remove_unreachable_blocks`].
+    structure: Option<Rc<Structure>>,
 }
 
 impl Function {
@@ -209,6 +232,12 @@ impl Function {
             _ => ([None, None], &[][..]),
         };
         pair.into_iter().flatten().chain(table.iter().copied()).chain(assembly.into_iter().flatten())
+    }
+
+    pub(crate) fn structure(&mut self) -> Rc<Structure> {
+        let structure = self.structure.take().unwrap_or_else(|| Structure::new(self.cfg()));
+        debug_assert!(structure.cfg.has_same_edges(&self.cfg()));
+        self.structure.insert(structure).clone()
     }
 
     /// The control-flow graph as it stands.

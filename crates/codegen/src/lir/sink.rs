@@ -4,15 +4,17 @@
 //! one variable input moves down to its first use. Neither lengthens more live ranges than it shortens, and the second
 //! puts the step of a loop variable after the uses of its old value, so that the two can share a register.
 
+use std::rc::Rc;
+
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use smallvec::SmallVec;
+use tinsmith_ir::BinaryOp::Add;
 use tinsmith_ir::Block;
-use tinsmith_ir::graph::{Cfg, DominatorTree};
-
 use tinsmith_mir::SizeMode;
 
-use super::{Function, Op, Ty, Value};
+use super::{Function, Op, Structure, Ty, Value};
+use crate::Increments;
 
 /// How far up the dominator tree a search goes, which keeps the pass linear.
 const MOST_STEPS: u32 = 24;
@@ -29,8 +31,7 @@ pub fn sink(function: &mut Function) {
 }
 
 struct Sinker {
-    cfg: Cfg,
-    dominators: DominatorTree,
+    structure: Rc<Structure>,
     /// The deepest block that dominates all the uses seen so far.
     needed_in: SecondaryMap<Value, PackedOption<Block>>,
     /// The blocks seen so far that have no effect but their branch.
@@ -42,10 +43,11 @@ impl Sinker {
         let Some(home) = function.block_of(value) else { return };
         let mut common = self.needed_in[value].expand().unwrap_or(block);
         for steps in 0.. {
-            if self.dominators.dominates(common, block) {
+            if self.structure.dominators.dominates(common, block) {
                 break;
             }
-            common = self.dominators.immediate_dominator(common).filter(|_| steps < MOST_STEPS).unwrap_or(home);
+            common =
+                self.structure.dominators.immediate_dominator(common).filter(|_| steps < MOST_STEPS).unwrap_or(home);
         }
         self.needed_in[value] = common.into();
     }
@@ -53,7 +55,7 @@ impl Sinker {
     /// Whether the only way into `block` is from `home`, through blocks without effects.
     fn is_quiet_path(&self, home: Block, mut block: Block) -> bool {
         for _ in 0..MOST_STEPS {
-            match *self.cfg.predecessors(block) {
+            match *self.structure.cfg.predecessors(block) {
                 [only] if only == home => return true,
                 [only] if self.is_quiet[only] => block = only,
                 _ => break,
@@ -78,7 +80,7 @@ impl Sinker {
             if block == home {
                 break;
             }
-            let is_next = self.cfg.predecessors(block) == [home];
+            let is_next = self.structure.cfg.predecessors(block) == [home];
             // Code on an edge would cost the jump that an empty block there does not.
             let is_edge =
                 matches!(function.blocks[block].insts[..], [only] if matches!(function.op(only), Op::Jump(_)));
@@ -86,7 +88,7 @@ impl Sinker {
                 true if function.machine.size_mode == SizeMode::Speed => 0.3,
                 true => 0.0,
                 // A step next to its test may set the flags for it.
-                false if is_next && is_step(function, value) => 1.0,
+                false if is_next && (is_step(function, value) || op.is_comparison()) => 1.0,
                 false => 0.95,
             };
             if (!is_load || self.is_quiet_path(home, block))
@@ -94,18 +96,15 @@ impl Sinker {
             {
                 best = Some(block);
             }
-            block = self.dominators.immediate_dominator(block)?;
+            block = self.structure.dominators.immediate_dominator(block)?;
         }
         best
     }
 }
 
 fn sink_across_blocks(function: &mut Function) {
-    let cfg = function.cfg();
-    let dominators = DominatorTree::new(&cfg);
     let mut sinker = Sinker {
-        cfg,
-        dominators,
+        structure: function.structure(),
         needed_in: SecondaryMap::with_capacity(function.value_count()),
         is_quiet: SecondaryMap::new(),
     };
@@ -121,21 +120,39 @@ fn sink_across_blocks(function: &mut Function) {
     for index in (0..function.machine.layout.len()).rev() {
         let home = function.machine.layout[index];
         let mut is_clobbered = false;
+        // The accesses that would add up their address themselves, if its other users took it to another block.
+        let mut indexers = SmallVec::<[Value; 4]>::new();
         for position in (0..function.blocks[home].insts.len()).rev() {
             let value = function.blocks[home].insts[position];
             let op = function.op(value);
             if op == Op::Phi {
                 break;
             }
-            let destination =
-                sinker.destination(function, value, home, is_clobbered).filter(|_| frees_a_register(function, value));
+            let destination = sinker.destination(function, value, home, is_clobbered).filter(|_| {
+                frees_a_register(function, value) && !steps_access(function, &function.blocks[home].insts[..=position])
+            });
+            let indexer =
+                indexers.iter().position(|&access| function.arg(access, 0) == value).map(|at| indexers.remove(at));
             if let Some(destination) = destination {
+                if let Some(access) = indexer {
+                    let args = [function.arg(value, 0), function.arg(value, 1)];
+                    let copy = function.create(op, function.ty(value), &args);
+                    (function.blocks[home].insts[position], function.args_mut(access)[0]) = (copy, copy);
+                    (function.nodes[copy].block, function.nodes[copy].origin) = (home.into(), function.origin(value));
+                    (function.uses[copy], function.uses[value]) = (1, function.uses[value] - 1);
+                    for arg in args {
+                        function.uses[arg] += 1;
+                        sinker.record_use(function, arg, home);
+                    }
+                }
                 function.nodes[value].block = destination.into();
                 moved.push((destination, value));
             }
             is_clobbered |=
                 op.has_effect() && (position + 1 < function.blocks[home].insts.len() || matches!(op, Op::Assembly(_)));
-            for &arg in function.args(value) {
+            let is_indexer = destination.is_none() && could_index(function, value, &indexers);
+            indexers.extend(is_indexer.then_some(value));
+            for &arg in &function.args(value)[usize::from(is_indexer)..] {
                 sinker.record_use(function, arg, destination.unwrap_or(home));
             }
         }
@@ -149,6 +166,32 @@ fn sink_across_blocks(function: &mut Function) {
         let after_phis = function.phis(block).count();
         function.blocks[block].insts.splice(after_phis..after_phis, arrivals.iter().map(|&(_, value)| value));
     }
+}
+
+/// Whether `access` could compute its address, a sum of its own block that others use too, and is the first to offer.
+fn could_index(function: &Function, access: Value, indexers: &[Value]) -> bool {
+    /// Keeps the search of `indexers` short.
+    const MOST_WAITING: usize = 4;
+    function.may_index(access) && function.machine.size_mode == SizeMode::Speed && indexers.len() < MOST_WAITING && {
+        let address = function.arg(access, 0);
+        function.op(address) == Op::Binary(Add)
+            && function.bits_of(function.arg(address, 1)).is_none()
+            && function.use_count(address) > 1
+            && function.block_of(address) == function.block_of(access)
+            && indexers.iter().all(|&other| function.arg(other, 0) != address)
+    }
+}
+
+/// Whether the last of `insts` steps a pointer that an access shortly before it could step by itself.
+fn steps_access(function: &Function, insts: &[Value]) -> bool {
+    const WINDOW: usize = 16;
+    let [earlier @ .., step] = insts else { return false };
+    let (pointer, amount) = function.split_offset(*step);
+    let is_through_pointer = |&access: &Value| function.may_index(access) && function.arg(access, 0) == pointer;
+    amount != 0
+        && function.capabilities.increments != Increments::None
+        && function.is_step_of_phi(*step)
+        && earlier.iter().rev().take(WINDOW).any(is_through_pointer)
 }
 
 /// Whether moving `value` down is unlikely to keep more registers busy than its own.
@@ -170,8 +213,20 @@ fn sink_within(function: &mut Function, block: Block, is_waiting: &mut Secondary
     for (position, &value) in insts.iter().enumerate() {
         let is_last = position + 1 == insts.len();
         // What is still waiting must not come between a comparison and its branch, nor lengthen a range past a call.
-        if is_last || matches!(function.op(value), Op::Call(_)) {
+        if is_last {
             waiting.drain(..).for_each(|value| release(value, &mut order, is_waiting));
+        } else if matches!(function.op(value), Op::Call(_)) {
+            /// Keeps the pass linear in a block with many calls.
+            const MOST_KEPT: usize = 4;
+            let mut kept = 0;
+            waiting.retain(|&mut step| {
+                let is_kept = is_waiting[step] && function.is_step_of_phi(step) && kept < MOST_KEPT;
+                kept += usize::from(is_kept);
+                if !is_kept {
+                    release(step, &mut order, is_waiting);
+                }
+                is_kept
+            });
         }
         // What the branch tests comes last, so that computing it can set the flags.
         if position + 2 == insts.len() && function.op(value).is_comparison() {

@@ -4,8 +4,8 @@ use tinsmith_codegen::lir::{self, Ty, Value};
 use tinsmith_codegen::runtime::{Helper, Routine};
 use tinsmith_codegen::select::Selector;
 use tinsmith_codegen::{
-    Arguments, AsmPlace, AtomicRequest, Capabilities, Convention, IntrinsicCall, Locations, Lowering, Param,
-    Unsupported,
+    Arguments, AsmPlace, AtomicRequest, Capabilities, Convention, Increments, IntrinsicCall, Locations, Lowering,
+    Param, Unsupported,
 };
 use tinsmith_ir::{AtomicOrdering, Function, Global, GlobalId, Linkage, Module, TlsModel, Type, Types};
 use tinsmith_mir::{Inst, Operand, Reg, RegClass, Units};
@@ -21,6 +21,9 @@ impl Lowering for Subtarget {
         Capabilities {
             unaligned_access: !self.has(Features::STRICT_ALIGN),
             offsets: if is_full { (-255, 4095) } else { (0, 127) },
+            indexed_access: true,
+            index_shift: if is_full { 3 } else { 0 },
+            increments: if is_full { Increments::UpTo(255) } else { Increments::AfterWords },
             direct_calls: !self.has(Features::LONG_CALLS),
             signed_loads: true,
             copy_words: 16,

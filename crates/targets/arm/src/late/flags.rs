@@ -22,7 +22,8 @@ pub fn reuse_flags(function: &mut MachineFunction) -> usize {
         let mut kept = 0;
         for position in 0..insts.len() {
             let (before, [compare, after @ ..]) = insts.split_at_mut(position) else { break };
-            let is_candidate = matches!(compare.opcode, op::CMP_RI | op::CMP_RR) && !compare.is_predicated();
+            let is_candidate =
+                matches!(compare.opcode, op::CMP_RI | op::CMP_RR | op::CMN_RR) && !compare.is_predicated();
             if is_candidate
                 && absorb(
                     &mut before[..kept],
@@ -65,8 +66,13 @@ fn absorb(before: &mut [Inst], compare: &Inst, only_result_matters: bool, wants_
         let has_s_bit = isa::row(inst.opcode).flag_effect == FlagEffect::Optional
             && (mode != Mode::Thumb1 || inst.opcode == op::MOV_R);
         let can_set = (has_s_bit || inst.flags.contains(InstFlags::SETS_FLAGS)) && !inst.is_predicated();
-        let is_same_subtraction = matches!(inst.opcode, op::SUB_RI | op::SUB_RR | op::SUB_RI3_N | op::SUB_RR_N)
-            && inst.operands[1..3] == [left, right];
+        let is_same_operation = match (compare.opcode == op::CMN_RR, inst.opcode) {
+            (false, op::SUB_RI | op::SUB_RR | op::SUB_RI3_N | op::SUB_RR_N) => inst.operands[1..3] == [left, right],
+            (true, op::ADD_RR | op::ADD_RR_N) => {
+                [[left, right], [right, left]].iter().any(|both| inst.operands[1..3] == *both)
+            }
+            _ => false,
+        };
         let makes_result =
             matches!((inst.operands.first(), left, right), (Some(Def(made)), Use(tested), Imm(0)) if *made == tested);
         let is_moved = inst.opcode == op::MOV_R && [inst.operands[1], right] == [left, Imm(0)];
@@ -74,7 +80,7 @@ fn absorb(before: &mut [Inst], compare: &Inst, only_result_matters: bool, wants_
         let stays_short = inst.opcode != op::MOV_R || mode == Mode::A32 || reg::LOW.contains(reads | writes);
         if can_set
             && stays_short
-            && ((is_same_subtraction && !writes.intersects(inputs))
+            && ((is_same_operation && !writes.intersects(inputs))
                 || ((makes_result || is_moved) && only_result_matters))
         {
             inst.flags |= InstFlags::SETS_FLAGS;

@@ -108,6 +108,10 @@ impl Thumb2<'_, '_> {
 
     fn compare(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value, may_write: bool) -> Test {
         let Some(constant) = self.constant_of(rhs) else {
+            if let Some((addends, wraps)) = self.as_wrap_test(predicate, lhs, rhs) {
+                let inst = self.flexible(CMN, &[], addends[0], addends[1]);
+                return Test::new(inst, if wraps { cond::HS } else { cond::LO });
+            }
             let negated = self
                 .covered(rhs, Op::Binary(Sub))
                 .filter(|args| predicate.is_equality() && self.constant_of(args[0]) == Some(0));
@@ -137,6 +141,24 @@ impl Thumb2<'_, '_> {
             _ => Inst::new(op::CMP_RR, &[input, self.s.read(rhs)]),
         };
         Test::new(inst, condition_for(predicate))
+    }
+
+    /// The addends, if the comparison asks whether their sum wraps, and whether it is then true.
+    fn as_wrap_test(&self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Option<([Value; 2], bool)> {
+        let (less, greater, wraps) = match predicate {
+            Ult | Uge => (lhs, rhs, predicate == Ult),
+            Ugt | Ule => (rhs, lhs, predicate == Ugt),
+            _ => return None,
+        };
+        match (self.lir.op(less), self.lir.args(less)) {
+            (Op::Binary(Xor), _) if self.lir.use_count(less) == 1 => {
+                Some(([self.as_complement(less)?, greater], wraps))
+            }
+            (Op::Binary(Add), &[a, b]) if self.lir.block_of(less) == Some(self.s.block()) => {
+                ((a == greater || b == greater) && self.constant_of(b).is_none()).then_some(([a, b], wraps))
+            }
+            _ => None,
+        }
     }
 
     /// Where it can, this tests only N or Z, which an earlier instruction may be made to set.

@@ -94,12 +94,12 @@ impl Thumb2<'_, '_> {
         inst
     }
 
-    /// The multiply-accumulate instructions round twice, so they give the same result. They are shorter, but slower.
+    /// The multiply-accumulate instructions round twice, so they give the same result. They are shorter, but on a
+    /// microcontroller slower.
     fn float_sum(&mut self, to: Reg, ty: Ty, op: FloatOp, lhs: Value, rhs: Value) -> Inst {
         let adds = op == FloatOp::Add;
-        let product = |value, addend| {
-            self.covered(value, MULTIPLY).filter(|_| self.wants_size() && self.lir.use_count(addend) == 1)
-        };
+        let pays = self.wants_size() || !self.subtarget.has(crate::Features::M_PROFILE);
+        let product = |value, addend| self.covered(value, MULTIPLY).filter(|_| pays && self.lir.use_count(addend) == 1);
         let (opcodes, factors, addend) = match (product(lhs, rhs), product(rhs, lhs)) {
             (_, Some(factors)) => {
                 (if adds { [op::VMLA_S, op::VMLA_D] } else { [op::VMLS_S, op::VMLS_D] }, factors, lhs)

@@ -1,6 +1,6 @@
 //! Arithmetic, logic and shifts on words.
 
-use tinsmith_codegen::lir::{Op, Unary, Value};
+use tinsmith_codegen::lir::{Op, Ty, Unary, Value};
 use tinsmith_ir::BinaryOp::{self, AShr, Add, And, LShr, Mul, Or, SDiv, Shl, Sub, Xor};
 use tinsmith_mir::Operand::{self, Def, Imm, Tied};
 use tinsmith_mir::{Inst, Opcode, Reg};
@@ -210,7 +210,7 @@ impl Thumb2<'_, '_> {
     }
 
     /// What `value` is the complement of.
-    fn as_complement(&self, value: Value) -> Option<Value> {
+    pub(super) fn as_complement(&self, value: Value) -> Option<Value> {
         self.as_op_constant(value, Xor).filter(|&(_, mask)| mask == u32::MAX).map(|(input, _)| input)
     }
 
@@ -315,6 +315,14 @@ impl Thumb2<'_, '_> {
                 self.as_op_constant(rhs, And).filter(|&(_, mask)| mask & 0xff == 0xff).map_or(rhs, |(input, _)| input);
             return self.inst(by_register, to, &[lhs, amount]);
         };
+        // Two short shifts need no mask.
+        if let Some((input, mask)) = self.as_op_constant(lhs, And).filter(|_| op == Shl && self.s.can_cover(lhs))
+            && let Some((0, count)) = bit_run(mask).filter(|&(_, count)| count + amount < 32)
+        {
+            let raised =
+                self.in_temporary(Ty::I32, |this, to| this.with_immediates(op::LSL_RI, to, input, &[32 - count]));
+            return Inst::new(op::LSR_RI, &[Def(to), Operand::Use(raised), Imm(32 - count - amount)]);
+        }
         match self.field_of(op, lhs, amount) {
             Some((opcode, input, first, count)) => self.with_immediates(opcode, to, input, &[first, count]),
             None if op == AShr => self.shift_with_sign(to, lhs, amount),

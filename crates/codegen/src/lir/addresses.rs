@@ -1,0 +1,100 @@
+//! Lets an access reuse the address of an earlier one that lies a constant distance away.
+//!
+//! `a[i]` and `a[i + 1]` arrive as unrelated sums, above all in unrolled loops.
+
+use rustc_hash::FxHashMap;
+use tinsmith_ir::BinaryOp::{Add, Shl, Sub};
+use tinsmith_ir::rules::Graph;
+
+use super::linear::{Linear, Terms};
+use super::{Function, Op, Value};
+
+/// The address that the accesses with the same terms share.
+#[derive(Clone, Copy)]
+struct Leader {
+    address: Value,
+    constant: i64,
+    /// How many calls the walk had passed when it was last used. It is not worth keeping across one.
+    calls: u32,
+}
+
+/// Runs the pass on `function`.
+pub fn share_addresses(function: &mut Function) {
+    if !function.capabilities.may_reshape_accesses {
+        return;
+    }
+    let (mut leaders, mut calls, mut has_changed) = (FxHashMap::<Terms, Leader>::default(), 0, false);
+    let structure = function.structure();
+    let (least, greatest) = function.capabilities.offsets;
+    for index in 0..function.machine.layout.len() {
+        let block = function.machine.layout[index];
+        for position in 0..function.blocks[block].insts.len() {
+            let access = function.blocks[block].insts[position];
+            calls += u32::from(matches!(function.op(access), Op::Call(_)));
+            let (Op::Load(memory) | Op::Store(memory)) = function.op(access) else { continue };
+            let address = function.arg(access, 0);
+            if !matches!(function.op(address), Op::Binary(Add | Sub)) {
+                continue;
+            }
+            let Linear { terms, constant } = function.linear(address, |_, _| true);
+            let own = Leader { address, constant, calls };
+            let leader = leaders.entry(terms).or_insert(own);
+            let offset = constant.wrapping_sub(leader.constant).wrapping_add(memory.offset.into());
+            let is_at_hand = leader.calls == calls
+                && function.block_of(leader.address).is_some_and(|home| structure.dominators.dominates(home, block));
+            if !is_at_hand || !(least.into()..=greatest.into()).contains(&offset) {
+                *leader = own;
+            } else if leader.address != address && !is_free(function, access) {
+                function.set_address(access, leader.address, offset as i16);
+                has_changed = true;
+            }
+        }
+    }
+    if has_changed {
+        function.remove_dead_code();
+    }
+}
+
+/// Whether `access` adds an index by itself, and that index is the next value of a loop variable and so needed anyway.
+fn is_free(function: &Function, access: Value) -> bool {
+    let address = function.arg(access, 0);
+    let is_step = |index: Value| {
+        let index = match function.as_binary_constant(index) {
+            Some((Shl, index, amount)) if amount <= function.capabilities.index_shift.into() => index,
+            _ => index,
+        };
+        function.split_offset(index).0 != index && function.is_step_of_phi(index)
+    };
+    function.may_index(access) && function.args(address).iter().copied().any(is_step)
+}
+
+impl Function {
+    /// Makes `access` touch the memory `offset` bytes from `address`.
+    pub(super) fn set_address(&mut self, access: Value, address: Value, offset: i16) {
+        self.args_mut(access)[0] = address;
+        if let Op::Load(memory) | Op::Store(memory) = &mut self.nodes[access].op {
+            memory.offset = offset;
+        }
+    }
+
+    /// Whether `access` moves an integer, as those with the richer addressing modes do.
+    pub(super) fn moves_integer(&self, access: Value) -> bool {
+        !self.ty(*self.args(access).get(1).unwrap_or(&access)).is_float()
+    }
+
+    /// Whether `value` is an access that could add two registers for its address.
+    pub(super) fn may_index(&self, value: Value) -> bool {
+        matches!(self.op(value), Op::Load(memory) | Op::Store(memory) if memory.offset == 0)
+            && self.capabilities.indexed_access
+            && self.moves_integer(value)
+    }
+
+    /// Whether `value` is computed from a phi and is also one of its inputs.
+    pub(super) fn is_step_of_phi(&self, value: Value) -> bool {
+        /// Loops have few ways in, and this keeps the question cheap.
+        const MOST_INPUTS: usize = 8;
+        self.args(value).first().is_some_and(|&phi| {
+            self.op(phi) == Op::Phi && self.args(phi).len() <= MOST_INPUTS && self.args(phi).contains(&value)
+        })
+    }
+}
