@@ -1,0 +1,229 @@
+//! The command's memory allocator on Linux: `dlmalloc` on huge pages, behind a list of free blocks for each thread.
+//!
+//! With the C library's allocator, page faults and `malloc` take a third of the time of a typical compilation. No
+//! allocator in Rust asks for huge pages, and those that do are C. The library leaves the choice to its user.
+//!
+//! A small block is never given back to `dlmalloc`: it joins the list of its size on whichever thread frees it. Where
+//! a block is served from depends on its layout alone, which the caller repeats when it frees the block.
+
+#![expect(unsafe_code, reason = "an allocator deals in raw memory; the gain is in docs/performance.md")]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::ptr::{self, null_mut};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use dlmalloc::Dlmalloc;
+
+const HUGE_PAGE: usize = 2 << 20;
+/// The alignment of every small block, and the least size.
+const GRAIN: usize = 16;
+const LARGEST_SMALL: usize = 16 << 10;
+const CLASS_COUNT: usize = class_of(LARGEST_SMALL).0 + 1;
+/// Small blocks are cut from slabs of this size.
+const SLAB: usize = 8 * LARGEST_SMALL;
+/// From this size on, the system's way of growing a block and of leaving it untouched is worth its page faults.
+const LEAST_GIANT: usize = 64 << 20;
+
+/// The allocator.
+pub struct Heap(Mutex<Dlmalloc<HugePages>>);
+
+struct Cache {
+    /// The first free block of each class. A free block starts with the address of the next.
+    free: [Cell<*mut u8>; CLASS_COUNT],
+    /// What is left of the latest slab.
+    rest: Cell<(*mut u8, usize)>,
+}
+
+thread_local! {
+    static CACHE: Cache = const {
+        Cache { free: [const { Cell::new(null_mut()) }; CLASS_COUNT], rest: Cell::new((null_mut(), 0)) }
+    };
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    /// A class, and the size of its blocks.
+    Small(usize, usize),
+    Shared,
+    Giant,
+}
+
+/// The class of `size`, and the size of its blocks. There are four classes to each doubling.
+#[inline]
+const fn class_of(size: usize) -> (usize, usize) {
+    let grains = (size - 1) / GRAIN;
+    let shift = (grains | 4).ilog2() as usize - 2;
+    (4 * shift + (grains >> shift), (((grains >> shift) + 1) << shift) * GRAIN)
+}
+
+#[inline]
+fn source(size: usize, align: usize) -> Source {
+    if size <= LARGEST_SMALL && align <= GRAIN {
+        let (class, size) = class_of(size);
+        Source::Small(class, size)
+    } else if size < LEAST_GIANT {
+        Source::Shared
+    } else {
+        Source::Giant
+    }
+}
+
+impl Heap {
+    pub const fn new() -> Self {
+        Self(Mutex::new(Dlmalloc::new_with_allocator(HugePages)))
+    }
+
+    fn shared(&self) -> MutexGuard<'_, Dlmalloc<HugePages>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A block that has never been used, or whatever is too large to be kept by a thread.
+    #[inline(never)]
+    unsafe fn fresh(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the layout is the caller's, and a block is cut only from a slab that has room for it.
+        unsafe {
+            match source(layout.size(), layout.align()) {
+                Source::Small(_, size) => CACHE.with(|cache| {
+                    let rest = Some(cache.rest.get()).filter(|&(_, left)| left >= size);
+                    let (block, left) = rest.unwrap_or_else(|| (self.shared().malloc(SLAB, GRAIN), SLAB));
+                    if !block.is_null() {
+                        cache.rest.set((block.add(size), left - size));
+                    }
+                    block
+                }),
+                Source::Shared => self.shared().malloc(layout.size(), layout.align()),
+                Source::Giant => System.alloc(layout),
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn release(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the layout says who made the block.
+        unsafe {
+            match source(layout.size(), layout.align()) {
+                Source::Giant => System.dealloc(block, layout),
+                _ => self.shared().free(block, layout.size(), layout.align()),
+            }
+        }
+    }
+}
+
+// SAFETY: a block is on at most one list, only while it is free, and is as large and as aligned as all of its class.
+unsafe impl GlobalAlloc for Heap {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if let Source::Small(class, _) = source(layout.size(), layout.align())
+            && let block = CACHE.with(|cache| cache.free[class].get())
+            && !block.is_null()
+        {
+            CACHE.with(|cache| cache.free[class].set(unsafe { block.cast::<*mut u8>().read() }));
+            return block;
+        }
+        unsafe { self.fresh(layout) }
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        let Source::Small(class, _) = source(layout.size(), layout.align()) else {
+            return unsafe { self.release(block, layout) };
+        };
+        CACHE.with(|cache| unsafe { block.cast::<*mut u8>().write(cache.free[class].replace(block)) });
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        let (old, new) = (source(layout.size(), layout.align()), source(size, layout.align()));
+        unsafe {
+            match new {
+                Source::Small(..) if old == new => block,
+                Source::Shared if old == new => self.shared().realloc(block, layout.size(), layout.align(), size),
+                Source::Giant if old == new => System.realloc(block, layout, size),
+                _ => {
+                    let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
+                    if !moved.is_null() {
+                        ptr::copy_nonoverlapping(block, moved, size.min(layout.size()));
+                        self.dealloc(block, layout);
+                    }
+                    moved
+                }
+            }
+        }
+    }
+}
+
+/// Memory from the kernel, which aligns a mapping of whole huge pages and backs it with them if it can.
+struct HugePages;
+
+// SAFETY: each region is a private mapping of the size that is reported, and is unmapped only on request.
+unsafe impl dlmalloc::Allocator for HugePages {
+    fn alloc(&self, size: usize) -> (*mut u8, usize, u32) {
+        let (size, access) = (size.next_multiple_of(HUGE_PAGE), libc::PROT_READ | libc::PROT_WRITE);
+        let start = unsafe { libc::mmap(null_mut(), size, access, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1, 0) };
+        if start == libc::MAP_FAILED {
+            return (null_mut(), 0, 0);
+        }
+        unsafe { libc::madvise(start, size, libc::MADV_HUGEPAGE) };
+        (start.cast(), size, 0)
+    }
+
+    fn remap(&self, _: *mut u8, _: usize, _: usize, _: bool) -> *mut u8 {
+        null_mut()
+    }
+
+    fn free_part(&self, _: *mut u8, _: usize, _: usize) -> bool {
+        false
+    }
+
+    fn free(&self, start: *mut u8, size: usize) -> bool {
+        unsafe { libc::munmap(start.cast(), size) == 0 }
+    }
+
+    fn can_release_part(&self, _: u32) -> bool {
+        false
+    }
+
+    fn allocates_zeros(&self) -> bool {
+        true
+    }
+
+    fn page_size(&self) -> usize {
+        HUGE_PAGE
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_class_has_one_size_and_room_for_its_members() {
+        for size in 1..=LARGEST_SMALL {
+            let (class, room) = class_of(size);
+            assert!(size <= room && room % GRAIN == 0 && class < CLASS_COUNT, "{size}");
+            assert_eq!(class_of(room), (class, room));
+            assert_eq!(class_of(room + 1).0, class + 1);
+        }
+    }
+
+    /// The tests of the command run on its allocator.
+    #[test]
+    fn blocks_keep_their_contents_as_they_are_resized_and_passed_between_threads() {
+        let mut blocks: Vec<Vec<u8>> = vec![Vec::new(); 64];
+        for seed in 0..4 {
+            let churn = move || {
+                let mut random = fastrand::Rng::with_seed(seed);
+                for _ in 0..2000 {
+                    let (index, bits) = (random.usize(..blocks.len()), random.u32(1..18));
+                    assert!(blocks[index].iter().all(|&byte| usize::from(byte) == index));
+                    blocks[index].resize(random.usize(..1 << bits), index as u8);
+                    blocks[index].shrink_to_fit();
+                }
+                blocks
+            };
+            blocks = std::thread::spawn(churn).join().unwrap();
+        }
+        blocks[1].resize(LEAST_GIANT, 1);
+        assert!(blocks[1].iter().all(|&byte| byte == 1));
+    }
+}
