@@ -34,6 +34,7 @@ pub fn pipeline<T: Lowering>(name: &'static str, options: &Options) -> Pipeline<
         pipeline.add(on_lir("share-addresses", lir::addresses::share_addresses));
         pipeline.add(on_lir("compare-after-phis", lir::phis::compare_after_phis));
         pipeline.add(on_lir("sink", lir::sink::sink));
+        pipeline.add(on_lir("recompute", lir::recompute::recompute));
     }
     pipeline.add(FnPass::required(name, |unit: &mut MachineUnit<'_>, _| {
         let mut function = unit.lir.take().map_or_else(|| lower::<T>(unit), Ok)?;

@@ -56,19 +56,19 @@ impl Measured {
         for inst in function.insts().filter(|inst| function.isa.is(inst, Props::CALL)) {
             match inst.operands[0] {
                 Operand::Symbol(callee) => {
-                    let callee = function.symbols()[callee].target;
-                    // Outlined code works in the frame of the function that goes to it.
-                    calls.push((
-                        callee,
-                        function.isa.is(inst, Props::RETURN) && !matches!(callee, SymbolTarget::Outlined(_)),
-                    ));
+                    calls.push(match function.symbols()[callee].target {
+                        // Outlined code works in the frame of the function that goes to it.
+                        SymbolTarget::Outlined(number, _) => (SymbolTarget::Outlined(number, 0), false),
+                        callee => (callee, function.isa.is(inst, Props::RETURN)),
+                    });
                 }
                 Operand::Imm(_) => caveats |= Caveats::EXTERNAL,
                 _ => caveats |= Caveats::INDIRECT,
             }
         }
         let own = unit.number.checked_sub(unit.module.global_count() as u32);
-        let name = symbol_name(unit.module, own.map_or(SymbolTarget::Global(unit.id), SymbolTarget::Outlined));
+        let name =
+            symbol_name(unit.module, own.map_or(SymbolTarget::Global(unit.id), |own| SymbolTarget::Outlined(own, 0)));
         let frame = function.frame.size.into();
         Self { size: FunctionSize { name, code, frame, stack: frame, caveats }, calls }
     }

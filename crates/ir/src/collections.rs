@@ -1,6 +1,15 @@
-//! Two dense containers that analyses at every level share.
+//! Dense containers that analyses at every level share.
 
 use std::ops::{Index, Range};
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+
+/// A map that already has room for `count` keys. One that only has the capacity still grows a key at a time.
+pub fn sized<K: EntityRef, V: Clone + Default>(count: usize) -> SecondaryMap<K, V> {
+    let mut map = SecondaryMap::new();
+    map.resize(count);
+    map
+}
 
 /// Numbered groups of items in one allocation.
 #[derive(Clone, Debug)]

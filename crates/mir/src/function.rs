@@ -34,8 +34,8 @@ pub enum SymbolTarget {
     Runtime(&'static str),
     /// The `blockaddress` of a function's label; see [`BlockData::address_taken`].
     BlockAddress(GlobalId, u32),
-    /// A function that the outliner made.
-    Outlined(u32),
+    /// A function that the outliner made, and which of its entry points; 0 is its start.
+    Outlined(u32, u8),
 }
 
 /// A symbol plus an offset.
@@ -198,14 +198,21 @@ impl MachineFunction {
     /// The blocks that `block` may go to, once for each mention.
     #[inline]
     pub fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
-        let operands = self.terminators(block).iter().flat_map(|inst| &inst.operands);
-        operands
-            .flat_map(|operand| match operand {
-                Operand::Block(target) => std::slice::from_ref(target),
-                Operand::Table(table) => self.tables[*table].as_slice(),
-                _ => &[],
-            })
-            .copied()
+        // By hand, because every pass over edges asks this, and nested adaptors take twice as long.
+        let (mut insts, mut operands, mut entries) = (self.terminators(block).iter(), [].iter(), [].iter());
+        std::iter::from_fn(move || {
+            loop {
+                if let Some(&entry) = entries.next() {
+                    return Some(entry);
+                }
+                match operands.next() {
+                    Some(&Operand::Block(target)) => return Some(target),
+                    Some(&Operand::Table(table)) => entries = self.tables[table].iter(),
+                    Some(_) => {}
+                    None => operands = insts.next()?.operands.iter(),
+                }
+            }
+        })
     }
 
     /// Whether control runs off the end of `block` into the next, as it may once the layout is final.

@@ -226,6 +226,26 @@ impl Isa {
         (reads, if desc.props.contains(Props::RETURN) { Units::NONE } else { writes })
     }
 
+    /// Whether `inst` reads the flags, and whether it writes them or may. It is quicker than [`Self::effects`].
+    #[inline]
+    pub fn flag_effects(&self, inst: &Inst) -> (bool, bool) {
+        let desc = self.desc(inst);
+        let (mut reads, mut writes) = (desc.implicit_uses, desc.implicit_defs);
+        // Only a set names the flags, and sets trail.
+        if let Some(Operand::Uses(_) | Operand::Defs(_) | Operand::Tied(..)) = inst.operands.last() {
+            (reads, writes) = self.effects(inst);
+        }
+        let sets = inst.flags.contains(InstFlags::SETS_FLAGS) | writes.intersects(self.flags);
+        (inst.is_predicated() | reads.intersects(self.flags), sets)
+    }
+
+    /// Whether the flags are live before `inst`, given whether they are after it.
+    #[inline]
+    pub fn needs_flags(&self, inst: &Inst, are_live_after: bool) -> bool {
+        let (reads, writes) = self.flag_effects(inst);
+        reads | (are_live_after & !writes)
+    }
+
     /// The physical registers that are live before `inst`, given those live after it.
     #[inline]
     pub fn live_before(&self, inst: &Inst, live_after: Units) -> Units {

@@ -93,7 +93,26 @@ impl Run<'_> {
     ) -> Result<Vec<R>, E> {
         /// Fewer functions than this rarely repay starting threads.
         const PARALLEL_MINIMUM: usize = 8;
-        match (items.len() >= PARALLEL_MINIMUM && !self.is_ordered()).then(|| self.context.pool()).flatten() {
+        self.map_from(PARALLEL_MINIMUM, items, scratch, work)
+    }
+
+    /// As [`Self::map`], for items that are each worth a thread.
+    pub fn map_tasks<T: Send, R: Send, E: Send>(
+        &self,
+        tasks: Vec<T>,
+        work: impl Fn(T) -> Result<R, E> + Send + Sync,
+    ) -> Result<Vec<R>, E> {
+        self.map_from(2, tasks, || (), |(), task| work(task))
+    }
+
+    fn map_from<T: Send, S, R: Send, E: Send>(
+        &self,
+        parallel_minimum: usize,
+        items: Vec<T>,
+        scratch: impl Fn() -> S + Send + Sync,
+        work: impl Fn(&mut S, T) -> Result<R, E> + Send + Sync,
+    ) -> Result<Vec<R>, E> {
+        match (items.len() >= parallel_minimum && !self.is_ordered()).then(|| self.context.pool()).flatten() {
             Some(pool) => {
                 let results: Vec<_> = pool.install(|| items.into_par_iter().map_init(scratch, work).collect());
                 results.into_iter().collect()

@@ -232,16 +232,32 @@ impl<L: Level> Pipeline<L> {
             if !unit.exists() {
                 break;
             }
-            match step.skip_reason(unit, optnone, run) {
-                None => preserved.intersect(step.run(unit, run)?),
-                Some(reason) => run.observers.iter().for_each(|each| each.skipped(step.pass.name(), unit, reason)),
-            }
+            preserved.intersect(step.offer(unit, optnone, run)?);
         }
         Ok(preserved)
+    }
+
+    /// Runs each pass on all of `units` before the next, which keeps its code in the processor's caches.
+    pub fn run_together(&self, units: &mut [L::Unit<'_>], run: &Run) -> Result<(), Diagnostic> {
+        let optnone: Vec<bool> = units.iter().map(|unit| unit.subject().has(Attr::OptNone)).collect();
+        for step in &self.steps {
+            for (unit, &optnone) in units.iter_mut().zip(&optnone).filter(|(unit, _)| unit.exists()) {
+                step.offer(unit, optnone, run)?;
+            }
+        }
+        Ok(())
     }
 }
 
 impl<L: Level> Step<L> {
+    /// Runs the pass on `unit`, or tells the observers why not.
+    #[inline]
+    fn offer(&self, unit: &mut L::Unit<'_>, optnone: bool, run: &Run) -> PassResult {
+        let Some(reason) = self.skip_reason(unit, optnone, run) else { return self.run(unit, run) };
+        run.observers.iter().for_each(|each| each.skipped(self.pass.name(), unit, reason));
+        Ok(Preserved::ALL)
+    }
+
     fn text(&self) -> String {
         let mut text = self.pass.text();
         if self.optional && !self.honours_optnone {

@@ -1,4 +1,4 @@
-//! The allocation loop: large pieces first, each into its cheapest free register or in place of lighter pieces.
+//! The allocation loop: heavy pieces first, each into its cheapest free register or in place of lighter pieces.
 //!
 //! A piece that fits nowhere waits until all others have been tried, and is cut only then, when the interference that
 //! it must avoid is known. The loop ends because eviction needs a strictly greater weight and cutting lowers the stage.
@@ -75,7 +75,7 @@ impl<'a> Allocator<'a> {
         let allocatable = webs.webs.iter().fold(Units::NONE, |all, web| all | class_units[usize::from(web.class.0)]);
         let occupancy = Occupancy::new(function, timeline, allocatable);
         let untouched = occupancy
-            .free([Span { from: 0, to: timeline.len() }], function.target.callee_saved(function) & allocatable);
+            .free(&[Span { from: 0, to: timeline.len() }], function.target.callee_saved(function) & allocatable);
         let (pieces, queue) = (Pieces::new(webs), BinaryHeap::with_capacity(webs.webs.len()));
         Self { function, isa, timeline, webs, pieces, occupancy, class_units, untouched, queue, regions: None, effort }
     }
@@ -108,14 +108,14 @@ impl<'a> Allocator<'a> {
         self.enqueue(piece);
     }
 
-    /// Pieces that cross blocks go first, by size. The rest go in program order, which colours a block optimally.
+    /// Pieces that cross blocks go first, by weight. The rest go in program order, which colours a block optimally.
     fn enqueue(&mut self, piece: PieceId) {
         let spans = self.pieces.spans(piece);
         let (from, to) = (spans[0].from, spans[spans.len() - 1].to);
         let priority = if self.timeline.block_at(from) == self.timeline.block_at(to - 1) {
             1 << 32 | u64::from(!from)
         } else {
-            2 << 32 | u64::from(self.pieces[piece].size)
+            2 << 32 | u64::from(self.pieces[piece].weight.to_bits())
         };
         self.queue.push((priority, piece, false));
     }
@@ -175,17 +175,29 @@ impl<'a> Allocator<'a> {
 
     /// The cheapest register within `units` and its price.
     pub fn cheapest(&self, piece: PieceId, prices: &Prices, units: Units) -> Option<(PhysReg, f32)> {
-        let priced = |(register, own)| (register, prices.of(register, own) + self.saving_price(own));
-        self.registers_in(piece, units).map(priced).min_by(|a, b| a.1.total_cmp(&b.1))
+        let (mut best, least) = (None, prices.least());
+        for (register, own) in self.registers_in(piece, units) {
+            let price = prices.of(register, own) + self.saving_price(own);
+            if price <= least {
+                return Some((register, price));
+            } else if best.is_none_or(|(_, lowest)| price < lowest) {
+                best = Some((register, price));
+            }
+        }
+        best
     }
 
     pub fn free_for(&self, piece: PieceId) -> Units {
-        self.occupancy.free(self.pieces.spans(piece).iter().copied(), self.candidates(piece))
+        self.occupancy.free(self.pieces.spans(piece), self.candidates(piece))
     }
 
     fn take_free_register(&mut self, piece: PieceId) -> bool {
         let free = self.free_for(piece);
-        let choice = if free.is_empty() { None } else { self.cheapest(piece, &self.prices(piece), free) };
+        let choice = match free.count() {
+            0 => None,
+            1 => self.registers_in(piece, free).next().map(|(only, _)| (only, 0.0)),
+            _ => self.cheapest(piece, &self.prices(piece), free),
+        };
         choice.inspect(|&(register, _)| self.assign(piece, register)).is_some()
     }
 
@@ -209,7 +221,7 @@ impl<'a> Allocator<'a> {
     }
 
     fn evict_for(&mut self, piece: PieceId) -> bool {
-        let possible = self.occupancy.unfixed(self.pieces.spans(piece).iter().copied(), self.candidates(piece));
+        let possible = self.occupancy.unfixed(self.pieces.spans(piece), self.candidates(piece));
         let mut bar = self.pieces[piece].weight;
         let mut best = None;
         for (register, units) in self.registers_in(piece, possible) {

@@ -139,6 +139,13 @@ impl Walk<'_> {
                 }
             }
         }
-        self.touched.sort_unstable();
+        let (first, last) = self.touched.iter().fold((usize::MAX, 0), |(low, high), &it| (low.min(it), high.max(it)));
+        // Where the blocks are dense, picking them out in order is quicker than sorting them.
+        if self.touched.len() > 2 && last - first < 8 * self.touched.len() {
+            self.touched.clear();
+            self.touched.extend((first..=last).filter(|&block| self.marks[block].touched == stamp));
+        } else {
+            self.touched.sort_unstable();
+        }
     }
 }

@@ -1,55 +1,109 @@
 //! Which register units are taken at each point, and by whom.
 //!
-//! One bit per unit and point, with the units of 64 points side by side: most live ranges are short, so finding every
-//! free register for one reads a single row.
+//! There is one bit for each unit and point. A row holds 32 points of a bank of 16 units, which is one cache line and a
+//! few vector instructions: most live ranges are short, so finding every free register for one reads a single row.
 
 use tinsmith_mir::{MachineFunction, Units};
 
 use crate::pieces::PieceId;
 use crate::timeline::{Point, Span, Timeline};
 
-pub struct Occupancy {
-    /// The units that have a column: those below the highest that can be allocated in this function.
-    columns: usize,
-    points: usize,
-    /// Taken by a piece or by the code's own physical registers.
-    taken: Vec<u64>,
-    /// Taken by the code's own physical registers.
-    fixed: Vec<u64>,
-    /// The first point of each span of a piece.
-    starts: Vec<u64>,
-    /// The piece that each start belongs to, by unit and then point.
-    owners: Vec<PieceId>,
+const BANK: usize = 16;
+const ROW_POINTS: u32 = u32::BITS;
+
+type Row = [u32; BANK];
+
+/// A set of pairs of a unit and a point.
+#[derive(Clone)]
+struct Grid {
+    /// The rows of each bank in turn.
+    rows: Vec<Row>,
+    rows_per_bank: usize,
 }
 
-/// The words that `span` touches, each with the mask of its points.
+pub struct Occupancy {
+    /// Taken by a piece or by the code's own physical registers.
+    taken: Grid,
+    /// Taken by the code's own physical registers.
+    fixed: Grid,
+    /// The first point of each span of a piece.
+    starts: Grid,
+    /// The piece that each start belongs to, by unit and then point. A unit gets its table when it is first taken.
+    owners: [Vec<PieceId>; Units::LIMIT],
+}
+
+/// The rows that `span` touches, each with the mask of its points.
 #[inline]
-fn words(span: Span) -> impl Iterator<Item = (usize, u64)> {
-    let (first, last) = (span.from as usize / 64, (span.to as usize - 1) / 64);
-    (first..last + 1).map(move |word| {
-        let low = if word == first { u64::MAX << (span.from % 64) } else { u64::MAX };
-        let high = if word == last { u64::MAX >> (63 - (span.to - 1) % 64) } else { u64::MAX };
-        (word, low & high)
+fn rows(span: Span) -> impl Iterator<Item = (usize, u32)> {
+    let (first, last) = (span.from / ROW_POINTS, (span.to - 1) / ROW_POINTS);
+    let (low, high) = (u32::MAX << (span.from % ROW_POINTS), u32::MAX >> (span.to.wrapping_neg() % ROW_POINTS));
+    (first..last + 1).map(move |row| {
+        (row as usize, (if row == first { low } else { u32::MAX }) & if row == last { high } else { u32::MAX })
     })
+}
+
+impl Grid {
+    #[inline]
+    fn word(&self, unit: usize, row: usize) -> u32 {
+        self.rows[unit / BANK * self.rows_per_bank + row][unit % BANK]
+    }
+
+    #[inline]
+    fn word_mut(&mut self, unit: usize, row: usize) -> &mut u32 {
+        &mut self.rows[unit / BANK * self.rows_per_bank + row][unit % BANK]
+    }
+
+    #[inline]
+    fn insert(&mut self, unit: usize, point: Point) {
+        *self.word_mut(unit, (point / ROW_POINTS) as usize) |= 1 << (point % ROW_POINTS);
+    }
+
+    /// Those of `units` that have no point of `spans`.
+    #[inline]
+    fn clear_in(&self, spans: &[Span], mut units: Units) -> Units {
+        /// How many spans are read before it is asked whether any unit is left.
+        const PATIENCE: usize = 8;
+        let mut unseen = units;
+        while let Some(unit) = unseen.iter().next() {
+            let (first, bank) = (unit / BANK * BANK, &self.rows[unit / BANK * self.rows_per_bank..]);
+            let members = Units::span(first as u32, BANK as u32);
+            for some in spans.chunks(PATIENCE) {
+                let mut seen: Row = [0; BANK];
+                for &span in some {
+                    for (row, mask) in rows(span) {
+                        seen.iter_mut().zip(&bank[row]).for_each(|(seen, word)| *seen |= word & mask);
+                    }
+                }
+                let busy = (0..BANK).fold(0_u16, |busy, column| busy | u16::from(seen[column] != 0) << column);
+                units -= Units(u64::from(busy) << first);
+                if !units.intersects(members) {
+                    break;
+                }
+            }
+            unseen -= members;
+        }
+        units
+    }
 }
 
 impl Occupancy {
     /// Starts with the physical registers that `function` names. They are live only within a block, or on entry.
     pub fn new(function: &MachineFunction, timeline: &Timeline, allocatable: Units) -> Self {
-        let columns = (u64::BITS - allocatable.0.leading_zeros()) as usize;
-        let points = timeline.len() as usize;
-        let mut fixed = vec![0; points.div_ceil(64) * columns];
-        let mut mark = |point: Point, units: Units| {
-            for unit in (units & allocatable).iter() {
-                fixed[point as usize / 64 * columns + unit] |= 1 << (point % 64);
-            }
-        };
+        let banks = ((u64::BITS - allocatable.0.leading_zeros()) as usize).div_ceil(BANK);
+        let rows_per_bank = timeline.len().div_ceil(ROW_POINTS) as usize;
+        let starts = Grid { rows: vec![[0; BANK]; banks * rows_per_bank], rows_per_bank };
+        let mut fixed = starts.clone();
+        let mut mark =
+            |point: Point, units: Units| (units & allocatable).iter().for_each(|unit| fixed.insert(unit, point));
         for (&block, span) in function.layout.iter().zip(&timeline.blocks) {
             let mut live = Units::NONE;
             let mut at = span.end;
             for inst in function[block].insts.iter().rev() {
                 at -= 2;
                 let (reads, writes) = function.isa.effects(inst);
+                if !(live | reads | writes).intersects(allocatable) {
+                    continue;
+                }
                 mark(at + 1, live | writes);
                 live = (live - writes) | reads;
                 let early = inst.operands.iter().filter_map(|operand| match operand {
@@ -59,62 +113,35 @@ impl Occupancy {
                 mark(at, early.fold(live, |all, units| all | units));
             }
         }
-        Self {
-            columns,
-            points,
-            taken: fixed.clone(),
-            starts: vec![0; fixed.len()],
-            fixed,
-            owners: vec![0; points * columns],
-        }
+        Self { taken: fixed.clone(), starts, fixed, owners: [const { Vec::new() }; _] }
     }
 
     /// Those of `units` that nothing takes anywhere in `spans`.
-    #[inline]
-    pub fn free(&self, spans: impl IntoIterator<Item = Span>, units: Units) -> Units {
-        self.clear_in(&self.taken, spans, units)
+    pub fn free(&self, spans: &[Span], units: Units) -> Units {
+        self.taken.clear_in(spans, units)
     }
 
     /// Those of `units` that eviction could make free throughout `spans`.
-    #[inline]
-    pub fn unfixed(&self, spans: impl IntoIterator<Item = Span>, units: Units) -> Units {
-        self.clear_in(&self.fixed, spans, units)
-    }
-
-    #[inline]
-    fn clear_in(&self, bits: &[u64], spans: impl IntoIterator<Item = Span>, mut units: Units) -> Units {
-        for span in spans {
-            for (word, mask) in words(span) {
-                let row = &bits[word * self.columns..][..self.columns];
-                for unit in units.iter() {
-                    units.0 &= !(u64::from(row[unit] & mask != 0) << unit);
-                }
-                if units.is_empty() {
-                    return units;
-                }
-            }
-        }
-        units
+    pub fn unfixed(&self, spans: &[Span], units: Units) -> Units {
+        self.fixed.clear_in(spans, units)
     }
 
     pub fn take(&mut self, spans: &[Span], units: Units, piece: PieceId) {
         for unit in units.iter() {
+            self.owners[unit].resize(self.taken.rows_per_bank * ROW_POINTS as usize, 0);
             for &span in spans {
-                let from = span.from as usize;
-                self.starts[from / 64 * self.columns + unit] |= 1 << (from % 64);
-                self.owners[unit * self.points + from] = piece;
-                for (word, mask) in words(span) {
-                    self.taken[word * self.columns + unit] |= mask;
-                }
+                self.starts.insert(unit, span.from);
+                self.owners[unit][span.from as usize] = piece;
+                rows(span).for_each(|(row, mask)| *self.taken.word_mut(unit, row) |= mask);
             }
         }
     }
 
     pub fn release(&mut self, spans: &[Span], units: Units) {
         for unit in units.iter() {
-            for (word, mask) in spans.iter().flat_map(|&span| words(span)) {
-                self.taken[word * self.columns + unit] &= !mask;
-                self.starts[word * self.columns + unit] &= !mask;
+            for &span in spans {
+                *self.starts.word_mut(unit, (span.from / ROW_POINTS) as usize) &= !(1 << (span.from % ROW_POINTS));
+                rows(span).for_each(|(row, mask)| *self.taken.word_mut(unit, row) &= !mask);
             }
         }
     }
@@ -123,25 +150,25 @@ impl Occupancy {
     /// Returns whether it never did. The units must be [`Self::unfixed`] there.
     pub fn all_owners(&self, spans: &[Span], units: Units, mut visit: impl FnMut(PieceId) -> bool) -> bool {
         for unit in units.iter() {
-            let starts = |word: usize| self.starts[word * self.columns + unit];
+            let starts = |row: usize| self.starts.word(unit, row);
             let mut visit_start =
-                |word: usize, bit: u32| visit(self.owners[unit * self.points + word * 64 + bit as usize]);
+                |row: usize, bit: u32| visit(self.owners[unit][row * ROW_POINTS as usize + bit as usize]);
             for &span in spans {
-                let first = span.from as usize / 64;
-                if self.taken[first * self.columns + unit] >> (span.from % 64) & 1 != 0 {
-                    let (mut word, mut earlier) = (first, starts(first) & (u64::MAX >> (63 - span.from % 64)));
+                let (first, bit) = ((span.from / ROW_POINTS) as usize, span.from % ROW_POINTS);
+                if self.taken.word(unit, first) >> bit & 1 != 0 {
+                    let (mut row, mut earlier) = (first, starts(first) & (u32::MAX >> (ROW_POINTS - 1 - bit)));
                     while earlier == 0 {
-                        word -= 1;
-                        earlier = starts(word);
+                        row -= 1;
+                        earlier = starts(row);
                     }
-                    if !visit_start(word, earlier.ilog2()) {
+                    if !visit_start(row, earlier.ilog2()) {
                         return false;
                     }
                 }
-                for (word, mask) in words(span) {
-                    let mut inside = starts(word) & mask;
+                for (row, mask) in rows(span) {
+                    let mut inside = starts(row) & mask;
                     while inside != 0 {
-                        if !visit_start(word, inside.trailing_zeros()) {
+                        if !visit_start(row, inside.trailing_zeros()) {
                             return false;
                         }
                         inside &= inside - 1;

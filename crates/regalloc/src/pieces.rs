@@ -36,8 +36,6 @@ pub struct Piece {
     pub stage: Stage,
     /// The cost of going without a register for each point occupied. A piece evicts only lighter ones.
     pub weight: f32,
-    /// The number of points that it covers.
-    pub size: u32,
     pub allowed: Units,
     pub register: Option<PhysReg>,
     spans: Range<u32>,
@@ -87,14 +85,14 @@ impl Pieces {
             cost += accesses * timeline.cost_at(site.at);
             allowed &= site.allowed;
         }
-        let size = spans.iter().map(|span| span.len()).sum();
+        let size: u32 = spans.iter().map(|span| span.len()).sum();
         let weight = match stage {
             Stage::Site => f32::INFINITY,
             _ if recomputable => 0.6 * cost / (size as f32 + SIZE_BIAS),
             _ => cost / (size as f32 + SIZE_BIAS),
         };
         let (spans, sites) = (first_span..self.spans.len() as u32, first_site..self.sites.len() as u32);
-        self.all.push(Piece { web, stage, weight, size, allowed, register: None, spans, sites });
+        self.all.push(Piece { web, stage, weight, allowed, register: None, spans, sites });
         id
     }
 

@@ -5,28 +5,19 @@
 //! is cut or spilled here, so every step leaves a valid assignment.
 
 use smallvec::SmallVec;
-use tinsmith_mir::{PhysReg, SizeMode, Units};
+use tinsmith_mir::{PhysReg, Units};
 
 use crate::assign::Allocator;
 use crate::pieces::PieceId;
 
-const ROUNDS: usize = 2;
 const MOST_DISPLACED: usize = 4;
 /// Smaller gains are rounding error.
 const LEAST_GAIN: f32 = 0.005;
 
 impl Allocator<'_> {
     pub fn recolour(&mut self) {
-        // Nearly all that a second round finds is shorter encodings.
-        let rounds = if self.function.size_mode == SizeMode::Speed { 1 } else { ROUNDS };
-        for _ in 0..rounds {
-            let mut improved = false;
-            for piece in 0..self.pieces.all.len() as PieceId {
-                improved |= self.improve(piece);
-            }
-            if !improved {
-                break;
-            }
+        for piece in 0..self.pieces.all.len() as PieceId {
+            self.improve(piece);
         }
     }
 
@@ -37,7 +28,7 @@ impl Allocator<'_> {
         if price < prices.least() + LEAST_GAIN {
             return false;
         }
-        let possible = self.occupancy.unfixed(self.pieces.spans(piece).iter().copied(), self.candidates(piece));
+        let possible = self.occupancy.unfixed(self.pieces.spans(piece), self.candidates(piece));
         let gain_of =
             |(register, units)| (price - prices.of(register, units) - self.saving_price(units), register, units);
         let mut better: SmallVec<[_; 8]> =

@@ -17,10 +17,8 @@ use crate::pieces::{PieceId, Stage};
 use crate::split::Remainder;
 use crate::timeline::{Span, Timeline, clip, push_span};
 
-/// How many regions, each with its own register, are cut out of one piece.
-const ROUNDS: usize = 2;
-/// The most blocks that one round solves for, over all the registers that it tries.
-const ROUND_BUDGET: usize = 500;
+/// The most blocks that one cut solves for, over all the registers that it tries.
+const CUT_BUDGET: usize = 500;
 /// How many blocks may be visited for each point of the function. This keeps the total linear.
 const BLOCKS_PER_POINT: usize = 3;
 const NO_NODE: u32 = u32::MAX;
@@ -167,14 +165,19 @@ impl Problem {
         Solution { inside: useful, gain }
     }
 
-    /// A rough guess at the gain, to choose which registers are worth solving for.
-    fn promise(&self, units: Units) -> f32 {
-        let worth = |stop: &Stop| match (stop.sites.is_empty(), stop.entry.direct.contains(units)) {
-            (false, true) => stop.entry_gain,
-            (true, false) => -0.1 * stop.reload_cost,
-            _ => 0.0,
-        };
-        self.stops.iter().map(worth).sum()
+    /// A rough guess at the gain with each unit, to choose which registers are worth solving for. It is minus infinity
+    /// for one that can gain nothing.
+    fn promises(&self) -> [f32; Units::LIMIT] {
+        let (mut promises, mut useful) = ([0.0; Units::LIMIT], Units::NONE);
+        for stop in &self.stops {
+            let worth = if stop.sites.is_empty() { 0.1 * stop.reload_cost } else { stop.entry_gain };
+            stop.entry.direct.iter().for_each(|unit| promises[unit] += worth);
+            if stop.entry_gain > 0.0 && stop.entry.node != NO_NODE {
+                useful |= stop.entry.direct;
+            }
+        }
+        (!useful).iter().for_each(|unit| promises[unit] = f32::NEG_INFINITY);
+        promises
     }
 }
 
@@ -183,13 +186,10 @@ impl Allocator<'_> {
     pub fn split_regions(&mut self, piece: PieceId, rest: &mut Remainder) {
         let mut regions = self.regions.take().unwrap_or_else(|| Box::new(Regions::new(self.timeline)));
         let (web, stage) = (self.pieces[piece].web, self.pieces[piece].stage);
-        let mut may_cut_hot = stage == Stage::Whole;
         // A region that was evicted is cut just once more: what it leaves behind is local.
         let next_stage = if stage < Stage::Region { Stage::Region } else { Stage::Block };
-        for _ in 0..ROUNDS {
-            if rest.sites.is_empty() || regions.budget == 0 {
-                break;
-            }
+        let mut may_cut_hot = stage == Stage::Whole;
+        while !rest.sites.is_empty() && regions.budget > 0 {
             let problem = self.describe(piece, rest, &mut regions);
             let best = self.best_register(piece, &problem);
             let gain = best.as_ref().map_or(0.0, |(_, solution)| solution.gain);
@@ -200,24 +200,27 @@ impl Allocator<'_> {
                 for part in self.carve(&problem, &hot.inside, Units::NONE, rest) {
                     self.enqueue_new(web, Stage::Hot, &part.spans, part.sites);
                 }
+                continue;
             } else if let Some((register, solution)) = best {
                 for part in self.carve(&problem, &solution.inside, self.isa.units(register), rest) {
                     let new = self.pieces.add((self.timeline, self.webs), web, next_stage, &part.spans, part.sites);
                     self.assign(new, register);
                 }
-            } else {
-                break;
             }
+            break;
         }
         self.regions = Some(regions);
     }
 
     fn best_register(&self, piece: PieceId, problem: &Problem) -> Option<(PhysReg, Solution)> {
+        let promises = problem.promises();
+        let promise = |units: Units| units.iter().map(|unit| promises[unit]).fold(f32::INFINITY, f32::min);
         let registers = self.registers_in(piece, self.candidates(piece));
         let mut ranked: SmallVec<[_; 32]> =
-            registers.map(|(register, units)| (problem.promise(units), register, units)).collect();
+            registers.map(|(register, units)| (promise(units), register, units)).collect();
+        ranked.retain(|each| each.0 >= 0.0);
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-        ranked.truncate((ROUND_BUDGET / problem.stops.len()).clamp(1, 4));
+        ranked.truncate((CUT_BUDGET / problem.stops.len()).clamp(1, 4));
         let mut best: Option<(PhysReg, Solution)> = None;
         for (_, register, units) in ranked {
             let mut solution = problem.solve(units, 0.0);
@@ -235,16 +238,23 @@ impl Allocator<'_> {
         Some(problem.solve(Units::NONE, hottest / 6.0)).filter(|solution| solution.inside.contains(&false))
     }
 
+    /// Those of `units` that are free wherever `spans` lie in `window`.
+    #[inline]
+    fn free_within(&self, spans: &[Span], window: Span, units: Units) -> Units {
+        let narrow = |units, span| self.occupancy.free(&[span], units);
+        match spans {
+            [only] => only.intersect(window).map_or(units, |span| narrow(units, span)),
+            _ => clip(spans, window).fold(units, narrow),
+        }
+    }
+
     fn describe(&self, piece: PieceId, rest: &Remainder, regions: &mut Regions) -> Problem {
         let web = &self.webs.webs[self.pieces[piece].web as usize];
         let candidates = self.candidates(piece);
-        let free = |from, to| {
-            if from < to { self.occupancy.free(clip(&rest.spans, Span { from, to }), candidates) } else { candidates }
-        };
         let mut junctions = Vec::new();
         let mut stops: Vec<Stop> = Vec::new();
         let mut next_site = 0;
-        for span in &rest.spans {
+        for (index, span) in rest.spans.iter().enumerate() {
             let first = self.timeline.block_at(span.from).max(stops.last().map_or(0, |stop| stop.block + 1));
             for block in first..=self.timeline.block_at(span.to - 1) {
                 let at = self.timeline.blocks[block];
@@ -253,7 +263,10 @@ impl Allocator<'_> {
                 let sites = next_site..next_site + count;
                 next_site = sites.end;
                 let own = || rest.sites[sites.clone()].iter().map(|&site| self.webs.site(site));
-                let last_span = clip(&rest.spans, at.whole()).last().unwrap_or(*span);
+                let later = &rest.spans[index + 1..];
+                let spans = &rest.spans[index..=index + later.iter().take_while(|later| later.from < at.end).count()];
+                let last_span = spans[spans.len() - 1];
+                let free = |from, to| self.free_within(spans, Span { from, to }, candidates);
                 let mut node = |end: usize, is_reached: bool| {
                     let junction = regions.junctions[block][end] as usize;
                     if is_reached && regions.node_of[junction] == NO_NODE {
@@ -262,7 +275,7 @@ impl Allocator<'_> {
                     }
                     if is_reached { regions.node_of[junction] } else { NO_NODE }
                 };
-                let (entry_node, exit_node) = (node(0, span.from <= at.start), node(1, last_span.to == at.end));
+                let (entry_node, exit_node) = (node(0, span.from <= at.start), node(1, last_span.to >= at.end));
                 let (entry_direct, exit_direct) = match (own().next(), own().next_back()) {
                     (Some(first), Some(last)) => {
                         (free(at.start, first.span().to), free(last.span().from.min(at.exit), at.end))
@@ -314,10 +327,10 @@ impl Allocator<'_> {
         let mut windows: Vec<(u32, Span)> = Vec::new();
         for stop in &problem.stops {
             let at = self.timeline.blocks[stop.block];
-            let is_free = |from, to| self.occupancy.free(clip(&rest.spans, Span { from, to }), units) == units;
+            let is_free = |from, to| self.free_within(&rest.spans, Span { from, to }, units) == units;
             let sites = || rest.sites[stop.sites.clone()].iter().map(|&site| self.webs.site(site).span());
             let (entry, exit) = (is_inside(stop.entry), is_inside(stop.exit));
-            if entry && exit && is_free(at.start, at.end) {
+            if entry && exit && (stop.is_transparent(units) || is_free(at.start, at.end)) {
                 connected.union(stop.entry.node as usize, stop.exit.node as usize);
                 windows.push((stop.entry.node, at.whole()));
                 continue;

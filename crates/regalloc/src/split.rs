@@ -38,8 +38,8 @@ impl Allocator<'_> {
             for site in later.iter().map(|&site| self.webs.site(site)).take_while(|_| stage < Stage::Run) {
                 let step = Span { from: if count == 1 { span.from } else { span.to }, to: site.span().to };
                 open = match next {
-                    Stage::Block => self.occupancy.unfixed([step], open),
-                    _ => self.occupancy.free([step], open),
+                    Stage::Block => self.occupancy.unfixed(&[step], open),
+                    _ => self.occupancy.free(&[step], open),
                 };
                 let is_connected = site.reads && site.at < block.end && clip(&rest.spans, step).next() == Some(step);
                 if !is_connected || self.registers_in(piece, open).next().is_none() {

@@ -4,7 +4,8 @@
 //! the gap before the instruction. Each block starts with a label that counts as an instruction, so that the gap
 //! before its first real instruction is inside the block. Blocks are named here by their index in the layout.
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::EntityRef;
+use tinsmith_ir::collections::sized;
 use tinsmith_ir::graph::Cfg;
 use tinsmith_mir::{Block, Inst, MachineFunction, SizeMode};
 
@@ -83,7 +84,7 @@ pub struct Timeline {
 
 impl Timeline {
     pub fn new(function: &MachineFunction) -> Self {
-        let mut index_of = SecondaryMap::<Block, u32>::with_capacity(function.blocks.len());
+        let mut index_of = sized::<Block, u32>(function.blocks.len());
         let mut blocks = Vec::with_capacity(function.layout.len());
         let mut block_of_inst = Vec::new();
         for (index, &block) in (0..).zip(&function.layout) {

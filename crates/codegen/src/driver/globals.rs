@@ -59,18 +59,40 @@ impl<'a> ObjectBuilder<'a> {
         self.place_function(id, function).map_err(|error| self.error(id, &*error))
     }
 
-    pub fn add_outlined(&mut self, number: u32, function: EmittedFunction) -> Result<(), Diagnostic> {
-        let name = symbols::outlined_name(number);
-        let section =
-            self.object.section(Contents::Code.section(self.machine.options().function_sections.then_some(&name)));
-        let id = self.object.intern(name.into());
-        let symbol = self.object.symbol_mut(id);
-        (symbol.binding, symbol.kind, symbol.address_tag) =
-            (Binding::Local, SymbolKind::Function, function.address_tag);
-        let offset = self
-            .object
-            .append_named(id, section, function.code)
-            .map_err(|error| Diagnostic::new(error.to_string(), None))?;
+    /// Adds outlined code that is entered at the offsets `entries`, in the section of its `owner` if it has one.
+    pub fn add_outlined(
+        &mut self,
+        number: u32,
+        owner: Option<GlobalId>,
+        function: EmittedFunction,
+        entries: &[u32],
+    ) -> Result<(), Diagnostic> {
+        self.place_outlined(number, owner, function, entries).map_err(|error| Diagnostic::new(error.to_string(), None))
+    }
+
+    fn place_outlined(
+        &mut self,
+        number: u32,
+        owner: Option<GlobalId>,
+        function: EmittedFunction,
+        entries: &[u32],
+    ) -> Outcome {
+        let (name, is_unique) = (symbols::outlined_name(number, 0), self.machine.options().function_sections);
+        let section = match owner {
+            Some(owner) => self.section_of(owner, Contents::Code, is_unique)?,
+            None => self.object.section(Contents::Code.section(is_unique.then_some(&name))),
+        };
+        let start = self.object.intern(name.into());
+        for (entry, &offset) in (0..).zip(entries) {
+            let id = self.object.intern(symbols::outlined_name(number, entry).into());
+            let symbol = self.object.symbol_mut(id);
+            (symbol.binding, symbol.kind, symbol.address_tag) =
+                (Binding::Local, SymbolKind::Function, function.address_tag);
+            if id != start {
+                self.object.define(id, Definition::Alias(start, offset.into()))?;
+            }
+        }
+        let offset = self.object.append_named(start, section, function.code)?;
         self.outlined.push((Placement { section, offset }, function.records));
         Ok(())
     }

@@ -22,7 +22,7 @@ impl Symbols<'_> {
         match target {
             SymbolTarget::Global(global) => SymbolRef::Id(self.table[global].expect("every global is declared")),
             SymbolTarget::Runtime(name) => SymbolRef::Named(name.into()),
-            SymbolTarget::Outlined(number) => SymbolRef::Named(outlined_name(number).into()),
+            SymbolTarget::Outlined(number, entry) => SymbolRef::Named(outlined_name(number, entry).into()),
             SymbolTarget::BlockAddress(function, label) => SymbolRef::Named(block_label(function, label).into()),
         }
     }
@@ -37,8 +37,8 @@ impl Symbols<'_> {
 }
 
 /// No identifier of C or Rust has a dot.
-pub(super) fn outlined_name(number: u32) -> String {
-    format!("outlined.{number}")
+pub(super) fn outlined_name(number: u32, entry: u8) -> String {
+    if entry == 0 { format!("outlined.{number}") } else { format!("outlined.{number}.{entry}") }
 }
 
 fn block_label(function: GlobalId, label: u32) -> String {
@@ -51,7 +51,7 @@ pub fn symbol_name(module: &Module, target: SymbolTarget) -> String {
         SymbolTarget::Global(id) if is_prefixed(&module[id]) => [".L", &module.symbol_name(id)].concat(),
         SymbolTarget::Global(id) => module.symbol_name(id).into_owned(),
         SymbolTarget::Runtime(name) => name.to_owned(),
-        SymbolTarget::Outlined(number) => outlined_name(number),
+        SymbolTarget::Outlined(number, entry) => outlined_name(number, entry),
         SymbolTarget::BlockAddress(function, label) => block_label(function, label),
     }
 }

@@ -213,10 +213,10 @@ impl Legalizer<'_> {
     }
 
     /// Whether all that follows the call `inst` is to return its result, and a jump to the callee is wanted.
-    fn may_jump_to(&self, inst: ir::Value, call: &Call<'_>, result_extension: Extension) -> bool {
+    pub fn may_jump_to(&self, inst: ir::Value, call: &Call<'_>, result_extension: Extension) -> bool {
         let (body, caller) = (self.body, self.module.function(self.id));
         // Where there is a frame anyway, a call and a shared return are smaller than an epilogue and a jump.
-        let saves_bytes = self.size_mode < SizeMode::Smallest || self.survey.calls == 1;
+        let saves_bytes = self.size_mode < SizeMode::Smallest || self.survey.inner_calls == 0;
         if !self.optimize
             || !saves_bytes
             || self.guard.is_some()
@@ -277,6 +277,7 @@ impl Legalizer<'_> {
     }
 
     pub fn call_helper(&mut self, helper: Helper, arguments: &[(Type, Scalar)], result: Type) -> Result<Parts> {
+        let tail = std::mem::take(&mut self.helper_is_last).then_some(TailKind::Tail);
         let request = Request {
             callee: self.lir.symbol(SymbolTarget::Runtime(helper.name), 0),
             convention: Convention { id: helper.convention, variadic: false, is_internal: false },
@@ -284,7 +285,7 @@ impl Legalizer<'_> {
             parts: arguments.iter().flat_map(|(_, scalar)| scalar.parts.iter().copied()).collect(),
             result,
             result_extension: None,
-            tail: None,
+            tail,
             unique: false,
             is_guarded: false,
             pad: None,

@@ -49,6 +49,7 @@ impl Legalizer<'_> {
                 let must_inline = matches!(intrinsic, MemcpyInline | MemsetInline);
                 let manner = Manner { may_overlap: intrinsic == Memmove, volatile: immediate(3) != 0, must_inline };
                 let (to, length) = (area(self, 0)?, self.word(args[2])?);
+                self.helper_is_last = call.tail == Some(ir::TailKind::Tail) && self.may_jump_to(inst, call, None);
                 if matches!(intrinsic, Memset | MemsetInline) {
                     let byte = self.scalar(args[1])?;
                     self.fill_block(to, &byte, length, manner)?;
@@ -56,6 +57,7 @@ impl Legalizer<'_> {
                     let from = area(self, 1)?;
                     self.copy_block(to, from, length, manner)?;
                 }
+                self.helper_is_last = false;
                 Parts::new()
             }
             VaEnd | EhUnwindInit => Parts::new(),

@@ -34,6 +34,7 @@ mod vector;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use tinsmith_ir::collections::Grouped;
+use tinsmith_ir::collections::sized;
 use tinsmith_ir::graph::Cfg;
 use tinsmith_ir::rules::Graph;
 use tinsmith_ir::{self as ir, Block, Body, Diagnostic, GlobalId, Module, View};
@@ -73,7 +74,7 @@ pub fn legalize(
         trap_unreachable,
         size_mode: machine.size_mode,
         lir: lir::Function::new(machine, capabilities, body.value_count() + 16),
-        places: SecondaryMap::with_capacity(body.value_count()),
+        places: sized(body.value_count()),
         parts: Vec::with_capacity(body.value_count()),
         survey: Survey::new(module, body, &cfg),
         control: control::State::default(),
@@ -83,6 +84,7 @@ pub fn legalize(
         outgoing: None,
         divisions: FxHashMap::default(),
         pieces: FxHashMap::default(),
+        helper_is_last: false,
         current: None,
     };
     if let Err(construct) = legalizer.function(&cfg) {
@@ -129,8 +131,8 @@ struct Survey {
     sign_votes: SecondaryMap<ir::Value, i8>,
     /// For each block, the phis that it feeds and with what, sorted by the phis' block.
     feeds: Grouped<(Block, ir::Value, ir::Value)>,
-    /// The calls that are not intrinsics.
-    calls: usize,
+    /// The calls, other than of intrinsics, that are not plainly the last thing that the function does.
+    inner_calls: usize,
     has_must_tail_call: bool,
     has_va_start: bool,
     has_lifetimes: bool,
@@ -140,10 +142,10 @@ struct Survey {
 impl Survey {
     fn new(module: &Module, body: &Body, cfg: &Cfg) -> Self {
         let mut survey = Self {
-            uses: SecondaryMap::with_capacity(body.value_count()),
-            sign_votes: SecondaryMap::with_capacity(body.value_count()),
+            uses: sized(body.value_count()),
+            sign_votes: sized(body.value_count()),
             feeds: Grouped::new(),
-            calls: 0,
+            inner_calls: 0,
             has_must_tail_call: false,
             has_va_start: false,
             has_lifetimes: false,
@@ -180,7 +182,14 @@ impl Survey {
                 survey.sign_votes[operand] = survey.sign_votes[operand].saturating_add(vote);
             }
             if let Some(call) = body.as_call(inst) {
-                survey.calls += usize::from(call.intrinsic.is_none());
+                let leaves = |next| match body.view(next) {
+                    View::Jump(to) => {
+                        body.insts(to).nth(body.phis(to).take(2).count()).is_some_and(|it| body.op(it) == ir::Op::Ret)
+                    }
+                    view => matches!(view, View::Ret(_)),
+                };
+                let is_last = call.tail == Some(ir::TailKind::Tail) && body.next_inst(inst).is_some_and(leaves);
+                survey.inner_calls += usize::from(call.intrinsic.is_none() && !is_last);
                 survey.has_must_tail_call |= call.tail == Some(ir::TailKind::MustTail);
                 survey.has_va_start |= call.intrinsic == Some(ir::Intrinsic::VaStart);
                 survey.has_lifetimes |= call.intrinsic == Some(ir::Intrinsic::LifetimeStart);
@@ -219,6 +228,8 @@ struct Legalizer<'a> {
     divisions: FxHashMap<(Block, bool, Parts), [Scalar; 2]>,
     /// The loads that an under-aligned value was put together from, by block, value, shift and size, for a store to reuse.
     pieces: FxHashMap<(Block, Value, u32, u8), Value>,
+    /// Whether the next call of a library function may be a jump, because only a return follows it.
+    helper_is_last: bool,
     /// The instruction being legalised.
     current: Option<ir::Value>,
 }

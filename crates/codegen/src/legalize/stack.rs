@@ -6,6 +6,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use tinsmith_ir::BinaryOp::{Add, And, Mul};
 use tinsmith_ir::collections::Grouped;
+use tinsmith_ir::collections::sized;
 use tinsmith_ir::graph::Cfg;
 use tinsmith_ir::rules::Graph;
 use tinsmith_ir::{self as ir, Align, Block, Intrinsic, Type, View};
@@ -117,7 +118,7 @@ struct Lifetimes {
 impl Lifetimes {
     fn new(body: &ir::Body, cfg: &Cfg, objects: &[Object]) -> Self {
         let index_of: FxHashMap<ir::Value, u32> = objects.iter().map(|object| object.alloca).zip(0..).collect();
-        let (mut markers, mut bounds, mut time) = (Vec::new(), SecondaryMap::with_capacity(cfg.block_count()), 0);
+        let (mut markers, mut bounds, mut time) = (Vec::new(), sized(cfg.block_count()), 0);
         for &block in cfg.reverse_postorder() {
             let first = time;
             for inst in body.insts(block) {

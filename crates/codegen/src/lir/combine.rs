@@ -8,6 +8,7 @@ use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tinsmith_ir::BinaryOp::{self, AShr, Add, And, LShr, Mul, Or, Shl, Sub, Xor};
+use tinsmith_ir::collections::sized;
 use tinsmith_ir::known_bits::{KnownBits, low_bits};
 use tinsmith_ir::rules::{Graph, evaluate};
 use tinsmith_ir::sign_extend;
@@ -25,7 +26,8 @@ pub fn combine(function: &mut Function) {
     let latest = FxHashMap::with_capacity_and_hasher(function.value_count() / 2, Default::default());
     function.cursor.numbering = Some(Numbering { structure, latest });
 
-    let mut combiner = Combiner { function, demanded, replacements: SecondaryMap::new(), has_folded_branch: false };
+    let mut combiner =
+        Combiner { replacements: sized(function.value_count()), function, demanded, has_folded_branch: false };
     let mut insts = Vec::new();
     for index in 0..combiner.function.machine.layout.len() {
         let block = combiner.function.machine.layout[index];

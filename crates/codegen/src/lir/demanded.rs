@@ -4,14 +4,15 @@
 
 use cranelift_entity::SecondaryMap;
 use tinsmith_ir::BinaryOp::{AShr, Add, And, LShr, Mul, Or, Shl, Sub, Xor};
+use tinsmith_ir::collections::sized;
 use tinsmith_ir::known_bits::low_bits;
 
 use super::{Function, Op, Unary, Value};
 
 /// The demanded bits of each value.
 pub(super) fn demanded_bits(function: &Function) -> SecondaryMap<Value, u64> {
-    let mut demanded = SecondaryMap::<Value, u64>::with_capacity(function.value_count());
-    let mut is_visited = SecondaryMap::<Value, bool>::with_capacity(function.value_count());
+    let mut demanded = sized::<Value, u64>(function.value_count());
+    let mut is_visited = sized::<Value, bool>(function.value_count());
     let mut pending = Vec::new();
     for &value in function.machine.layout.iter().rev().flat_map(|&block| function.blocks[block].insts.iter().rev()) {
         is_visited[value] = true;

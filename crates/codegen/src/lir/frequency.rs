@@ -4,6 +4,7 @@
 //! expects values to be unequal and not negative. A loop multiplies its blocks by the expected number of iterations.
 
 use cranelift_entity::SecondaryMap;
+use tinsmith_ir::collections::sized;
 use tinsmith_ir::graph::Cfg;
 use tinsmith_ir::{Block, IntPredicate};
 use tinsmith_mir::Probability;
@@ -25,7 +26,7 @@ impl Function {
         }
         let Structure { cfg, loops, .. } = &*self.structure();
         let order = cfg.reverse_postorder();
-        let mut is_cold = SecondaryMap::<Block, bool>::with_capacity(cfg.block_count());
+        let mut is_cold = sized::<Block, bool>(cfg.block_count());
         for &block in order.iter().rev() {
             let Some(&last) = self.blocks[block].insts.last() else { continue };
             let successors = cfg.successors(block);

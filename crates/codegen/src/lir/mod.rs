@@ -22,6 +22,7 @@ pub(crate) mod merge;
 mod op;
 pub(crate) mod phis;
 mod print;
+pub(crate) mod recompute;
 pub(crate) mod selects;
 pub(crate) mod sink;
 

@@ -7,6 +7,7 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use smallvec::SmallVec;
 use tinsmith_ir::Block;
+use tinsmith_ir::collections::sized;
 use tinsmith_mir::Probability;
 
 use super::{Function, Op, Value};
@@ -60,7 +61,7 @@ pub fn expand_selects(function: &mut Function) {
 fn separate_truth_values(function: &mut Function) -> SecondaryMap<Value, PackedOption<Value>> {
     let insts: Vec<Value> =
         function.machine.layout.iter().flat_map(|&block| &function.blocks[block].insts).copied().collect();
-    let mut tested = SecondaryMap::<Value, u32>::with_capacity(function.value_count());
+    let mut tested = sized::<Value, u32>(function.value_count());
     for &user in insts.iter().filter(|&&user| matches!(function.op(user), Op::Select | Op::Branch { .. })) {
         tested[function.arg(user, 0)] += 1;
     }

@@ -11,6 +11,7 @@ use cranelift_entity::packed_option::PackedOption;
 use smallvec::SmallVec;
 use tinsmith_ir::BinaryOp::Add;
 use tinsmith_ir::Block;
+use tinsmith_ir::collections::sized;
 use tinsmith_mir::SizeMode;
 
 use super::{Function, Op, Structure, Ty, Value};
@@ -24,7 +25,7 @@ pub fn sink(function: &mut Function) {
     if function.machine.layout.len() > 1 {
         sink_across_blocks(function);
     }
-    let mut is_waiting = SecondaryMap::with_capacity(function.value_count());
+    let mut is_waiting = sized(function.value_count());
     for index in 0..function.machine.layout.len() {
         sink_within(function, function.machine.layout[index], &mut is_waiting);
     }
@@ -105,8 +106,8 @@ impl Sinker {
 fn sink_across_blocks(function: &mut Function) {
     let mut sinker = Sinker {
         structure: function.structure(),
-        needed_in: SecondaryMap::with_capacity(function.value_count()),
-        is_quiet: SecondaryMap::new(),
+        needed_in: sized(function.value_count()),
+        is_quiet: sized(function.blocks.len()),
     };
     for &block in &function.machine.layout {
         for phi in function.phis(block) {

@@ -9,6 +9,7 @@ mod assembly;
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxHashMap;
+use tinsmith_ir::collections::sized;
 use tinsmith_ir::{Block, Module};
 use tinsmith_mir::trail::{Holder, Place};
 use tinsmith_mir::{Inst, InstFlags, MachineFunction, Opcode, Operand, Reg, SymbolTarget, Units, VReg};
@@ -45,7 +46,7 @@ pub fn select(
 ) -> Result<MachineFunction, (u32, Unsupported)> {
     let empty = MachineFunction::new(function.machine.target.clone(), function.machine.size_mode);
     let machine = std::mem::replace(&mut function.machine, empty);
-    let mut accesses = SecondaryMap::with_capacity(function.value_count());
+    let mut accesses = sized(function.value_count());
     for &value in machine.layout.iter().flat_map(|&block| &function.blocks[block].insts) {
         if let Op::Load(Memory { offset: 0, .. }) | Op::Store(Memory { offset: 0, .. }) = function.op(value) {
             let data = function.args(value).get(1).copied().unwrap_or(value);
@@ -58,9 +59,9 @@ pub fn select(
         machine,
         module,
         target,
-        registers: SecondaryMap::with_capacity(function.value_count()),
+        registers: sized(function.value_count()),
         results: FxHashMap::default(),
-        is_wanted: SecondaryMap::with_capacity(function.value_count()),
+        is_wanted: sized(function.value_count()),
         accesses,
         origin: Inst::NO_ORIGIN,
         group: Vec::new(),
@@ -297,7 +298,7 @@ impl Selector<'_> {
         let is_code = match symbol.target {
             SymbolTarget::Global(global) => self.module[global].as_variable().is_none(),
             SymbolTarget::Runtime(_) => true,
-            SymbolTarget::BlockAddress(..) | SymbolTarget::Outlined(_) => false,
+            SymbolTarget::BlockAddress(..) | SymbolTarget::Outlined(..) => false,
         };
         is_code && symbol.offset == 0 && self.lir.capabilities.direct_calls
     }

@@ -1,6 +1,7 @@
 //! Questions about control flow that several late passes ask.
 
 use cranelift_entity::SecondaryMap;
+use tinsmith_ir::collections::sized;
 
 use crate::{Block, Inst, MachineFunction, Operand, Props};
 
@@ -43,7 +44,7 @@ impl MachineFunction {
 
     /// Empties the blocks that cannot be reached and drops them from the layout.
     pub(super) fn remove_unreachable_blocks(&mut self) -> EdgeCounts {
-        let mut counts = EdgeCounts::with_capacity(self.blocks.len());
+        let mut counts = sized(self.blocks.len());
         let mut pending = vec![self.entry()];
         counts[self.entry()] = 1;
         while let Some(block) = pending.pop() {

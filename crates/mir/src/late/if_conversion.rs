@@ -131,7 +131,7 @@ impl Converter<'_> {
         }
         // Predicated instructions stop setting the flags, so nothing may depend on that.
         let mut flags_matter = || {
-            let flags = self.flags.get_or_insert_with(|| PhysLiveness::of(function, isa.flags));
+            let flags = self.flags.get_or_insert_with(|| PhysLiveness::of_flags(function));
             reads_flags || !flags.live_out(function, block).is_empty()
         };
         (!writes_flags || !flags_matter()).then_some(())

@@ -6,6 +6,7 @@
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
+use tinsmith_ir::collections::sized;
 
 use crate::{Block, MachineFunction, SizeMode};
 
@@ -35,7 +36,7 @@ pub fn place_blocks(function: &mut MachineFunction) -> usize {
     if function.layout.len() < 3 {
         return 0;
     }
-    let mut links = SecondaryMap::<Block, Link>::with_capacity(function.blocks.len());
+    let mut links = sized::<Block, Link>(function.blocks.len());
     for (position, &block) in function.layout.iter().enumerate() {
         (links[block].position, links[block].other_end) = (position, block.into());
         function.successors(block).for_each(|successor| links[successor].entries += 1);

@@ -2,6 +2,7 @@
 //! are real.
 
 use crate::{Block, InstFlags, MachineFunction, Operand, Props, SizeMode};
+use tinsmith_ir::collections::sized;
 
 /// When speed matters, the bytes that may be spent for each branch that a call of the function no longer runs.
 const BYTES_PER_BRANCH: f32 = 8.0;
@@ -15,7 +16,7 @@ const MOST_NEW_EDGES: usize = 1 << 16;
 /// Duplicates the tails for which it pays.
 pub fn duplicate_tails(function: &mut MachineFunction) -> usize {
     let (mut copies, mut new_edges) = (0, 0);
-    let mut next_of = cranelift_entity::SecondaryMap::<Block, Option<Block>>::with_capacity(function.blocks.len());
+    let mut next_of = sized::<Block, Option<Block>>(function.blocks.len());
     function.layout.windows(2).for_each(|pair| next_of[pair[0]] = Some(pair[1]));
     for position in (0..function.layout.len()).rev() {
         let block = function.layout[position];

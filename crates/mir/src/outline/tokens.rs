@@ -29,8 +29,10 @@ pub struct Token {
     pub size: u32,
     pub overhead: u32,
     pub ending: Ending,
-    /// Whether nothing that a linker may destroy is needed here.
+    /// Whether the flags are dead here.
     pub may_start: bool,
+    /// Whether nothing that a linker may destroy is needed here.
+    pub may_cross_sections: bool,
     /// Whether the return address is needed after it.
     pub needs_link: bool,
     /// Whether it can move only along with a return.
@@ -63,9 +65,8 @@ pub fn list(
             for bundle in insts.chunk_by(|_, next| next.flags.contains(InstFlags::BUNDLED)).rev() {
                 let after = live;
                 live = bundle.iter().rev().fold(live, |live, inst| isa.live_before(inst, live));
-                // A comparison may yet become one instruction with its branch.
                 let feeds_branch =
-                    insts.get(end).is_some_and(|next| isa.is_terminator(next)) && after.intersects(isa.flags);
+                    insts.get(end).is_some_and(|next| (hooks.will_fuse)(function, &insts[end - 1], next));
                 let ending = ending_of(function, bundle, hooks, may_jump_to).filter(|_| !feeds_branch);
                 let overhead = bundle.iter().map(hooks.overhead).sum::<Option<u32>>();
                 let number = ending.and(overhead).map(|_| {
@@ -85,7 +86,8 @@ pub fn list(
                     size: bundle.iter().map(|inst| function.target.likely_size(inst)).sum(),
                     overhead: overhead.unwrap_or(0),
                     ending: ending.unwrap_or(Ending::Plain),
-                    may_start: !live.intersects(hooks.scratch),
+                    may_start: !live.intersects(isa.flags),
+                    may_cross_sections: !live.intersects(hooks.scratch),
                     needs_link: after.intersects(hooks.link),
                     is_epilogue: is_frame || (ending == Some(Ending::Plain) && touched.intersects(hooks.link)),
                     frequency: function[block].frequency,

@@ -5,6 +5,7 @@
 
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
+use tinsmith_ir::collections::sized;
 
 use crate::{Block, Inst, MachineFunction, Operand, Reg, Units, VReg};
 
@@ -16,8 +17,8 @@ pub fn remove_repeated_compares(function: &mut MachineFunction) -> usize {
     let isa = function.isa;
     let is_status = |register: &&crate::RegInfo| isa.class(register.class).order.is_empty();
     let status = isa.registers.iter().filter(is_status).fold(Units::NONE, |all, register| all | register.units);
-    let mut is_used = SecondaryMap::<VReg, bool>::with_capacity(function.classes.len());
-    let mut edges_in = SecondaryMap::<Block, u32>::with_capacity(function.blocks.len());
+    let mut is_used = sized::<VReg, bool>(function.classes.len());
+    let mut edges_in = sized::<Block, u32>(function.blocks.len());
     for &block in &function.layout {
         function.successors(block).for_each(|next| edges_in[next] += 1);
         for register in function[block].insts.iter().flat_map(Inst::uses).filter_map(Reg::as_virtual) {

@@ -5,6 +5,7 @@
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxHashMap;
+use tinsmith_ir::collections::sized;
 use tinsmith_ir::graph::{DominatorTree, LoopForest};
 
 use crate::{Block, Inst, MachineFunction, Opcode, Operand, Props, Reg, SizeMode, VReg};
@@ -30,13 +31,11 @@ struct Holder {
 pub fn share_constants(function: &mut MachineFunction) -> usize {
     let cfg = function.cfg();
     let dominators = DominatorTree::new(&cfg);
-    let loops = LoopForest::new(&cfg, &dominators);
+    let may_hoist = function.size_mode < SizeMode::Smallest && function.target.may_hoist_constants();
+    let loops = if may_hoist { LoopForest::new(&cfg, &dominators) } else { LoopForest::default() };
     let is_overwritten = find_overwritten(function);
     let mut holders = FxHashMap::<(Opcode, [Option<Operand>; 2]), Holder>::default();
-    let mut replacements = SecondaryMap::<VReg, PackedOption<VReg>>::new();
-    // The constants that have come to serve several branches, each with the block above all of those.
-    let mut raised = SecondaryMap::<VReg, PackedOption<Block>>::new();
-    let may_raise = function.size_mode == SizeMode::Smallest && function.target.may_hoist_constants();
+    let mut replacements = sized::<VReg, PackedOption<VReg>>(function.classes.len());
     let mut hoisted: Vec<(Block, Inst)> = Vec::new();
     let target = function.target.clone();
     let (isa, mut changes, mut calls) = (function.isa, 0, 0);
@@ -65,10 +64,6 @@ pub fn share_constants(function: &mut MachineFunction) -> usize {
             let holder = holders.entry(key).or_insert(Holder { register, block: home, calls, born: age });
             let is_near = (holder.calls == calls || target.is_worth_keeping(inst) || (wants_speed && home != block))
                 && (age - holder.born <= MOST_BLOCKS || (home != block && home == holder.block));
-            if may_raise && is_near && isa.is(inst, Props::PSEUDO) && !dominators.dominates(holder.block, block) {
-                holder.block = dominators.common_dominator(holder.block, block);
-                raised[holder.register] = holder.block.into();
-            }
             if holder.register != register && is_near && dominators.dominates(holder.block, block) {
                 replacements[register] = holder.register.into();
             } else {
@@ -82,12 +77,6 @@ pub fn share_constants(function: &mut MachineFunction) -> usize {
             false
         });
     }
-    let new_home = |inst: &Inst| raised[inst.defs().next()?.as_virtual()?].expand();
-    hoisted.iter_mut().for_each(|(home, inst)| *home = new_home(inst).unwrap_or(*home));
-    for &block in function.layout.iter().filter(|_| !raised.is_empty()) {
-        let leaving = function.blocks[block].insts.extract_if(.., |inst| new_home(inst).is_some());
-        hoisted.extend(leaving.filter_map(|inst| Some((new_home(&inst)?, inst))));
-    }
     hoisted.sort_by_key(|(block, _)| *block);
     for group in hoisted.chunk_by(|a, b| a.0 == b.0) {
         let (block, position) = (group[0].0, before_flags(function, group[0].0));
@@ -98,7 +87,7 @@ pub fn share_constants(function: &mut MachineFunction) -> usize {
 
 /// The registers that are copied, or overwritten by their user. Making those afresh costs no more than the move.
 fn find_overwritten(function: &MachineFunction) -> SecondaryMap<VReg, bool> {
-    let mut is_overwritten = SecondaryMap::with_capacity(function.classes.len());
+    let mut is_overwritten = sized(function.classes.len());
     for inst in function.layout.iter().flat_map(|&block| &function[block].insts) {
         let is_copy = matches!(inst.opcode, Opcode::PHI | Opcode::COPY);
         for operand in inst.operands.iter().filter(|operand| is_copy || matches!(operand, Operand::Tied(..))) {
@@ -113,9 +102,7 @@ fn find_overwritten(function: &MachineFunction) -> SecondaryMap<VReg, bool> {
 /// Where the constants of `block` are best made: there, or ahead of a loop around it.
 fn coldest_place(function: &MachineFunction, dominators: &DominatorTree, loops: &LoopForest, block: Block) -> Block {
     let around = std::iter::successors(loops.innermost(block), |&inner| loops.parent(inner));
-    let most = if function.size_mode == SizeMode::Smallest { 1 } else { MOST_LOOPS };
-    let most = if function.target.may_hoist_constants() { most } else { 0 };
-    let ahead = around.take(most).filter_map(|each| dominators.immediate_dominator(loops.header(each)));
+    let ahead = around.take(MOST_LOOPS).filter_map(|each| dominators.immediate_dominator(loops.header(each)));
     ahead.fold(
         block,
         |best, other| if 1.5 * function[other].frequency < function[best].frequency { other } else { best },

@@ -3,6 +3,7 @@
 //! The other way out of the branch pays an instruction, so this is for code that should be small.
 
 use cranelift_entity::SecondaryMap;
+use tinsmith_ir::collections::sized;
 
 use crate::{Block, MachineFunction, Operand, Props};
 
@@ -11,7 +12,7 @@ const MOST_INPUTS: usize = 64;
 
 /// Runs the pass.
 pub fn hoist_edge_constants(function: &mut MachineFunction) -> usize {
-    let mut entries = SecondaryMap::<Block, u32>::with_capacity(function.blocks.len());
+    let mut entries = sized::<Block, u32>(function.blocks.len());
     function.layout.iter().flat_map(|&block| function.successors(block)).for_each(|block| entries[block] += 1);
     let mut changes = 0;
     for index in 0..function.layout.len() {

@@ -4,6 +4,7 @@
 //! only past others of that kind, so the pass is blind to flags and calls.
 
 use cranelift_entity::SecondaryMap;
+use tinsmith_ir::collections::sized;
 
 use crate::{Inst, Isa, MachineFunction, Opcode, Operand, Props, Reg, Units, VReg};
 
@@ -13,7 +14,7 @@ const WINDOW: usize = 10;
 /// Runs the pass.
 pub fn order_two_address(function: &mut MachineFunction) -> usize {
     // The uses that the walk has yet to pass. It goes in layout order, so none means that the value is probably dead.
-    let mut remaining = SecondaryMap::<VReg, u32>::with_capacity(function.classes.len());
+    let mut remaining = sized::<VReg, u32>(function.classes.len());
     for inst in function.layout.iter().flat_map(|&block| &function[block].insts) {
         inst.uses().filter_map(Reg::as_virtual).for_each(|register| remaining[register] += 1);
     }

@@ -126,7 +126,7 @@ impl InstText<'_> {
                 match symbol.target {
                     SymbolTarget::Global(id) => f.write_str(&global_name(self.module, id))?,
                     SymbolTarget::Runtime(name) => write!(f, "${}", utf8_percent_encode(name, ESCAPED))?,
-                    SymbolTarget::Outlined(number) => write!(f, "outlined{number}")?,
+                    SymbolTarget::Outlined(number, entry) => write!(f, "outlined{number}.{entry}")?,
                     SymbolTarget::BlockAddress(id, label) => write!(f, "{}:{label}", global_name(self.module, id))?,
                 }
                 if symbol.offset == 0 { Ok(()) } else { write!(f, "{:+}", symbol.offset) }

@@ -88,13 +88,7 @@ impl MachineTarget for Subtarget {
     }
 
     fn outlining(&self) -> Option<tinsmith_mir::outline::Outlining> {
-        let hooks = crate::late::OUTLINING;
-        // A Thumb-1 branch reaches only 2 KiB.
-        let hooks = if self.mode() == isa::Mode::Thumb1 {
-            tinsmith_mir::outline::Outlining { as_jump: |_| None, ..hooks }
-        } else {
-            hooks
-        };
+        let hooks = if self.mode() == Mode::Thumb1 { crate::late::THUMB1_OUTLINING } else { crate::late::OUTLINING };
         (!self.has(Features::LONG_CALLS)).then_some(hooks)
     }
 

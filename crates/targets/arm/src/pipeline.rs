@@ -77,6 +77,12 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
     pipeline.add_point("pre-emit");
     pipeline.add_if(thumb2(), required("unpack-mi-bundles", Preserved::CFG, generic::unpack_bundles));
     pipeline.add(inline_asm::measure());
+    if optimize {
+        let small_thumb = Predicate::new("thumb-and-minsize", |function| {
+            function.has(Attr::MinSize) && function.subtarget().is_some_and(|it: &Subtarget| it.mode() != Mode::A32)
+        });
+        pipeline.add_if(small_thumb, optional("arm-branch-hops", Preserved::NONE, late::hop_branches));
+    }
     // Last, because it fixes every distance.
     pipeline.add(fallible("arm-cp-islands", islands::lay_out));
     pipeline

@@ -13,6 +13,9 @@ use crate::lir::{Function, Op, Value};
 /// The most pointers that replace one counter. Each needs a register, and is dear to spill.
 const MOST_POINTERS: usize = 4;
 
+/// What one more busy register tends to cost in code, in short instructions.
+const REGISTER_PRICE: i32 = 1;
+
 /// Where a pointer takes its step. Beside an access, the two can become one instruction.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stepping {
@@ -188,6 +191,6 @@ fn price(
     // An index with a shift needs a long instruction, and so does a step in any access but that of a word.
     let long_forms =
         if is_indexed { stream.accesses.len() as i32 } else { 1 } * i32::from(is_scaled_freely && shift != Some(0));
-    let size = operations + long_forms - i32::from(!(is_free && is_whole_word(last.node))) - setup;
+    let size = operations + long_forms - i32::from(!(is_free && is_whole_word(last.node))) - setup - REGISTER_PRICE;
     (stepping, Gain { time: operations as f32 * runs - step - setup as f32 * frequency(cycle.entry), size })
 }

@@ -11,6 +11,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 use tinsmith_codegen::{EmittedFunction, MachineUnit, Symbols, inline_asm};
 use tinsmith_ir::Diagnostic;
+use tinsmith_ir::collections::sized;
 use tinsmith_mc::{Binding, Declaration, Fragment, Label, Property, RelocKind, SideEffects, SymbolKind, SymbolRef};
 use tinsmith_mir::text::InstText;
 use tinsmith_mir::{Block, Inst, JumpTable, MachineFunction, Opcode, Operand, Props, Symbol, SymbolTarget};
@@ -113,7 +114,7 @@ struct Encoder<'a> {
 
 impl<'a> Encoder<'a> {
     fn new(function: &'a MachineFunction, symbols: &'a Symbols<'a>, mode: Mode) -> Self {
-        let (mut starts, mut places) = (SecondaryMap::with_capacity(function.blocks.len()), FxHashMap::default());
+        let (mut starts, mut places) = (sized(function.blocks.len()), FxHashMap::default());
         let (mut end, mut align) = (0u32, if mode == Mode::A32 { 4 } else { 2 });
         for &block in &function.layout {
             let own = islands::alignment(function, block);

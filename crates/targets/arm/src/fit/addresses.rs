@@ -17,7 +17,7 @@ impl Fitter<'_> {
                 let is_local = match symbol.target {
                     SymbolTarget::Global(global) => self.module[global].is_dso_local(),
                     SymbolTarget::Runtime(_) => false,
-                    SymbolTarget::Outlined(_) | SymbolTarget::BlockAddress(..) => true,
+                    SymbolTarget::Outlined(..) | SymbolTarget::BlockAddress(..) => true,
                 };
                 let start = Symbol(self.function.intern_symbol(symbol.target, 0));
                 match symbol.offset as i32 {

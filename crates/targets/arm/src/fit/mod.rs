@@ -12,6 +12,7 @@ mod thumb1;
 
 use cranelift_entity::SecondaryMap;
 use tinsmith_ir::Module;
+use tinsmith_ir::collections::sized;
 use tinsmith_mir::Operand::{Def, Imm, Tied, Use};
 use tinsmith_mir::{Inst, MachineFunction, Opcode, Operand, Reg, VReg};
 
@@ -40,7 +41,7 @@ pub fn fit(subtarget: Subtarget, function: &mut MachineFunction, module: &Module
     if !is_needed(subtarget) {
         return;
     }
-    let mut uses = SecondaryMap::with_capacity(function.classes.len());
+    let mut uses = sized(function.classes.len());
     if subtarget.mode() == Mode::Thumb1 {
         function.insts().flat_map(Inst::uses).filter_map(Reg::as_virtual).for_each(|register| uses[register] += 1);
     }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use cranelift_entity::SecondaryMap;
+use tinsmith_ir::collections::sized;
 use tinsmith_mir::{Block, Frame, MachineFunction, Operand, PhysReg, Props, SizeMode, Slot, SlotData, SlotKind, Units};
 
 use super::arithmetic::MOST_STEPPED_BYTES;
@@ -246,7 +247,7 @@ fn place_slots(
         });
     }
 
-    let (mut offsets, mut end) = (SecondaryMap::with_capacity(frame.slots.len()), u64::from(start));
+    let (mut offsets, mut end) = (sized(frame.slots.len()), u64::from(start));
     for slot in slots {
         let offset = end.next_multiple_of(frame.slots[slot].align.max(least_align).into());
         offsets[slot] = offset as u32;

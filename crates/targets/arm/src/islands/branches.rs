@@ -2,10 +2,11 @@
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
+use tinsmith_ir::collections::sized;
 use tinsmith_mir::{Block, Cond, Inst, InstFlags, MachineFunction, Operand, PhysLiveness, Props};
 
 use super::{longest_size, pools, table_length};
-use crate::isa::{ISA, Mode, cond, op, reg};
+use crate::isa::{ISA, Mode, cond, op};
 use crate::{Features, Subtarget};
 
 /// What `tbh` reaches, less room for pools that were owed before it.
@@ -89,19 +90,20 @@ pub fn bring_table_targets_in_reach(function: &mut MachineFunction, mode: Mode) 
     }
 }
 
-/// Drops branches to the next block, and turns a comparison with zero and its forward branch into `cbz` or `cbnz`.
-pub fn fall_through(function: &mut MachineFunction, subtarget: Subtarget) {
-    let has_cbz = subtarget.has_instruction(op::CBZ);
-    let flags = PhysLiveness::of(function, reg::FLAGS);
-    let mut positions = SecondaryMap::<Block, usize>::with_capacity(function.blocks.len());
+fn positions(function: &MachineFunction) -> SecondaryMap<Block, usize> {
+    let mut positions = sized(function.blocks.len());
     for (position, &block) in function.layout.iter().enumerate() {
         positions[block] = position;
     }
+    positions
+}
+
+/// Where a block ends in two branches, makes the second the one that goes to the next block.
+pub fn orient_branches(function: &mut MachineFunction) {
+    let positions = positions(function);
     for position in 0..function.layout.len() {
         let (block, next) = (function.layout[position], function.layout.get(position + 1).copied());
-        let may_fuse = has_cbz && flags.live_out(function, block).is_empty();
-        let insts = &mut function[block].insts;
-        if let [.., taken, otherwise] = &mut insts[..]
+        if let [.., taken, otherwise] = &mut function[block].insts[..]
             && let (Some(first), Some(second)) = (target(taken), target(otherwise))
         {
             // With neither next, the conditional branch, whose reach is shorter, should go to the nearer block.
@@ -110,8 +112,24 @@ pub fn fall_through(function: &mut MachineFunction, subtarget: Subtarget) {
             if Some(first) == next || (Some(second) != next && is_even && distance(second) < distance(first)) {
                 std::mem::swap(&mut taken.operands[0], &mut otherwise.operands[0]);
                 taken.cond = cond::invert(taken.cond);
+                let chance = taken.taken().complement();
+                taken.operands.truncate(1);
+                taken.operands.push(Operand::Taken(chance));
             }
         }
+    }
+}
+
+/// Drops branches to the next block, and turns a comparison with zero and its forward branch into `cbz` or `cbnz`.
+pub fn fall_through(function: &mut MachineFunction, subtarget: Subtarget) {
+    let has_cbz = subtarget.has_instruction(op::CBZ);
+    let flags = PhysLiveness::of_flags(function);
+    orient_branches(function);
+    let positions = positions(function);
+    for position in 0..function.layout.len() {
+        let (block, next) = (function.layout[position], function.layout.get(position + 1).copied());
+        let may_fuse = has_cbz && flags.live_out(function, block).is_empty();
+        let insts = &mut function[block].insts;
         while insts.pop_if(|last| next.is_some() && target(last) == next).is_some() {}
         if !subtarget.has(Features::V5) {
             call_without_blx(insts, subtarget.mode());
@@ -133,16 +151,16 @@ fn target(inst: &Inst) -> Option<Block> {
     if inst.opcode == op::B { inst.operands[0].block() } else { None }
 }
 
+/// Whether `compare` and the `branch` after it do what one `cbz` or `cbnz` does.
+pub fn tests_for_zero(compare: &Inst, branch: &Inst) -> bool {
+    matches!(
+        (compare.opcode, compare.cond, &compare.operands[..]),
+        (op::CMP_RI_N, Cond::ALWAYS, [_, Operand::Imm(0), ..])
+    ) && matches!((branch.opcode, branch.cond), (op::B, cond::EQ | cond::NE))
+}
+
 fn compare_and_branch(compare: &Inst, branch: &Inst) -> Option<Inst> {
-    let (op::CMP_RI_N, Cond::ALWAYS, &[register, Operand::Imm(0), ..]) =
-        (compare.opcode, compare.cond, &compare.operands[..])
-    else {
-        return None;
-    };
-    let opcode = match branch.cond {
-        cond::EQ => op::CBZ,
-        cond::NE => op::CBNZ,
-        _ => return None,
-    };
-    Some(Inst::new(opcode, &[register, branch.operands[0]]).at(branch.origin))
+    let opcode = if branch.cond == cond::EQ { op::CBZ } else { op::CBNZ };
+    tests_for_zero(compare, branch)
+        .then(|| Inst::new(opcode, &[compare.operands[0], branch.operands[0]]).at(branch.origin))
 }

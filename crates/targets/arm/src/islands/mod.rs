@@ -10,6 +10,7 @@ mod relax;
 
 use tinsmith_mir::{Block, Inst, MachineFunction, Opcode, Operand};
 
+pub use self::branches::{orient_branches, tests_for_zero};
 use crate::Subtarget;
 use crate::isa::{Mode, op};
 
@@ -52,6 +53,11 @@ fn table_length(function: &MachineFunction, inst: &Inst) -> u32 {
 #[inline]
 pub fn size(function: &MachineFunction, inst: &Inst) -> u32 {
     size_as(inst.opcode, function, inst)
+}
+
+/// The bytes that `inst`, which is no branch to a block, will probably come to.
+pub fn likely_size(function: &MachineFunction, inst: &Inst) -> u32 {
+    if pools::wants_short_form(inst) { 2 } else { size(function, inst) }
 }
 
 /// The bytes of `inst` if it had `opcode`.

@@ -44,7 +44,7 @@ impl Position {
     }
 }
 
-fn wants_short_form(inst: &Inst) -> bool {
+pub fn wants_short_form(inst: &Inst) -> bool {
     is_literal_load(inst) && inst.operands[0].physical().is_some_and(|register| reg::LOW.contains(reg::units(register)))
 }
 

@@ -4,6 +4,7 @@
 //! settled after a few rounds, all that could be at risk grow at once.
 
 use cranelift_entity::SecondaryMap;
+use tinsmith_ir::collections::sized;
 use tinsmith_mir::Operand::{Def, Imm, Tied};
 use tinsmith_mir::{Block, Cond, Inst, InstFlags, MachineFunction, Opcode, Operand};
 
@@ -136,7 +137,7 @@ pub fn choose_forms(function: &mut MachineFunction, mode: Mode) -> Result<(), St
         tails.push((alignment(function, block), sites.len(), gap));
     }
 
-    let mut starts = SecondaryMap::with_capacity(function.blocks.len());
+    let mut starts = sized(function.blocks.len());
     for round in 0.. {
         let (mut address, mut first) = (0u32, 0);
         for (&block, &(align, end, tail)) in function.layout.iter().zip(&tails) {

@@ -11,7 +11,7 @@ const WINDOW: usize = 12;
 
 /// Runs the pass, and returns how many comparisons it removed.
 pub fn reuse_flags(function: &mut MachineFunction) -> usize {
-    let liveness = PhysLiveness::compute(function);
+    let liveness = PhysLiveness::of_flags(function);
     let wants_size = function.size_mode != SizeMode::Speed;
     let (mode, mut removed) = (Subtarget::of(function).mode(), 0);
     for index in 0..function.layout.len() {

@@ -2,6 +2,7 @@
 
 mod barriers;
 mod flags;
+mod hops;
 mod indexed;
 mod it_blocks;
 mod load_store;
@@ -12,10 +13,11 @@ mod reduce_size;
 
 pub use barriers::remove_repeated_barriers;
 pub use flags::reuse_flags;
+pub use hops::hop_branches;
 pub use indexed::index_accesses;
 pub use it_blocks::{form_it_blocks, it_block_length};
 pub use load_store::merge_accesses;
 pub use move_pairs::pair_moves;
-pub use outlining::OUTLINING;
+pub use outlining::{OUTLINING, THUMB1_OUTLINING};
 pub use pseudos::expand_pseudos;
 pub use reduce_size::reduce_size;

@@ -26,7 +26,7 @@ pub fn expand_pseudos(function: &mut MachineFunction) -> usize {
     if mode == Mode::Thumb1 {
         branch_round_conditions(function);
     }
-    let flags = (mode == Mode::Thumb1).then(|| PhysLiveness::of(function, reg::FLAGS));
+    let flags = (mode == Mode::Thumb1).then(|| PhysLiveness::of_flags(function));
     let (mut expanded, mut sequence, mut longer) = (0, Vec::new(), Vec::new());
     for position in 0..function.layout.len() {
         let block = function.layout[position];

@@ -11,7 +11,7 @@ pub fn reduce_size(function: &mut MachineFunction) -> usize {
     if Subtarget::of(function).mode() == Mode::A32 {
         return 0;
     }
-    let liveness = PhysLiveness::of(function, reg::FLAGS);
+    let liveness = PhysLiveness::of_flags(function);
     let mut narrowed = 0;
     for index in 0..function.layout.len() {
         let block = function.layout[index];
@@ -20,8 +20,7 @@ pub fn reduce_size(function: &mut MachineFunction) -> usize {
             if inst.opcode != op::B && (isa::narrow(inst, !flags_live) || use_multiple(inst)) {
                 narrowed += 1;
             }
-            let after = if flags_live { reg::FLAGS } else { Units::NONE };
-            flags_live = ISA.live_before(inst, after).intersects(reg::FLAGS);
+            flags_live = ISA.needs_flags(inst, flags_live);
         }
     }
     narrowed
