@@ -27,21 +27,21 @@
 	.arm
 clamped_sum:
 	.fnstart
-	mov	r3, r0
 	cmp	r1, #0
-	movne	r0, #0
+	movne	r3, #0
 	beq	.LBB0_3
 .LBB0_1:
-	ldr	r12, [r3], #4
-	add	r0, r0, r12
+	ldr	r12, [r0], #4
+	add	r3, r3, r12
 	subs	r1, r1, #1
 	bne	.LBB0_1
 .LBB0_2:
-	cmp	r0, r2
-	movge	r0, r2
+	cmp	r3, r2
+	movge	r3, r2
+	mov	r0, r3
 	bx	lr
 .LBB0_3:
-	mov	r0, #0
+	mov	r3, #0
 	b	.LBB0_2
 	.cantunwind
 	.fnend

@@ -25,26 +25,27 @@
 clamped_sum:
 	.fnstart
 	push	{r4, lr}
-	mov	r3, r0
 	cmp	r1, #0
 	beq	.LBB0_3
-	movs	r0, #0
+	movs	r3, #0
 .LBB0_1:
-	ldr	r4, [r3]
-	adds	r0, r0, r4
-	adds	r3, r3, #4
+	ldr	r4, [r0]
+	adds	r3, r3, r4
+	adds	r0, r0, #4
 	subs	r1, r1, #1
 	bne	.LBB0_1
-	cmp	r0, r2
+	cmp	r3, r2
 	bge	.LBB0_6
 .LBB0_7:
+	mov	r0, r3
 	pop	{r4, pc}
 .LBB0_3:
-	movs	r0, #0
-	cmp	r0, r2
+	movs	r3, #0
+	cmp	r3, r2
 	blt	.LBB0_7
 .LBB0_6:
-	mov	r0, r2
+	mov	r3, r2
+	mov	r0, r3
 	pop	{r4, pc}
 	.cantunwind
 	.fnend

@@ -28,21 +28,21 @@
 a32:
 	.fnstart
 	push	{r4, lr}
-	ldr	r1, .LBB1_4+0
-	ldr	r3, [r1]
+	mov	r2, r0
+	ldr	r3, .LBB1_4+0
+	ldr	r1, [r3]
 .LBB1_1:
-	mov	r2, r3
+	mov	r0, r1
 	mov	r12, #0
-	cmp	r3, r0
-	addlo	r12, r3, #1
+	cmp	r1, r2
+	addlo	r12, r1, #1
 	.p2align	2
-	1: ldrex r3, [r1]; cmp r3, r2; bne 2f;mov r4, r12; strex lr, r4, [r1]; cmp lr, #0; bne 1b; 2:
+	1: ldrex r1, [r3]; cmp r1, r0; bne 2f;mov r4, r12; strex lr, r4, [r3]; cmp lr, #0; bne 1b; 2:
 	.syntax	unified
 	.arm
-	cmp	r3, r2
-	bne	.LBB1_1
-	mov	r0, r2
-	pop	{r4, pc}
+	cmp	r1, r0
+	popeq	{r4, pc}
+	b	.LBB1_1
 	.p2align	2
 .LBB1_4:
 	.long	count

@@ -107,7 +107,7 @@ fn sink_across_blocks(function: &mut Function) {
     let mut sinker = Sinker {
         structure: function.structure(),
         needed_in: sized(function.value_count()),
-        is_quiet: sized(function.blocks.len()),
+        is_quiet: SecondaryMap::new(),
     };
     for &block in &function.machine.layout {
         for phi in function.phis(block) {
