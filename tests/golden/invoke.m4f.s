@@ -59,7 +59,7 @@ main:
 	push	{r4, lr}
 	mov.w	r0, #0xffffffff
 	bl	next
-	mov	r2, r0
+	movs	r2, r0
 	movs	r0, #0
 	cbnz	r0, .LBB3_2
 	mov	r0, r2

@@ -1,5 +1,6 @@
 //! The callee's side of the convention: receiving arguments, variadic ones included, and returning.
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use tinsmith_ir::BinaryOp::{Add, And};
 use tinsmith_ir::rules::Graph;
 use tinsmith_ir::{self as ir, Access, Align, Type};
@@ -18,6 +19,8 @@ pub struct State {
     pub hidden_result: Option<Value>,
     /// The address of the first variadic argument.
     pub variadic_arguments: Option<Value>,
+    /// The `alloca`s whose place is that of a stack argument, and the stores that would have copied it there.
+    pub elided: FxHashSet<ir::Value>,
 }
 
 impl Legalizer<'_> {
@@ -53,8 +56,10 @@ impl Legalizer<'_> {
         let received: Vec<Value> =
             registers.into_iter().map(|(register, ty)| self.lir.append(Op::Param(register), ty, &[])).collect();
         let (mut received, mut locations) = (received.as_slice(), arguments.locations.iter().copied());
+        let may_stay = arguments.stack_bytes > 0 && area.is_none() && !self.survey.has_must_tail_call;
+        let homes = if may_stay { self.homes_of_arguments() } else { FxHashMap::default() };
         for (index, param) in params.iter().enumerate() {
-            let mut parts = Parts::new();
+            let (mut parts, first) = (Parts::new(), locations.clone().next());
             let part_types =
                 if param.byval.is_some() { [word].into_iter().collect() } else { self.part_types(param.ty)? };
             for (ty, location) in part_types.into_iter().zip(&mut locations) {
@@ -74,6 +79,9 @@ impl Legalizer<'_> {
             if param.byval.is_none() {
                 parts = self.regroup(param.ty, signature.params[index], parts)?;
             }
+            if let (Some(Location::Stack(offset)), Some(&home)) = (first, homes.get(&self.body.argument(index))) {
+                self.keep_in_place(home, offset, param.ty);
+            }
             // Secure code cannot rely on a non-secure caller to have extended anything.
             let is_trusted = function.attributes.string("cmse_nonsecure_entry").is_none();
             self.accept_received(
@@ -89,6 +97,35 @@ impl Legalizer<'_> {
                 Some(self.receive_copy(spare, arguments.stack_bytes, size, None, &mut received));
         }
         Ok(())
+    }
+
+    /// The arguments whose only use is to give an `alloca` of their type its first value, each with that and the store.
+    fn homes_of_arguments(&self) -> FxHashMap<ir::Value, [ir::Value; 2]> {
+        let (body, mut touched, mut homes) = (self.body, FxHashSet::<ir::Value>::default(), FxHashMap::default());
+        for inst in body.insts(body.entry()) {
+            if let (ir::Op::Store(Access { volatile: false, ordering: None, .. }), &[value, alloca]) =
+                (body.op(inst), body.operands(inst))
+                && matches!(body.op(alloca), ir::Op::Alloca(ty, _) if ty == body.ty(value) && ty.is_scalar())
+                && body.as_int(body.operands(alloca)[0]) == Some(1)
+                && self.survey.uses[value] == 1
+                && !touched.contains(&alloca)
+            {
+                homes.insert(value, [alloca, inst]);
+            }
+            touched.extend(body.operands(inst));
+        }
+        homes
+    }
+
+    /// Makes the argument of type `ty` at `offset` serve as its `alloca`, if it is laid out as one.
+    fn keep_in_place(&mut self, [alloca, store]: [ir::Value; 2], offset: u32, ty: Type) {
+        let ((part, count), size) = (self.capabilities.parts(ty), self.module.types.alloc_size(ty));
+        let is_aligned = matches!(self.body.op(alloca), ir::Op::Alloca(_, align) if align <= self.capabilities.stack_align.at_offset(offset.into()));
+        if is_aligned && size == u64::from(part.bytes() * count) && !self.capabilities.big_endian {
+            let (address, _) = self.incoming(offset as i32, size as u32);
+            self.define(alloca, &[address]);
+            self.entry.elided.extend([alloca, store]);
+        }
     }
 
     /// The address of the `size` bytes of arguments at `offset` from the stack pointer on entry.

@@ -244,6 +244,9 @@ impl Legalizer<'_> {
         for &block in cfg.reverse_postorder() {
             self.enter_block(block)?;
             for inst in self.body.insts(block) {
+                if self.entry.elided.contains(&inst) {
+                    continue;
+                }
                 self.current = Some(inst);
                 self.lir.set_origin(inst.as_u32());
                 self.instruction(inst)?;

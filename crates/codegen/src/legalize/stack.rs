@@ -43,6 +43,7 @@ impl Legalizer<'_> {
         let mut total = 0_u64;
         for alloca in self.body.insts(self.body.entry()) {
             if let ir::Op::Alloca(ty, align) = self.body.op(alloca)
+                && !self.entry.elided.contains(&alloca)
                 && let Some(count) = self.body.as_int(self.body.operands(alloca)[0])
             {
                 let size = self.module.types.alloc_size(ty).saturating_mul(count).max(1);

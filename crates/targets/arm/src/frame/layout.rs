@@ -231,14 +231,15 @@ fn place_slots(
     };
     let mut slots: Vec<_> = frame.slots.keys().filter(needs_space).collect();
     slots.sort_by_key(|&slot| Reverse((u64::from(uses[slot]) << 32) / u64::from(frame.slots[slot].size.max(1))));
-    // Among the slots that are all in reach, order is free, so choose the one that wastes no space.
+    // Among the slots that are all in reach, order is free, so choose the one that wastes no space. The first
+    // variable lies highest, as with other compilers.
     let mut reach = u64::from(start);
     let near = slots.iter().take_while(|&&slot| {
         reach += u64::from(frame.slots[slot].size);
         reach <= SHORT_REACH
     });
     let near = near.count();
-    slots[..near].sort_by_key(|&slot| (Reverse(frame.slots[slot].align), slot));
+    slots[..near].sort_by_key(|&slot| Reverse((frame.slots[slot].align, slot)));
     if slots.iter().any(|&slot| frame.slots[slot].kind == SlotKind::Guard) {
         // An overflowing buffer must reach the guard, and not the scalars.
         slots.sort_by_key(|&slot| {
