@@ -73,7 +73,8 @@ impl Trial<'_> {
         let compile = |(index, ir): (usize, &PathBuf)| {
             let out = work.path().join(format!("{index}.o"));
             Toolchain::Tinsmith(self.tinsmith).compile(self.config, ir, &out, self.settings).context("compiling")?;
-            if self.settings.debug {
+            // Another assembler may choose other sizes for inline assembly, which the offsets do not follow.
+            if self.settings.debug && self.settings.assembler.is_none() {
                 verify_dwarf(&out).with_context(|| format!("in the debug information of {}", ir.display()))?;
             }
             Ok(out)

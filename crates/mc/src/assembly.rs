@@ -9,6 +9,8 @@ use std::fmt::{self, Display, Formatter, Write};
 
 /// The most bytes that one string directive holds.
 const BYTES_PER_LINE: usize = 64;
+/// How many aliases of aliases are followed.
+const LONGEST_CHAIN: usize = 64;
 /// The shortest run of zeros that gets a directive of its own.
 const MIN_ZERO_RUN: usize = 8;
 
@@ -181,9 +183,16 @@ impl Object {
             Definition::Common(align) => writeln!(f, "\t.comm\t{name},{},{align}", symbol.size),
             Definition::Absolute(value) => writeln!(f, "\t.set\t{name}, {value}"),
             Definition::Alias(target, offset) => {
+                let mut chain = std::iter::successors(Some(&self.symbols[target]), |symbol| match symbol.definition {
+                    Definition::Alias(next, _) => Some(&self.symbols[next]),
+                    _ => None,
+                })
+                .take(LONGEST_CHAIN);
+                let directive =
+                    if chain.any(|symbol| symbol.address_tag != 0) { self.tagged_alias_directive } else { ".set" };
                 let target = AsmName(&self.symbols[target].name);
                 match offset {
-                    0 => writeln!(f, "\t.set\t{name}, {target}")?,
+                    0 => writeln!(f, "\t{directive}\t{name}, {target}")?,
                     _ => writeln!(f, "\t.set\t{name}, {target}{offset:+}")?,
                 }
                 print_size(f, symbol)

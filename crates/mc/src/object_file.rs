@@ -39,6 +39,8 @@ pub struct Object {
     pub source_file: Option<String>,
     /// Directives that open the assembly text.
     pub preamble: String,
+    /// The directive for an alias of a symbol that has an [address tag](Symbol::address_tag).
+    pub tagged_alias_directive: &'static str,
 }
 
 impl Object {
@@ -53,6 +55,7 @@ impl Object {
             versions: Vec::new(),
             source_file: None,
             preamble: String::new(),
+            tagged_alias_directive: ".set",
         }
     }
 

@@ -59,9 +59,20 @@ fn has_dsp_extension(subtarget: Subtarget) -> bool {
 
 /// The directives that let an assembler accept the instructions of `subtarget`.
 pub fn architecture_directives(subtarget: Subtarget) -> String {
-    let extension = if has_dsp_extension(subtarget) { "\t.arch_extension\tdsp\n" } else { "" };
-    let fpu = fpu(subtarget).map_or(String::new(), |(_, name)| format!("\t.fpu\t{name}\n"));
+    let fpu = fpu(subtarget).map(|(_, name)| name);
+    if has_dsp_extension(subtarget) {
+        // The assemblers have no name in common for this extension, so name a processor that has it.
+        return format!("\t.cpu\tcortex-m33\n\t.fpu\t{}\n", fpu.unwrap_or("softvfp"));
+    }
+    let extension =
+        if subtarget.has(Features::CRC | Features::V8 | Features::HAS_A32) { "\t.arch_extension\tcrc\n" } else { "" };
+    let fpu = fpu.map_or(String::new(), |name| format!("\t.fpu\t{name}\n"));
     format!("\t.arch\t{}\n{extension}{fpu}", architecture(subtarget).1)
+}
+
+/// The directive that chooses the instruction set of `subtarget`.
+pub fn state_directive(subtarget: Subtarget) -> &'static str {
+    if subtarget.has(Features::A32_MODE) { "\t.arm\n" } else { "\t.thumb\n" }
 }
 
 /// Each numeric attribute that applies: its tag, its name and its value.
@@ -117,6 +128,10 @@ pub fn build_attributes(
     writer.start_subsection(b"aeabi");
     writer.start_subsubsection(elf::Tag_File);
     object.preamble += "\t.syntax\tunified\n";
+    object.tagged_alias_directive = ".thumb_set";
+    if !module.assembly.trim().is_empty() {
+        object.preamble += &(architecture_directives(*subtarget) + state_directive(*subtarget));
+    }
     let cpu = Some(options.cpu.as_str()).filter(|cpu| !matches!(*cpu, "" | "generic"));
     for (tag, text) in [(TAG_CONFORMANCE, ABI_VERSION)].into_iter().chain(cpu.map(|cpu| (TAG_CPU_NAME, cpu))) {
         writer.write_attribute_tag(tag);

@@ -22,7 +22,8 @@ pub fn personality(module: &Module, function: GlobalId) -> Option<GlobalId> {
 /// It must follow every pass that moves or removes instructions.
 pub fn expand_invokes(function: &mut MachineFunction, mode: Mode) {
     let is_invoke = |inst: &Inst| matches!(inst.opcode, op::INVOKE | op::INVOKE_R);
-    let [copy, clear] = if mode == Mode::A32 { [op::MOV_R, op::MOV_I] } else { [op::MOV_R_N, op::MOV_I_N] };
+    let [copy, high_copy, clear] =
+        if mode == Mode::A32 { [op::MOV_R, op::MOV_R, op::MOV_I] } else { [op::MOVS_N, op::MOV_R_N, op::MOV_I_N] };
     for &block in &function.layout {
         let insts = &mut function.blocks[block].insts;
         if !insts.iter().any(is_invoke) {
@@ -38,7 +39,12 @@ pub fn expand_invokes(function: &mut MachineFunction, mode: Mode) {
             let (first, origin) = (insts.len(), inst.origin);
             insts.push(inst);
             if moved_to != 0 {
-                insts.push(Inst::new(copy, &[Operand::write(reg::r(moved_to as u8)), Operand::read(reg::r(0))]));
+                // Before Armv6, the only move between low registers sets the flags.
+                let (opcode, flags) =
+                    if moved_to < 8 { (copy, InstFlags::SETS_FLAGS) } else { (high_copy, InstFlags::empty()) };
+                insts.push(
+                    Inst::new(opcode, &[Operand::write(reg::r(moved_to as u8)), Operand::read(reg::r(0))]).with(flags),
+                );
             }
             insts.push(Inst::new(clear, &[Operand::write(reg::r(0)), Imm(0)]).with(InstFlags::SETS_FLAGS));
             insts.push(Inst::new(op::LANDING, &[pad]));

@@ -24,7 +24,7 @@ pub fn print(
     let (mut labelled, goto_targets) = (EntitySet::new(), goto_targets(function));
     labelled.extend(function.insts().flat_map(|inst| &inst.operands).filter_map(|operand| operand.block()));
     labelled.extend(function.insts().filter_map(inline_table).flat_map(|table| function.tables[table].iter().copied()));
-    let state = if printer.mode == Mode::A32 { "\t.arm\n" } else { "\t.thumb\n" };
+    let state = attributes::state_directive(subtarget);
 
     let mut body = String::from("\t.fnstart\n");
     let failed = |error: fmt::Error| unit.error(Inst::NO_ORIGIN, error);
@@ -110,6 +110,15 @@ impl Printer<'_> {
                 write!(out, ".inst{width}\t{:#x}\t@ ", isa::encode(self.mode, inst, 0).ok_or(fmt::Error)?)?;
                 isa::print(out, self.mode, inst, self)?;
             }
+            // `llvm-mc` would resolve this itself, though only a linker's veneer can change the instruction set.
+            [Operand::Symbol(callee), ..]
+                if self.mode == Mode::A32 && inst.is_predicated() && self.is_thumb(callee) =>
+            {
+                out.push_str(".reloc\t., R_ARM_JUMP24, ");
+                self.address(out, callee, "")?;
+                write!(out, "\n\t.inst\t{:#x}\t@ ", isa::encode(self.mode, inst, -8).ok_or(fmt::Error)?)?;
+                isa::print(out, self.mode, inst, self)?;
+            }
             // Without a wide form to fall back on, `llvm-mc` takes only a bare label for a literal.
             [_, Operand::Block(_), Operand::Imm(_), ..] if self.mode == Mode::Thumb1 => {
                 let mut text = String::new();
@@ -120,6 +129,16 @@ impl Printer<'_> {
         }
         out.push('\n');
         inline_table(inst).map_or(Ok(()), |table| self.table(out, block, inst.opcode, table))
+    }
+
+    /// Whether `symbol` is a Thumb function of this module.
+    fn is_thumb(&self, symbol: Symbol) -> bool {
+        let (module, target) = (self.unit.module, self.unit.machine.target());
+        let SymbolTarget::Global(id) = self.unit.function.symbols()[symbol].target else { return false };
+        let Some(function) = module[id].as_function().filter(|_| module[id].is_emitted()) else { return false };
+        let [cpu, features] =
+            ["target-cpu", "target-features"].map(|name| function.attributes.string(name).unwrap_or(""));
+        target.subtarget(cpu, features).is_ok_and(|callee| !std::ptr::eq(callee.isa(), self.mode.isa()))
     }
 
     fn table(&self, out: &mut String, block: Block, opcode: Opcode, table: JumpTable) -> fmt::Result {

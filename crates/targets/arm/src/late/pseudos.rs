@@ -119,6 +119,14 @@ impl Expander {
             (op::GOT_TLS_OFFSET, &[Def(to), symbol, ..]) => self.relative(out, to, symbol, Reference::GotTls),
             (op::TLS_DESCRIPTOR, &[Def(to), symbol, ..]) => self.relative(out, to, symbol, Reference::TlsDescriptor),
             (op::COPY_WORDS, _) => copy_words(out, inst),
+            // Outside the M profile, Thumb-1 adds two low registers only if it sets the flags.
+            (op::ADD_HI_N, &[Def(to), _, Use(from)])
+                if self.mode == Mode::Thumb1
+                    && self.subtarget.has(Features::HAS_A32)
+                    && reg::LOW.contains(ISA.units(to) | ISA.units(from)) =>
+            {
+                add_low_registers(out, to, from, may_clobber_flags);
+            }
             // Before Armv6, the only move between low registers sets the flags.
             (op::MOV_R, &[Def(to), Use(from)]) if self.mode == Mode::Thumb1 && !self.subtarget.has(Features::V6) => {
                 let [to_units, from_units] = [to, from].map(|register| ISA.units(register));
@@ -144,6 +152,18 @@ impl Expander {
         ]);
         out.extend((is_loaded && add == op::ADD_PC).then(|| Inst::new(op::LDR_RI, &[Def(to), Use(to), Imm(0)])));
     }
+}
+
+fn add_low_registers(out: &mut Vec<Inst>, to: Reg, from: Reg, may_clobber_flags: bool) {
+    let spare = reg::each(reg::LOW - ISA.units(to) - ISA.units(from)).next();
+    let Some(spare) = spare.filter(|_| !may_clobber_flags) else {
+        return out.push(Inst::new(op::ADD_RR_N, &[Def(to), Use(to), Use(from)]).with(InstFlags::SETS_FLAGS));
+    };
+    // The sum goes through r12, whose value waits in a third register.
+    let (high, copy) = (Reg::from(reg::IP), |to, from| Inst::new(op::MOV_R_N, &[Def(to), Use(from)]));
+    out.extend([frame::push(Mode::Thumb1, reg::units(spare)), copy(spare.into(), high), copy(high, from)]);
+    out.push(Inst::new(op::ADD_HI_N, &[Def(to), Tied(to, 0), Use(high)]));
+    out.extend([copy(high, spare.into()), frame::pop(Mode::Thumb1, reg::units(spare))]);
 }
 
 fn halves(to: Reg, low: Operand, high: Operand) -> [Inst; 2] {
