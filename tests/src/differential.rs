@@ -2,7 +2,7 @@
 
 use crate::interpreter::Interpreter;
 use crate::machine::{Core, Machine};
-use crate::random::RESULTS;
+use crate::random::{Features, RESULTS, program};
 use crate::{compile, tinsmith};
 
 /// The contents of each of the [`RESULTS`].
@@ -37,7 +37,7 @@ pub fn check_code(text: &str, expected: &Results, command: &str, core: Core) -> 
 }
 
 /// As [`check_code`], for a version of BPF.
-pub fn check_bpf(text: &str, expected: &Results, command: &str, version: u8) -> Result<(), String> {
+fn check_bpf(text: &str, expected: &Results, command: &str, version: u8) -> Result<(), String> {
     let mut machine = crate::bpf::compile(command, version, text)?;
     machine.call("main")?;
     let read = |(name, contents): (&&str, &Vec<u8>)| machine.variable(name, contents.len());
@@ -65,9 +65,8 @@ pub fn blame(list_command: &str, text: &str, check: impl Fn(&str) -> Result<(), 
 }
 
 /// Checks one seed with `command`, and on failure says which pass is to blame. The core follows from the seed.
-pub fn check_seed(seed: u64, features: crate::random::Features, command: &str) -> Result<(), String> {
-    let (text, core) =
-        (crate::random::program(seed, features), crate::machine::CORES[seed as usize % crate::machine::CORES.len()]);
+pub fn check_seed(seed: u64, features: Features, command: &str) -> Result<(), String> {
+    let (text, core) = (program(seed, features), crate::machine::CORES[seed as usize % crate::machine::CORES.len()]);
     let expected = interpret(&text).map_err(|error| format!("seed {seed}: the program itself is at fault: {error}"))?;
     let check = |extra: &str| match command.strip_prefix("opt") {
         Some(options) => check_ir(&text, &expected, &format!("{options} {extra}")),
@@ -76,4 +75,25 @@ pub fn check_seed(seed: u64, features: crate::random::Features, command: &str) -
     let whole =
         if command.starts_with("opt") { command.to_owned() } else { format!("{command} {}", core.flags.join(" ")) };
     check("").map_err(|error| format!("seed {seed}, {whole}: {} [{}]", error.trim_end(), blame(&whole, &text, check)))
+}
+
+/// Drops the data layout and what BPF has no room for: wide signatures of exported functions, and over-aligned memory.
+fn for_bpf(text: &str) -> String {
+    let line = |line: &str| match line.strip_prefix("define ") {
+        Some(rest) if !rest.contains("internal") && !rest.contains("@main(") => format!("define internal {rest}\n"),
+        _ => format!("{}\n", line.replace("align 32", "align 8")),
+    };
+    text.lines().skip(1).map(line).collect()
+}
+
+/// As [`check_seed`], for the version of BPF that follows from the seed. `None` if the program's frame does not fit.
+pub fn check_bpf_seed(seed: u64, size: usize, command: &str) -> Option<Result<(), String>> {
+    let features = Features { floats: false, vectors: seed.is_multiple_of(7), size, ..Features::ALL };
+    let (text, version) = (for_bpf(&program(seed, features)), 1 + (seed % 4) as u8);
+    match interpret(&text).and_then(|expected| check_bpf(&text, &expected, command, version)) {
+        Err(error) if error.contains("the stack frame needs") || error.contains("r10 is aligned") => None,
+        outcome => Some(outcome.map_err(|error| {
+            format!("seed {seed}, {command}, v{version}: {}", error.lines().next().unwrap_or_default())
+        })),
+    }
 }

@@ -1,8 +1,7 @@
 //! BPF tests that are more than a `main` to run.
 
 use object::{Object, ObjectSection};
-use tinsmith_tests::differential::{check_bpf, interpret};
-use tinsmith_tests::random::{Features, program};
+use tinsmith_tests::differential::check_bpf_seed;
 use tinsmith_tests::{bpf, tinsmith};
 
 fn section(options: &str, text: &str, name: &str) -> Vec<u8> {
@@ -15,30 +14,11 @@ fn holds(bytes: &[u8], string: &str) -> bool {
     bytes.split(|&byte| byte == 0).any(|found| found == string.as_bytes())
 }
 
-/// Drops the data layout and what BPF has no room for: wide signatures of exported functions, and over-aligned memory.
-fn for_bpf(text: &str) -> String {
-    let line = |line: &str| match line.strip_prefix("define ") {
-        Some(rest) if !rest.contains("internal") && !rest.contains("@main(") => format!("define internal {rest}\n"),
-        _ => format!("{}\n", line.replace("align 32", "align 8")),
-    };
-    text.lines().skip(1).map(line).collect()
-}
-
 #[test]
 fn random_programs() {
-    let (mut failures, mut ran) = (Vec::new(), 0);
-    for seed in 0..400 {
-        let text = program(seed, Features { floats: false, vectors: seed % 7 == 0, size: 12, ..Features::ALL });
-        let text = &for_bpf(&text);
-        let (command, version) = (["llc -O2", "compile -O2", "llc -O0"][seed as usize % 3], 1 + (seed % 4) as u8);
-        match check_bpf(text, &interpret(text).unwrap(), command, version) {
-            Ok(()) => ran += 1,
-            Err(error) if error.contains("the stack frame needs") || error.contains("r10 is aligned") => {}
-            Err(error) => failures
-                .push(format!("seed {seed}, {command}, v{version}: {}", error.lines().next().unwrap_or_default())),
-        }
-    }
-    assert!(failures.is_empty() && ran > 200, "{ran} ran\n{}", failures.join("\n"));
+    let check = |seed: u64| check_bpf_seed(seed, 12, ["llc -O2", "compile -O2", "llc -O0"][seed as usize % 3]);
+    let (ran, failures): (Vec<_>, Vec<_>) = (0..400).filter_map(check).partition(Result::is_ok);
+    assert!(failures.is_empty() && ran.len() > 200, "{} ran\n{failures:#?}", ran.len());
 }
 
 #[test]
