@@ -4,6 +4,7 @@
 //! lines and scopes, `bindings` and `variables` follow each variable through them, and `frames` the stack. The serial
 //! merge then turns metadata into `entries`, adds the functions to `units`, and writes the `sections`.
 
+mod attributes;
 mod bindings;
 mod entries;
 mod expression;

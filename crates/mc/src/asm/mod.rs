@@ -12,6 +12,7 @@ mod files;
 mod macros;
 mod scanner;
 mod sections;
+mod statements;
 mod symbols;
 #[cfg(test)]
 mod tests;

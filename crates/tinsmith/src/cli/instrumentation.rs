@@ -12,7 +12,7 @@ use tinsmith_pass::{BisectGate, Context, DisableGate, Observer, PassGate, Pipeli
 
 use super::Result;
 use super::arguments::Arguments;
-use super::job::write_file;
+use super::output::write_file;
 
 /// Keeps the IR as it is when the gate first says no.
 #[derive(Default)]

@@ -1,9 +1,8 @@
 //! One run of `llc`, `opt` or `compile`, from the input to the output file.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use tinsmith_codegen::{FileType, Machine, SizeReport, TargetInfo, TargetMachine};
+use tinsmith_codegen::{SizeReport, TargetInfo, TargetMachine};
 use tinsmith_ir::{Attr, Module, print, verify};
 use tinsmith_mir::text::{MirFile, SEPARATOR};
 use tinsmith_pass::ir::{ModuleLevel, PipelineBuilder};
@@ -13,6 +12,7 @@ use tinsmith_reader::ReadOptions;
 use super::arguments::{Arguments, read_text};
 use super::instrumentation::Instrumentation;
 use super::options::Tools;
+use super::output::{remove_file, write_file};
 use super::{Afterwards, Result, Streams, target};
 use crate::compiler::{self, Compiler};
 
@@ -24,20 +24,6 @@ pub struct Job<'a> {
     pub(super) afterwards: Afterwards,
     /// The name and contents of each input.
     files: Vec<(String, Vec<u8>)>,
-}
-
-/// Writes a whole file, or leaves none.
-pub fn write_file(path: &Path, contents: &[u8]) -> Result<()> {
-    let failure = |error| format!("{}: {error}", path.display()).into();
-    let mut file = std::fs::File::create(path).map_err(failure)?;
-    file.write_all(contents).inspect_err(|_| remove_file(path)).map_err(failure)
-}
-
-/// Devices such as `/dev/null` are left alone. A failure to remove would only hide the error that led here.
-fn remove_file(path: &Path) {
-    if path.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
-        let _ = std::fs::remove_file(path);
-    }
 }
 
 /// Whether the input itself is at fault, rather than something in it being unsupported.
@@ -118,14 +104,16 @@ impl<'a> Job<'a> {
         let mut module = self.module()?;
 
         let machine = self.machine(&mut module, streams)?;
-        let builder = (self.arguments.tool != Tools::LLC).then(|| self.builder(machine.as_ref())).transpose()?;
-        let optimizer = builder.as_ref().map(|builder| self.optimizer(builder)).transpose()?.unwrap_or_default();
+        let builder =
+            (self.arguments.tool != Tools::LLC).then(|| self.arguments.builder(machine.as_ref())).transpose()?;
+        let optimizer =
+            builder.as_ref().map(|builder| self.arguments.optimizer(builder)).transpose()?.unwrap_or_default();
         let machine_passes = machine
             .as_ref()
             .filter(|_| self.arguments.tool != Tools::OPT)
             .map(TargetMachine::pipeline)
             .unwrap_or_default();
-        if self.list_passes(builder.as_ref(), &optimizer, &machine_passes, streams)? {
+        if self.arguments.list_passes(builder.as_ref(), &optimizer, &machine_passes, streams)? {
             return Ok(());
         }
         let known = || {
@@ -140,7 +128,8 @@ impl<'a> Job<'a> {
         let mut sizes = None;
         let output = match machine {
             Some(machine) if self.arguments.tool != Tools::OPT && !self.arguments.has("emit-llvm") => {
-                let compiler = Compiler { machine, optimizer, code_generator: self.chosen_passes(&machine_passes)? };
+                let compiler =
+                    Compiler { machine, optimizer, code_generator: self.arguments.chosen_passes(&machine_passes)? };
                 self.checked(&mut module, "compile-twice", |module| {
                     self.generate(&compiler, module, &mir, &mut sizes, context)
                 })
@@ -153,7 +142,7 @@ impl<'a> Job<'a> {
         if let Some(sizes) = sizes {
             self.print_sizes(&sizes, streams)?;
         }
-        let outcome = match (output, self.destination()) {
+        let outcome = match (output, self.arguments.destination()) {
             (Ok(_), _) if self.arguments.has("disable-output") || self.arguments.text("filetype") == Some("null") => {
                 Ok(())
             }
@@ -177,7 +166,7 @@ impl<'a> Job<'a> {
     /// The report goes to standard output, unless the code does.
     fn print_sizes(&self, sizes: &SizeReport, streams: &mut Streams<'_>) -> Result<()> {
         let text = if self.arguments.text("size-report") == Some("json") { sizes.to_json() } else { sizes.to_string() };
-        if self.destination().is_none() && self.arguments.text("filetype") != Some("null") {
+        if self.arguments.destination().is_none() && self.arguments.text("filetype") != Some("null") {
             streams.log.line(format_args!("{}", text.trim_end()));
             return Ok(());
         }
@@ -196,7 +185,7 @@ impl<'a> Job<'a> {
             "dump-html",
         ];
         self.arguments.tool != Tools::LLC
-            || self.writes_mir()
+            || self.arguments.writes_mir()
             || options.iter().any(|option| self.arguments.text(option).is_some())
     }
 
@@ -220,134 +209,6 @@ impl<'a> Job<'a> {
             compiler::retarget(module, &machine)?;
         }
         Ok(Some(machine))
-    }
-
-    fn builder(&self, machine: Option<&TargetMachine>) -> Result<PipelineBuilder> {
-        let mut builder = compiler::pipeline_builder(machine);
-        for point in PipelineBuilder::EXTENSION_POINTS {
-            let option = format!("passes-ep-{point}");
-            let text = self.arguments.text(&option);
-            text.into_iter()
-                .try_for_each(|text| builder.extend_with_text(point, text))
-                .map_err(|error| format!("-{option}: {error}"))?;
-        }
-        Ok(builder)
-    }
-
-    fn optimizer(&self, builder: &PipelineBuilder) -> Result<Pipeline<ModuleLevel>> {
-        let is_opt = self.arguments.tool == Tools::OPT;
-        let mut pipeline = builder.parse(if self.arguments.has("strip-debug") { "strip-debug" } else { "" })?;
-        let chosen: Result<_> = match (self.arguments.text("passes"), target::level(&self.arguments)?) {
-            (Some(_), Some(level)) if is_opt => {
-                Err(format!("-{level} and -passes cannot be used together; put default<{level}> in the pipeline")
-                    .into())
-            }
-            (Some(text), _) => Ok(builder.parse(text)?),
-            (None, None) if is_opt => Ok(Pipeline::new()),
-            (None, level) => Ok(tinsmith_opt::default_pipeline(builder, level.unwrap_or_default())),
-        };
-        pipeline.extend(chosen?);
-        Ok(pipeline)
-    }
-
-    /// Prints the lists of passes that were asked for, and returns whether that is all to do.
-    fn list_passes(
-        &self,
-        builder: Option<&PipelineBuilder>,
-        optimizer: &Pipeline<ModuleLevel>,
-        machine_passes: &Pipeline<Machine>,
-        streams: &mut Streams<'_>,
-    ) -> Result<bool> {
-        match self.arguments.text("debug-pass") {
-            Some("Arguments") => {
-                streams.log.line(format_args!("Pass Arguments:  -{}", machine_passes.names().join(" -")))
-            }
-            Some(_) => {
-                for (pass, predicate) in machine_passes.passes() {
-                    let condition = predicate.map(|predicate| format!(" if {}", predicate.name())).unwrap_or_default();
-                    streams.log.line(format_args!(
-                        "  {}{}{condition}",
-                        pass.name(),
-                        if pass.is_required() { " (required)" } else { "" }
-                    ));
-                }
-            }
-            None => {}
-        }
-        if self.arguments.has("print-pipeline-passes") {
-            writeln!(streams.output, "{optimizer}")?;
-        } else if self.arguments.has("print-passes") {
-            let machine_names = machine_passes.names();
-            let machine_names: std::collections::BTreeSet<&str> = machine_names.iter().map(String::as_str).collect();
-            let sections = builder
-                .into_iter()
-                .flat_map(PipelineBuilder::catalogue)
-                .chain([("Machine passes", machine_names.into_iter().collect())]);
-            for (title, names) in sections.filter(|(_, names)| !names.is_empty()) {
-                writeln!(streams.output, "{title}:\n  {}", names.join("\n  "))?;
-            }
-        } else {
-            return Ok(false);
-        }
-        Ok(true)
-    }
-
-    fn writes_mir(&self) -> bool {
-        ["stop-before", "stop-after", "run-pass"].iter().any(|option| self.arguments.text(option).is_some())
-    }
-
-    /// The part of the machine pipeline that `-start-*`, `-stop-*` and `-run-pass` leave.
-    fn chosen_passes(&self, all: &Pipeline<Machine>) -> Result<Pipeline<Machine>> {
-        let position = |option: &str, name: &str| all.position(name).map_err(|error| format!("-{option}: {error}"));
-        let boundary = |before: &str, after: &str| match (self.arguments.text(before), self.arguments.text(after)) {
-            (Some(_), Some(_)) => Err(format!("-{before} and -{after} cannot be used together")),
-            (Some(name), None) => position(before, name).map(Some),
-            (None, name) => name.map(|name| Ok(position(after, name)? + 1)).transpose(),
-        };
-        let (start, stop) = (boundary("start-before", "start-after")?, boundary("stop-before", "stop-after")?);
-        if self.arguments.text("run-pass").is_none() {
-            let range = start.unwrap_or(0)..stop.unwrap_or(all.len());
-            return if range.start > range.end {
-                Err("the pipeline cannot stop before it starts".into())
-            } else {
-                Ok(all.slice(range))
-            };
-        }
-        if start.or(stop).is_some() {
-            return Err("-run-pass cannot be used with -start-* or -stop-*".into());
-        }
-        let mut chosen = Pipeline::new();
-        for name in self.arguments.list("run-pass").iter().filter(|name| *name != "none") {
-            chosen.extend(position("run-pass", name).map(|index| all.slice(index..=index))?);
-        }
-        Ok(chosen)
-    }
-
-    fn file_type(&self) -> FileType {
-        match self.arguments.text("filetype") {
-            _ if self.writes_mir() => FileType::MachineIr,
-            Some("asm") => FileType::Assembly,
-            None if self.arguments.tool == Tools::LLC => FileType::Assembly,
-            _ => FileType::Object,
-        }
-    }
-
-    /// The output file; `None` for standard output.
-    fn destination(&self) -> Option<PathBuf> {
-        if let Some(path) = self.arguments.path("o") {
-            return (path != Path::new("-")).then(|| path.to_owned());
-        }
-        let input = self.arguments.inputs.first().filter(|_| self.arguments.tool != Tools::OPT)?;
-        let suffix = if self.arguments.has("emit-llvm") {
-            "opt.ll"
-        } else if self.file_type() == FileType::Object {
-            "o"
-        } else {
-            "s"
-        };
-        let is_ir =
-            input.extension().is_some_and(|extension| ["ll", "bc", "mir"].iter().any(|known| extension == *known));
-        Some(if is_ir { input.with_extension(suffix) } else { input.with_added_extension(suffix) })
     }
 
     /// Runs `produce`, and with the switch `twice` also on a copy, to show that the pipeline keeps no state.
@@ -375,9 +236,9 @@ impl<'a> Job<'a> {
         context: &Context,
     ) -> Result<Vec<u8>> {
         let mut sizes = self.arguments.text("size-report").map(|_| SizeReport::default());
-        let output = compiler.resume(module, mir, self.file_type(), sizes.as_mut(), context)?;
+        let output = compiler.resume(module, mir, self.arguments.file_type(), sizes.as_mut(), context)?;
         *report = sizes;
-        Ok(if self.writes_mir() {
+        Ok(if self.arguments.writes_mir() {
             [format!("{}\n{SEPARATOR}\n", print::module(module)?).into_bytes(), output].concat()
         } else {
             output

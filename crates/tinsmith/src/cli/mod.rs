@@ -7,6 +7,8 @@ mod help;
 mod instrumentation;
 mod job;
 mod options;
+mod output;
+mod passes;
 mod target;
 
 use std::ffi::OsString;
@@ -27,7 +29,9 @@ type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
 
 /// Where a command reads and writes.
 pub struct Streams<'a> {
+    /// Standard input.
     pub input: &'a mut dyn Read,
+    /// Standard output.
     pub output: &'a mut dyn Write,
     /// Errors, warnings, traces and reports.
     pub log: Log,

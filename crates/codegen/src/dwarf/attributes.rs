@@ -1,0 +1,211 @@
+//! Gives an entry the attributes and the children that its node calls for.
+
+use gimli::write::{AttributeValue, Expression, UnitEntryId};
+use gimli::{DwAt, DwAte, constants as dw};
+use tinsmith_ir::debug::{Node, Tag};
+use tinsmith_ir::{Metadata, sign_extend};
+
+use super::Result;
+use super::entries::Entries;
+use super::expression::{self, Code};
+
+/// The attribute that each of these flags stands for.
+const FLAGS: [(&str, DwAt); 10] = [
+    ("DIFlagFwdDecl", dw::DW_AT_declaration),
+    ("DIFlagArtificial", dw::DW_AT_artificial),
+    ("DIFlagPrototyped", dw::DW_AT_prototyped),
+    ("DIFlagExplicit", dw::DW_AT_explicit),
+    ("DIFlagNoReturn", dw::DW_AT_noreturn),
+    ("DIFlagEnumClass", dw::DW_AT_enum_class),
+    ("DIFlagVector", dw::DW_AT_GNU_vector),
+    ("DIFlagExportSymbols", dw::DW_AT_export_symbols),
+    ("DIFlagStaticMember", dw::DW_AT_declaration),
+    ("DISPFlagMainSubprogram", dw::DW_AT_main_subprogram),
+];
+
+impl<'a> Entries<'a> {
+    pub fn fill(&mut self, node: Node<'a>, entry: UnitEntryId) -> Result<()> {
+        let (tag, kind) = (self.unit.get(entry).tag(), node.kind());
+        self.unit.get_mut(entry).reserve(node.raw.operands.len().min(6));
+        for (field, value) in node.raw.names.iter().zip(&node.raw.operands) {
+            let number = value.as_int().unwrap_or(0);
+            let attribute = match (&**field, value) {
+                ("name" | "linkageName", Metadata::String(text)) => {
+                    self.set_text(
+                        entry,
+                        if **field == *"name" { dw::DW_AT_name } else { dw::DW_AT_linkage_name },
+                        text,
+                    );
+                    continue;
+                }
+                ("file", &Metadata::Node(file)) => {
+                    (dw::DW_AT_decl_file, AttributeValue::FileIndex(Some(self.file(file)?)))
+                }
+                ("line", _) => (dw::DW_AT_decl_line, AttributeValue::Udata(number)),
+                ("align", _) if number != 0 => (dw::DW_AT_alignment, AttributeValue::Udata(number / 8)),
+                ("encoding", _) => {
+                    (dw::DW_AT_encoding, AttributeValue::Encoding(DwAte(self.names.of(node, field).unwrap_or(0) as u8)))
+                }
+                ("virtuality", _) => {
+                    (dw::DW_AT_virtuality, AttributeValue::Data1(self.names.of(node, field).unwrap_or(0) as u8))
+                }
+                ("isLocal", _) if value.as_str() == Some("false") => (dw::DW_AT_external, AttributeValue::FlagPresent),
+                ("isDefinition", _) if value.as_str() == Some("false") => {
+                    (dw::DW_AT_declaration, AttributeValue::FlagPresent)
+                }
+                ("value", _) => match constant(value, node.text("isUnsigned") == "true") {
+                    Some(constant) => (dw::DW_AT_const_value, constant),
+                    None => continue,
+                },
+                ("count" | "lowerBound", Metadata::Number { negative: false, .. }) => (
+                    if **field == *"count" { dw::DW_AT_count } else { dw::DW_AT_lower_bound },
+                    AttributeValue::Udata(number),
+                ),
+                ("flags" | "spFlags", Metadata::Words(words)) => {
+                    let named = FLAGS.iter().filter(|(flag, _)| words.contains(flag));
+                    named.for_each(|&(_, name)| self.set(entry, name, AttributeValue::FlagPresent));
+                    continue;
+                }
+                ("type", _) if kind == "DISubprogram" => continue,
+                ("type" | "baseType" | "count" | "entity" | "vtableHolder", Metadata::Node(_)) => {
+                    let name = match &**field {
+                        "count" => dw::DW_AT_count,
+                        "entity" => dw::DW_AT_import,
+                        "vtableHolder" => dw::DW_AT_containing_type,
+                        _ => dw::DW_AT_type,
+                    };
+                    self.refer(entry, name, node.follow(value)?)?;
+                    continue;
+                }
+                _ => continue,
+            };
+            self.set(entry, attribute.0, attribute.1);
+        }
+        match tag {
+            dw::DW_TAG_member | dw::DW_TAG_inheritance => self.place_member(node, entry),
+            dw::DW_TAG_subroutine_type => self.add_signature(node, entry, true)?,
+            dw::DW_TAG_subprogram => self.complete_function(node, entry)?,
+            dw::DW_TAG_variant_part => return self.add_variants(node, entry),
+            dw::DW_TAG_ptr_to_member_type => self.refer(entry, dw::DW_AT_containing_type, node.child("extraData")?)?,
+            dw::DW_TAG_base_type
+            | dw::DW_TAG_structure_type
+            | dw::DW_TAG_class_type
+            | dw::DW_TAG_union_type
+            | dw::DW_TAG_enumeration_type
+                if !node.has_flag("DIFlagFwdDecl") =>
+            {
+                self.set(entry, dw::DW_AT_byte_size, AttributeValue::Udata(node.number("size").div_ceil(8)));
+            }
+            _ => {}
+        }
+        if matches!(kind, "DICompositeType" | "DISubprogram") {
+            for child in node.list("templateParams")?.into_iter().chain(node.list("elements")?) {
+                self.entry_under(entry, child);
+            }
+        }
+        Ok(())
+    }
+
+    fn place_member(&mut self, node: Node<'a>, entry: UnitEntryId) {
+        let offset = node.number("offset");
+        if node.has_flag("DIFlagBitField") {
+            self.set(entry, dw::DW_AT_bit_size, AttributeValue::Udata(node.number("size")));
+            self.set(entry, dw::DW_AT_data_bit_offset, AttributeValue::Udata(offset));
+        } else if node.has_flag("DIFlagVirtual") {
+            // The offset of a virtual base is in the table of virtual functions, this many bytes before its start.
+            let mut place = Expression::new();
+            [dw::DW_OP_dup, dw::DW_OP_deref].into_iter().for_each(|op| place.op(op));
+            place.op_constu(offset);
+            [dw::DW_OP_minus, dw::DW_OP_deref, dw::DW_OP_plus].into_iter().for_each(|op| place.op(op));
+            self.set(entry, dw::DW_AT_data_member_location, AttributeValue::Exprloc(place));
+            self.set(entry, dw::DW_AT_virtuality, AttributeValue::Virtuality(dw::DW_VIRTUALITY_virtual));
+        } else if !node.has_flag("DIFlagStaticMember") {
+            self.set(entry, dw::DW_AT_data_member_location, AttributeValue::Udata(offset / 8));
+        }
+    }
+
+    fn complete_function(&mut self, node: Node<'a>, entry: UnitEntryId) -> Result<()> {
+        let is_declaration = !node.has_flag("DISPFlagDefinition");
+        let flags =
+            [(is_declaration, dw::DW_AT_declaration), (!node.has_flag("DISPFlagLocalToUnit"), dw::DW_AT_external)];
+        flags
+            .into_iter()
+            .filter(|flag| flag.0)
+            .for_each(|(_, name)| self.set(entry, name, AttributeValue::FlagPresent));
+        node.child("type")?.map_or(Ok(()), |signature| self.add_signature(signature, entry, is_declaration))
+    }
+
+    /// Gives `entry` the result of `signature`, and its parameters if no variables will stand for them.
+    fn add_signature(&mut self, signature: Node<'a>, entry: UnitEntryId, with_parameters: bool) -> Result<()> {
+        let mut types = signature.list_with_gaps("types")?.into_iter();
+        self.refer(entry, dw::DW_AT_type, types.next().flatten())?;
+        for ty in types.filter(|_| with_parameters) {
+            let parameter =
+                self.unit.add(entry, ty.map_or(dw::DW_TAG_unspecified_parameters, |_| dw::DW_TAG_formal_parameter));
+            self.refer(parameter, dw::DW_AT_type, ty)?;
+            if ty.is_some_and(|ty| ty.has_flag("DIFlagArtificial")) {
+                self.set(parameter, dw::DW_AT_artificial, AttributeValue::FlagPresent);
+            }
+        }
+        Ok(())
+    }
+
+    fn add_variants(&mut self, node: Node<'a>, entry: UnitEntryId) -> Result<()> {
+        let mut is_unsigned = true;
+        if let Some(discriminator) = node.child("discriminator")? {
+            let member = self.entry_under(entry, discriminator);
+            self.set(entry, dw::DW_AT_discr, AttributeValue::UnitRef(member));
+            is_unsigned = !discriminator.skip(|tag| tag == Tag::Member || tag.is_alias())?.is_some_and(Node::is_signed);
+        }
+        for member in node.list("elements")? {
+            let variant = self.unit.add(entry, dw::DW_TAG_variant);
+            if let Some(value) = member.raw.field("extraData").and_then(|value| constant(value, is_unsigned)) {
+                self.set(variant, dw::DW_AT_discr_value, value);
+            }
+            self.entry_under(variant, member);
+        }
+        Ok(())
+    }
+
+    /// Says that the `DIGlobalVariableExpression` `node` is at `address`, or without one that it is a constant.
+    pub fn add_global(
+        &mut self,
+        node: Node<'a>,
+        address: Option<gimli::write::Address>,
+        is_per_thread: bool,
+    ) -> Result<()> {
+        let Some(variable) = node.child("var")? else { return Ok(()) };
+        let entry = self.entry(variable)?;
+        let operations = node.raw.field("expr").map_or(&[][..], |expr| expression::operations(self.module, expr));
+        let mut code = Code::default();
+        let is_whole = expression::fragment(operations).is_none();
+        if self.unit.get(entry).get(dw::DW_AT_location).is_some()
+            || !is_whole
+            || (address.is_none() && operations.is_empty())
+        {
+            return Ok(());
+        }
+        if code.compute(operations, 8 * u64::from(self.unit.address_size()), |_, _| None).is_some() {
+            let mut place = Expression::new();
+            address.into_iter().for_each(|address| place.op_addr(address));
+            if is_per_thread {
+                // Older debuggers know only this name for `DW_OP_form_tls_address`.
+                place.op(dw::DW_OP_GNU_push_tls_address);
+            }
+            code.0.into_iter().for_each(|byte| place.op(gimli::DwOp(byte)));
+            self.set(entry, dw::DW_AT_location, AttributeValue::Exprloc(place));
+        }
+        Ok(())
+    }
+}
+
+fn constant(value: &Metadata, is_unsigned: bool) -> Option<AttributeValue> {
+    let bits = value
+        .as_int()
+        .or_else(|| if let Metadata::Constant(wide) = value { wide.as_words()?.first().copied() } else { None })?;
+    Some(match value {
+        _ if is_unsigned => AttributeValue::Udata(bits),
+        Metadata::Constant(constant) => AttributeValue::Sdata(sign_extend(bits, constant.ty.int_bits()?.min(64))),
+        _ => AttributeValue::Sdata(bits as i64),
+    })
+}
