@@ -4,6 +4,7 @@ use tinsmith_ir::{Align, BinaryOp, CallingConvention, FloatKind, FloatOp, FloatP
 
 /// A job for the runtime library.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the fields of each variant go by their names")]
 pub enum Routine {
     /// A shift, multiplication, division or remainder of integers of 32 or 64 bits. A shift amount has 32.
     Integer(BinaryOp, u32),

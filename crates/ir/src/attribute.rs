@@ -152,23 +152,22 @@ impl MemoryEffects {
 
 /// An attribute with a value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the fields of each variant go by their names")]
 pub enum Attribute {
+    /// `align N`
     Align(Align),
+    /// `alignstack(N)`
     AlignStack(Align),
+    /// `dereferenceable(N)`, in bytes.
     Dereferenceable(u64),
+    /// `memory(...)`
     Memory(MemoryEffects),
     /// `range(ty low, high)`: half-open and wrapping, for integers of at most 64 bits.
-    Range {
-        ty: Type,
-        low: u64,
-        high: u64,
-    },
+    Range { ty: Type, low: u64, high: u64 },
+    /// One that takes a type, such as `byval(T)`.
     Type(TypeAttr, Type),
     /// `"key"="value"`; the value is empty for a bare `"key"`.
-    String {
-        key: Box<str>,
-        value: Box<str>,
-    },
+    String { key: Box<str>, value: Box<str> },
     /// A hint that Tinsmith only carries, as it was spelled, such as `initializes((0, 4))`.
     Verbatim(Box<str>),
 }

@@ -31,7 +31,9 @@ enum Cursor {
 /// ```
 #[derive(Debug)]
 pub struct Builder<'a> {
+    /// The module, for its types and intrinsics.
     pub module: &'a Module,
+    /// The body that instructions go into.
     pub body: &'a mut Body,
     cursor: Cursor,
 }

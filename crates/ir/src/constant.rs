@@ -18,12 +18,15 @@ pub const fn truncate(value: u64, bits: u32) -> u64 {
 /// A typed constant.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Constant {
+    /// Its type.
     pub ty: Type,
+    /// Its value.
     pub kind: ConstantKind,
 }
 
 /// The value of a [`Constant`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the fields of each variant go by their names")]
 pub enum ConstantKind {
     /// An integer of at most 64 bits, zero-extended.
     Int(u64),
@@ -33,7 +36,9 @@ pub enum ConstantKind {
     Wide(Box<[u64]>),
     /// `null`, `none` or the `zeroinitializer` of a vector or aggregate.
     Zero,
+    /// `undef`
     Undef,
+    /// `poison`
     Poison,
     /// The address of a global.
     Global(GlobalId),
@@ -42,10 +47,7 @@ pub enum ConstantKind {
     /// Every member of a struct, array or vector.
     Aggregate(Box<[Constant]>),
     /// The address of the block `body.labels()[label]` of `function`.
-    BlockAddress {
-        function: GlobalId,
-        label: u32,
-    },
+    BlockAddress { function: GlobalId, label: u32 },
     /// A value that only the linker can compute.
     Expr(Box<ConstantExpr>),
     /// The callee of an inline assembly statement.
@@ -56,20 +58,30 @@ pub enum ConstantKind {
 
 /// A constant expression.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the fields of each variant go by their names")]
 pub enum ConstantExpr {
+    /// Integer arithmetic.
     Binary { op: BinaryOp, flags: Flags, lhs: Constant, rhs: Constant },
+    /// A conversion to the constant's own type.
     Cast { op: CastOp, value: Constant },
+    /// `getelementptr`
     Gep { source: Type, flags: Flags, base: Constant, indices: Box<[Constant]> },
 }
 
 /// An inline assembly statement.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct InlineAsm {
+    /// The text, with `$N` for operands.
     pub template: String,
+    /// One constraint for each operand and clobber, separated by commas.
     pub constraints: String,
+    /// `sideeffect`
     pub side_effects: bool,
+    /// `alignstack`
     pub align_stack: bool,
+    /// `inteldialect`
     pub intel_dialect: bool,
+    /// `unwind`
     pub can_unwind: bool,
 }
 

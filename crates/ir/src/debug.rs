@@ -12,24 +12,35 @@ const LONGEST_CHAIN: usize = 1000;
 /// What a type node describes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tag {
+    /// An integer, a float or a truth value.
     Base,
     /// A pointer or a reference.
     Pointer,
+    /// Another name for a type.
     Typedef,
+    /// `const`
     Const,
+    /// `volatile`
     Volatile,
+    /// `restrict`
     Restrict,
+    /// `_Atomic`
     Atomic,
     /// A field, or a base class.
     Member,
     /// A struct or a class.
     Struct,
+    /// A union.
     Union,
     /// The variants of a data-carrying enum.
     VariantPart,
+    /// An array or a vector.
     Array,
+    /// An enum that carries no data.
     Enumeration,
+    /// The type of a function.
     Subroutine,
+    /// Anything else.
     Other,
 }
 
@@ -50,7 +61,9 @@ impl Tag {
 pub struct SourceLocation {
     /// Zero if the code belongs to no one line.
     pub line: u32,
+    /// Zero if it is not known.
     pub column: u32,
+    /// The function or block that it is in.
     pub scope: MetadataId,
     /// The location of the call that the code was inlined at.
     pub inlined_at: Option<MetadataId>,

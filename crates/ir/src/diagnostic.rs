@@ -20,6 +20,7 @@ impl Default for Position {
 /// A place in a file, with the text of its line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Location {
+    /// The name of the input.
     pub file: String,
     /// Counted from 1.
     pub line: u32,

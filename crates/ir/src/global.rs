@@ -98,7 +98,9 @@ keyword_enum! {
 /// A group of sections that the linker keeps or drops together.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Comdat {
+    /// The signature by which a linker matches copies.
     pub name: String,
+    /// Which copy it keeps.
     pub selection: ComdatSelection,
 }
 
@@ -109,25 +111,38 @@ pub struct Global {
     pub name: String,
     /// The type of the contents: for a function, its function type.
     pub value_type: Type,
+    /// What it is.
     pub kind: GlobalKind,
+    /// How a linker treats it.
     pub linkage: Linkage,
+    /// Whether other shared objects can see it.
     pub visibility: Visibility,
     /// As written; [`is_dso_local`](Self::is_dso_local) adds the implied cases.
     pub dso_local: bool,
+    /// Whether its address means nothing.
     pub unnamed_addr: Option<UnnamedAddr>,
+    /// Its model, if each thread has its own.
     pub thread_local: Option<TlsModel>,
+    /// The address space of a pointer to it.
     pub address_space: u32,
+    /// The section that it asks for.
     pub section: Option<String>,
+    /// The group that it is kept or dropped with.
     pub comdat: Option<ComdatId>,
+    /// The alignment that it asks for.
     pub align: Option<Align>,
+    /// Its metadata.
     pub attachments: Vec<Attachment>,
+    /// Where the input has it.
     pub position: Position,
 }
 
 /// What a [`Global`] is.
 #[derive(Clone, Debug)]
 pub enum GlobalKind {
+    /// Data.
     Variable(Variable),
+    /// Code.
     Function(Box<Function>),
     /// Another name for this address.
     Alias(Constant),
@@ -140,25 +155,36 @@ pub enum GlobalKind {
 pub struct Variable {
     /// `None` for a declaration.
     pub initializer: Option<Constant>,
+    /// Whether it is never written.
     pub constant: bool,
+    /// Whether something outside may set it before the program starts.
     pub externally_initialized: bool,
+    /// Its attributes.
     pub attributes: AttributeSet,
 }
 
 /// A function. Get its body through [`Module::body`](crate::Module::body).
 #[derive(Clone, Debug, Default)]
 pub struct Function {
+    /// How it is called.
     pub convention: CallingConvention,
+    /// Its function attributes.
     pub attributes: AttributeSet,
+    /// The attributes of its result.
     pub result_attributes: AttributeSet,
     /// May be shorter than the parameter list; see [`param`](Self::param).
     pub param_attributes: Vec<AttributeSet>,
     /// Set from the name when the function is added to a module.
     pub intrinsic: Option<Intrinsic>,
+    /// The routine that interprets its exception tables.
     pub personality: Option<Constant>,
+    /// Data that goes before its entry.
     pub prefix: Option<Constant>,
+    /// Bytes that go at its entry.
     pub prologue: Option<Constant>,
+    /// The name of its garbage collector.
     pub gc: Option<String>,
+    /// Its body, or where to get that.
     pub definition: Definition,
 }
 

@@ -328,6 +328,7 @@ impl Types {
 
 /// What one index of a `getelementptr` adds to the address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the fields of each variant go by their names")]
 pub enum GepStep<Index> {
     /// A known number of bytes.
     Offset(i64),

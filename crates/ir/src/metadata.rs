@@ -18,18 +18,20 @@ entity_impl!(MetadataId, "!");
 
 /// An operand of a metadata node.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the fields of each variant go by their names")]
 pub enum Metadata {
+    /// `null`
     Null,
+    /// A reference to a numbered node.
     Node(MetadataId),
     /// A node written in place, such as `!DIExpression()`.
     Inline(Box<MetadataNode>),
+    /// `!"text"`, in any encoding.
     String(Box<[u8]>),
+    /// A typed constant.
     Constant(Constant),
     /// An untyped number in a debug node.
-    Number {
-        magnitude: u128,
-        negative: bool,
-    },
+    Number { magnitude: u128, negative: bool },
     /// Words in a debug node, as spelled: `true`, `DW_TAG_member`, `DIFlagPrototyped | DIFlagNoReturn`.
     Words(Word),
 }
@@ -71,6 +73,7 @@ pub struct MetadataNode {
     pub kind: Word,
     /// Whether the node has an identity beyond its contents.
     pub distinct: bool,
+    /// Its members, or the values of its fields.
     pub operands: Vec<Metadata>,
     /// The field name of each operand; empty if operands are positional.
     pub names: Vec<Word>,
@@ -94,17 +97,29 @@ impl MetadataNode {
 pub struct MetadataKind(pub(crate) u32);
 
 impl MetadataKind {
+    /// `!dbg`
     pub const DBG: Self = Self(0);
+    /// `!tbaa`
     pub const TBAA: Self = Self(1);
+    /// `!prof`
     pub const PROF: Self = Self(2);
+    /// `!range`
     pub const RANGE: Self = Self(3);
+    /// `!llvm.loop`
     pub const LOOP: Self = Self(4);
+    /// `!nonnull`
     pub const NONNULL: Self = Self(5);
+    /// `!noundef`
     pub const NOUNDEF: Self = Self(6);
+    /// `!invariant.load`
     pub const INVARIANT_LOAD: Self = Self(7);
+    /// `!srcloc`
     pub const SRCLOC: Self = Self(8);
+    /// `!unpredictable`
     pub const UNPREDICTABLE: Self = Self(9);
+    /// `!DIAssignID`
     pub const ASSIGN_ID: Self = Self(10);
+    /// `!llvm.preserve.access.index`
     pub const PRESERVE_ACCESS_INDEX: Self = Self(11);
 
     pub(crate) const FIXED: [&'static str; 12] = [
@@ -126,6 +141,8 @@ impl MetadataKind {
 /// A metadata node attached to an instruction or a global.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Attachment {
+    /// The name that it is attached under.
     pub kind: MetadataKind,
+    /// What is attached.
     pub node: MetadataId,
 }

@@ -47,7 +47,9 @@ pub struct Module {
     pub triple: String,
     /// The `module asm` lines, each ended by a newline.
     pub assembly: String,
+    /// Its types, with the data layout.
     pub types: Types,
+    /// Its groups of globals that a linker keeps once.
     pub comdats: PrimaryMap<ComdatId, Comdat>,
     /// `!name = !{...}` lists, in source order.
     pub named_metadata: Vec<(String, Vec<MetadataId>)>,

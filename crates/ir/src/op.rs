@@ -205,20 +205,35 @@ bitflags::bitflags! {
     /// Promises and permissions on an instruction. Dropping any of them is always correct.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Flags: u16 {
+        /// The address stays within its object.
         const INBOUNDS = 1 << 0;
+        /// The offsets do not wrap as signed numbers.
         const NUSW = 1 << 1;
+        /// No unsigned wrap.
         const NUW = 1 << 2;
+        /// No signed wrap.
         const NSW = 1 << 3;
+        /// No bit that is set is shifted out, and no remainder is left.
         const EXACT = 1 << 4;
+        /// The operands of `or` share no bit.
         const DISJOINT = 1 << 5;
+        /// The operand is not negative.
         const NNEG = 1 << 6;
+        /// The operands have the same sign.
         const SAMESIGN = 1 << 7;
+        /// It may be reassociated.
         const REASSOC = 1 << 8;
+        /// No operand or result is a NaN.
         const NNAN = 1 << 9;
+        /// No operand or result is infinite.
         const NINF = 1 << 10;
+        /// The sign of a zero does not matter.
         const NSZ = 1 << 11;
+        /// A division may become a multiplication.
         const ARCP = 1 << 12;
+        /// It may be fused with another operation.
         const CONTRACT = 1 << 13;
+        /// A function may be approximated.
         const AFN = 1 << 14;
         /// All the fast-math flags.
         const FAST = 0x7f << 8;
@@ -295,10 +310,13 @@ pub enum SyncScope {
 /// How a load, store or atomic instruction touches memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Access {
+    /// What the address is a multiple of.
     pub align: Align,
+    /// Whether it must happen exactly as written.
     pub volatile: bool,
     /// `None` when the access is not atomic.
     pub ordering: Option<AtomicOrdering>,
+    /// Whom it synchronises with, if it is atomic.
     pub scope: SyncScope,
 }
 
@@ -358,16 +376,27 @@ keyword_enum! {
 pub struct CallingConvention(pub u16);
 
 impl CallingConvention {
+    /// `ccc`, the default.
     pub const C: Self = Self(0);
+    /// `fastcc`
     pub const FAST: Self = Self(8);
+    /// `coldcc`
     pub const COLD: Self = Self(9);
+    /// `ghccc`
     pub const GHC: Self = Self(10);
+    /// `preserve_mostcc`
     pub const PRESERVE_MOST: Self = Self(14);
+    /// `preserve_allcc`
     pub const PRESERVE_ALL: Self = Self(15);
+    /// `swiftcc`
     pub const SWIFT: Self = Self(16);
+    /// `tailcc`
     pub const TAIL: Self = Self(18);
+    /// `arm_apcscc`
     pub const ARM_APCS: Self = Self(66);
+    /// `arm_aapcscc`, with floats in core registers.
     pub const ARM_AAPCS: Self = Self(67);
+    /// `arm_aapcs_vfpcc`, with floats in VFP registers.
     pub const ARM_AAPCS_VFP: Self = Self(68);
 
     #[rustfmt::skip]

@@ -7,10 +7,13 @@ use crate::{
 
 /// What each id of the old module is in the new one. See also [`Body::remap`](crate::Body::remap).
 pub trait Remap {
+    /// The new form of a type.
     fn ty(&mut self, ty: Type) -> Type;
     /// `None` for a global that is left behind, whose address becomes poison.
     fn global(&mut self, id: GlobalId) -> Option<GlobalId>;
+    /// The new id of a metadata node.
     fn metadata_id(&mut self, id: MetadataId) -> MetadataId;
+    /// The new number of an attachment's name.
     fn metadata_kind(&mut self, kind: MetadataKind) -> MetadataKind;
 
     /// Translates `constant` in place.

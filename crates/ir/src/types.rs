@@ -213,32 +213,33 @@ pub struct TargetType {
 
 /// A type, decoded for matching.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the fields of each variant go by their names")]
 pub enum TypeView<'a> {
+    /// `void`
     Void,
+    /// `label`
     Label,
+    /// `metadata`
     Metadata,
+    /// `token`
     Token,
     /// An integer of this width.
     Int(u32),
+    /// A floating-point type.
     Float(FloatKind),
     /// A pointer into this address space.
     Pointer(u32),
-    Vector {
-        element: Type,
-        len: u32,
-        scalable: bool,
-    },
-    Array {
-        element: Type,
-        len: u64,
-    },
-    Struct {
-        fields: &'a [Type],
-        packed: bool,
-    },
+    /// `<len x element>`
+    Vector { element: Type, len: u32, scalable: bool },
+    /// `[len x element]`
+    Array { element: Type, len: u64 },
+    /// A struct, named or not.
+    Struct { fields: &'a [Type], packed: bool },
     /// A named struct that has no fields defined.
     Opaque,
+    /// The type of a function.
     Function(&'a Signature),
+    /// `target("name", ...)`
     Target(&'a TargetType),
 }
 

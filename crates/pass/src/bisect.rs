@@ -62,6 +62,7 @@ impl PassGate for BisectGate {
 
 /// Stops passes by name, and leaves the others to another gate.
 pub struct DisableGate {
+    /// The passes to skip.
     pub names: Vec<String>,
     /// Where each decision is written.
     pub log: Option<Log>,

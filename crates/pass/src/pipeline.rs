@@ -10,6 +10,7 @@ use crate::{Level, Pass, PassResult, Predicate, Preserved, Run, SkipReason, Unit
 
 /// A pipeline could not be built or edited as asked.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "the fields of each variant go by their names")]
 pub enum PipelineError {
     /// Nothing has this name.
     #[error("unknown {what} '{name}'{}", .suggestion.as_ref().map(|near| format!("; did you mean '{near}'?")).unwrap_or_default())]

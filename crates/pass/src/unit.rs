@@ -16,9 +16,13 @@ pub trait Level: 'static {
 /// The granularity of a [`Unit`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UnitKind {
+    /// A whole module.
     Module,
+    /// The IR of a function.
     Function,
+    /// A loop of it.
     Loop,
+    /// A function in code generation.
     Machine,
 }
 
@@ -75,6 +79,7 @@ pub trait Unit {
 /// What a [`Predicate`](crate::Predicate) decides on.
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
+    /// The module that the unit is, or is in.
     pub module: &'a Module,
     /// `None` for a module pass.
     pub function: Option<GlobalId>,

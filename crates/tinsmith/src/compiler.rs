@@ -13,6 +13,7 @@ use tinsmith_pass::{Context, Pipeline, Run};
 
 /// A target with the pipelines that compile for it. It keeps nothing from one module to the next.
 pub struct Compiler {
+    /// The target and its options.
     pub machine: TargetMachine,
     /// The IR passes; empty unless set.
     pub optimizer: Pipeline<ModuleLevel>,

@@ -30,6 +30,7 @@ pub struct Machine {
 }
 
 impl Machine {
+    /// Links `object`, for this version of the instruction set.
     pub fn load(version: u8, object: &[u8]) -> Result<Machine, String> {
         let mut machine = Machine { version, memory: Vec::new(), symbols: HashMap::new(), steps: 0 };
         machine.link(object).map_err(|error| format!("link: {error}"))?;

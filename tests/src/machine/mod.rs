@@ -32,6 +32,7 @@ const LR: u8 = 14;
 /// A processor and calling convention to compile for and to emulate.
 #[derive(Clone, Copy, Debug)]
 pub struct Core {
+    /// What tests call it.
     pub name: &'static str,
     /// The flags of `llc` that select it.
     pub flags: [&'static str; 2],

@@ -21,7 +21,9 @@ const HEAP_BYTES: u32 = 256;
 pub struct Features {
     /// Integers other than `i1`, `i8`, `i16`, `i32` and `i64`.
     pub odd_integers: bool,
+    /// Whether there are vectors.
     pub vectors: bool,
+    /// Whether there is floating point.
     pub floats: bool,
     /// The number of statements in a function is up to this.
     pub size: usize,

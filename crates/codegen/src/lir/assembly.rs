@@ -23,6 +23,7 @@ pub enum AsmRegister {
 
 /// One `$N`. Each register that is read takes the node's next argument, and each that is written is its next result.
 #[derive(Clone, Debug)]
+#[expect(missing_docs, reason = "the fields of each variant go by their names")]
 pub enum AsmOperand {
     /// Registers that are written; if early, perhaps before all inputs have been read.
     Output { registers: SmallVec<[(AsmRegister, Ty); 2]>, is_early: bool },

@@ -10,9 +10,13 @@ use super::{AssemblyId, HandoverId};
 pub enum Ty {
     /// No result, or several.
     None,
+    /// A 32-bit integer.
     I32,
+    /// A 64-bit integer.
     I64,
+    /// A `float`.
     F32,
+    /// A `double`.
     F64,
 }
 
@@ -71,10 +75,15 @@ impl Memory {
 /// A way to round a float to an integral float.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Rounding {
+    /// Toward minus infinity.
     Down,
+    /// Toward plus infinity.
     Up,
+    /// By dropping the fraction.
     TowardZero,
+    /// To the nearest, and a tie away from zero.
     TiesAway,
+    /// To the nearest, and a tie to the even one.
     TiesEven,
     /// By the current mode, raising the inexact exception.
     Current,
@@ -84,6 +93,7 @@ pub enum Rounding {
 
 /// A pure operation on one value. The node's type is that of the result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the fields of each variant go by their names")]
 pub enum Unary {
     /// Copies the highest of this many low bits into all above.
     SignExtend(u8),
@@ -93,13 +103,19 @@ pub enum Unary {
     Widen,
     /// The width, for zero.
     LeadingZeros,
+    /// The bits in the opposite order.
     ReverseBits,
+    /// The bytes in the opposite order.
     ReverseBytes,
     /// Between an integer and a float of the same width.
     Bitcast,
+    /// With the sign bit inverted.
     FloatNegate,
+    /// With the sign bit cleared.
     FloatAbs,
+    /// The square root.
     FloatSqrt,
+    /// Rounded to an integer, in the same format.
     FloatRound(Rounding),
     /// Between the two floating-point types.
     FloatResize,
@@ -108,33 +124,32 @@ pub enum Unary {
     /// To a `half` in the low 16 bits of an `F32`.
     ToHalf,
     /// To an `I32`, toward zero.
-    ToInt {
-        signed: bool,
-    },
+    ToInt { signed: bool },
     /// From an `I32`.
-    FromInt {
-        signed: bool,
-    },
+    FromInt { signed: bool },
 }
 
 /// An operation with an effect that every target spells differently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the fields of each variant go by their names")]
 pub enum Special {
+    /// Stops the program.
     Trap,
+    /// Stops it for a debugger, which may let it go on.
     DebugTrap,
+    /// A barrier between threads.
     Fence(AtomicOrdering),
     /// `address`
-    Prefetch {
-        write: bool,
-        data: bool,
-    },
+    Prefetch { write: bool, data: bool },
     /// The stack pointer.
     StackSave,
     /// `pointer`
     StackRestore,
     /// `bytes`, a multiple of the stack's alignment. The result has this alignment.
     Allocate(Align),
+    /// The function's frame pointer.
     FrameAddress,
+    /// Where the function returns to.
     ReturnAddress,
     /// `frame`: the frame address of the caller of the function whose frame this is.
     CallerFrame,
@@ -151,27 +166,22 @@ pub enum Special {
     /// `address, value`: stores this many bytes.
     StoreRelease(u8),
     /// `address, operand`, which is extended as `op` needs: the old contents.
-    Modify {
-        op: RmwOp,
-        bytes: u8,
-        ordering: AtomicOrdering,
-    },
+    Modify { op: RmwOp, bytes: u8, ordering: AtomicOrdering },
     /// `address, expected, new`, where `expected` is zero-extended: the old contents.
-    CompareSwap {
-        bytes: u8,
-        ordering: AtomicOrdering,
-    },
+    CompareSwap { bytes: u8, ordering: AtomicOrdering },
     /// An operation of the target's own, by its own number.
     Target(u32),
 }
 
 /// The operation of a node. Each variant lists its arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the fields of each variant go by their names")]
 pub enum Op {
     /// The bits of an integer or a float, zero-extended.
     Const(u64),
     /// Any bits at all, and perhaps different ones at each use. Pure operations never take it.
     Undef,
+    /// The address of a symbol.
     Symbol(Symbol),
     /// The address of a stack slot plus an offset.
     Slot(Slot, i32),
@@ -196,9 +206,7 @@ pub enum Op {
     /// `value`
     Unary(Unary),
     /// `lhs, rhs`: the low and the high part of the product.
-    MulWide {
-        signed: bool,
-    },
+    MulWide { signed: bool },
     /// The parts of `lhs` and then those of `rhs`, least significant first: the parts of the sum.
     AddWide,
     /// As `AddWide`: the parts of the difference.
@@ -213,9 +221,7 @@ pub enum Op {
     /// `a, b, c`: `a * b + c`, rounded once.
     FloatFma,
     /// `lhs, rhs`: the greater or the lesser, where a quiet NaN loses to a number.
-    FloatPick {
-        greater: bool,
-    },
+    FloatPick { greater: bool },
     /// `low, high`: the `F64` made of two `I32`s.
     Pair,
     /// `double`: its low and its high `I32`.
@@ -227,19 +233,17 @@ pub enum Op {
     Store(Memory),
     /// `callee, inputs...`: the outputs.
     Call(HandoverId),
+    /// An operation that is not arithmetic, a plain access or control flow.
     Special(Special),
     /// The values that the statement reads: those that it writes.
     Assembly(AssemblyId),
     /// A pure operation of the target's own, by its own number.
     Target(u32),
 
+    /// Goes to a block.
     Jump(Block),
     /// `condition`. `taken` is always known once legalisation has finished.
-    Branch {
-        if_true: Block,
-        if_false: Block,
-        taken: Option<Probability>,
-    },
+    Branch { if_true: Block, if_false: Block, taken: Option<Probability> },
     /// `index`, which is within the table.
     Table(JumpTable),
     /// `address`, which is that of a block in the table.
@@ -248,6 +252,7 @@ pub enum Op {
     Return(HandoverId),
     /// `callee, inputs...`
     TailCall(HandoverId),
+    /// Ends a block that control never leaves.
     Unreachable,
 }
 

@@ -21,6 +21,7 @@ keyword_enum! {
 /// A statement about a source variable or label that takes effect just before an instruction.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DebugRecord {
+    /// Which record it is.
     pub kind: DebugKind,
     /// The values that `expression` computes from. One that is no longer in a block means "optimised out".
     pub values: SmallVec<[Value; 2]>,
@@ -28,9 +29,11 @@ pub struct DebugRecord {
     pub is_list: bool,
     /// The variable or label.
     pub variable: MetadataId,
+    /// The `DIExpression` that computes the variable from the values.
     pub expression: Metadata,
     /// For `#dbg_assign`: the `!DIAssignID`, the address and the address's expression.
     pub assignment: Option<Box<(MetadataId, Option<Value>, Metadata)>>,
+    /// Its `DILocation`.
     pub location: MetadataId,
 }
 

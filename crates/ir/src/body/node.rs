@@ -37,6 +37,7 @@ pub struct CallSite(pub(super) u32);
 /// A [`Span`] of blocks comes from [`Body::block_list`](super::Body::block_list) and one of indices from
 /// [`Body::index_list`](super::Body::index_list).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the fields of each variant go by their names")]
 pub enum Op {
     /// The function's argument with this index.
     Argument(u32),
@@ -46,7 +47,9 @@ pub enum Op {
     Float(u64),
     /// `null`, `none`, or the `zeroinitializer` of a vector or aggregate.
     Zero,
+    /// `undef`
     Undef,
+    /// `poison`
     Poison,
     /// The address of a global.
     Global(GlobalId),
@@ -93,20 +96,15 @@ pub enum Op {
     /// `address, value`
     AtomicRmw(RmwOp, Access),
     /// `address, expected, new`
-    CmpXchg {
-        access: Access,
-        failure: AtomicOrdering,
-        weak: bool,
-    },
+    CmpXchg { access: Access, failure: AtomicOrdering, weak: bool },
+    /// `fence`
     Fence(AtomicOrdering, SyncScope),
     /// `list`
     VaArg,
     /// `callee, arguments..., bundle operands...`
     Call(CallSite),
     /// One constant per clause: an array is a filter, and anything else is caught.
-    LandingPad {
-        cleanup: bool,
-    },
+    LandingPad { cleanup: bool },
 
     /// The result, if there is one.
     Ret,
@@ -124,6 +122,7 @@ pub enum Op {
     CallBr(CallSite, Span),
     /// `exception`
     Resume,
+    /// `unreachable`
     Unreachable,
 }
 
@@ -220,7 +219,9 @@ impl Op {
 /// What a clause of a `landingpad` does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Clause {
+    /// Catches one type, or with a null pointer all.
     Catch,
+    /// Lets only the listed types pass.
     Filter,
 }
 
@@ -234,7 +235,9 @@ impl Clause {
 /// An operand bundle: a tag on some of the operands that follow a call's arguments.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Bundle {
+    /// Its name, such as `funclet`.
     pub tag: Box<str>,
+    /// How many of the call's operands are its own.
     pub operand_count: u32,
 }
 
@@ -243,12 +246,17 @@ pub struct Bundle {
 pub struct CallInfo {
     /// The function type of the call, which need not be the callee's.
     pub function_type: Type,
+    /// How the callee is called.
     pub convention: CallingConvention,
+    /// `tail`, `musttail` or `notail`.
     pub tail: Option<TailKind>,
     /// Which intrinsic is called. Passes make calls of intrinsics other than `Other` with a poison callee.
     pub intrinsic: Option<Intrinsic>,
+    /// The function attributes that the call itself has.
     pub attributes: AttributeSet,
+    /// Those of its result.
     pub result_attributes: AttributeSet,
+    /// Its operand bundles.
     pub bundles: Box<[Bundle]>,
 }
 

@@ -27,6 +27,7 @@ pub(super) struct UseLists {
 /// One operand of one instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Use {
+    /// The instruction that has the operand.
     pub user: Value,
     /// The position among the user's operands.
     pub index: usize,

@@ -8,7 +8,9 @@ use crate::{
 
 /// A value, decoded. Its type and flags come from [`Body::ty`] and [`Body::flags`].
 #[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the fields of each variant go by their names")]
 pub enum View<'a> {
+    /// The function's parameter with this index.
     Argument(u32),
     /// An integer constant of at most 64 bits, zero-extended.
     Int(u64),
@@ -16,160 +18,95 @@ pub enum View<'a> {
     Float(u64),
     /// `null`, `none`, or the `zeroinitializer` of a vector or aggregate.
     Zero,
+    /// `undef`
     Undef,
+    /// `poison`
     Poison,
+    /// The address of a global.
     Global(GlobalId),
     /// Any other constant.
     Constant(&'a Constant),
 
-    Binary {
-        op: BinaryOp,
-        lhs: Value,
-        rhs: Value,
-    },
-    FloatBinary {
-        op: FloatOp,
-        lhs: Value,
-        rhs: Value,
-    },
+    /// Integer arithmetic.
+    Binary { op: BinaryOp, lhs: Value, rhs: Value },
+    /// Floating-point arithmetic.
+    FloatBinary { op: FloatOp, lhs: Value, rhs: Value },
+    /// `fneg`
     FNeg(Value),
-    ICmp {
-        predicate: IntPredicate,
-        lhs: Value,
-        rhs: Value,
-    },
-    FCmp {
-        predicate: FloatPredicate,
-        lhs: Value,
-        rhs: Value,
-    },
-    Cast {
-        op: CastOp,
-        value: Value,
-    },
-    Select {
-        condition: Value,
-        if_true: Value,
-        if_false: Value,
-    },
+    /// `icmp`
+    ICmp { predicate: IntPredicate, lhs: Value, rhs: Value },
+    /// `fcmp`
+    FCmp { predicate: FloatPredicate, lhs: Value, rhs: Value },
+    /// A conversion to the value's own type.
+    Cast { op: CastOp, value: Value },
+    /// `select`
+    Select { condition: Value, if_true: Value, if_false: Value },
+    /// `freeze`
     Freeze(Value),
     /// A block that branches here along several edges is listed once for each.
-    Phi {
-        values: &'a [Value],
-        blocks: &'a [Block],
-    },
+    Phi { values: &'a [Value], blocks: &'a [Block] },
     /// See [`Body::gep_steps`].
-    Gep {
-        source: Type,
-        base: Value,
-        indices: &'a [Value],
-    },
-    ExtractValue {
-        aggregate: Value,
-        path: &'a [u32],
-    },
-    InsertValue {
-        aggregate: Value,
-        value: Value,
-        path: &'a [u32],
-    },
-    ExtractElement {
-        vector: Value,
-        index: Value,
-    },
-    InsertElement {
-        vector: Value,
-        value: Value,
-        index: Value,
-    },
+    Gep { source: Type, base: Value, indices: &'a [Value] },
+    /// `extractvalue`
+    ExtractValue { aggregate: Value, path: &'a [u32] },
+    /// `insertvalue`
+    InsertValue { aggregate: Value, value: Value, path: &'a [u32] },
+    /// `extractelement`
+    ExtractElement { vector: Value, index: Value },
+    /// `insertelement`
+    InsertElement { vector: Value, value: Value, index: Value },
     /// `u32::MAX` in the mask is a poison lane.
-    ShuffleVector {
-        lhs: Value,
-        rhs: Value,
-        mask: &'a [u32],
-    },
+    ShuffleVector { lhs: Value, rhs: Value, mask: &'a [u32] },
 
-    Alloca {
-        ty: Type,
-        count: Value,
-        align: Align,
-    },
-    Load {
-        address: Value,
-        access: Access,
-    },
-    Store {
-        value: Value,
-        address: Value,
-        access: Access,
-    },
-    AtomicRmw {
-        op: RmwOp,
-        address: Value,
-        value: Value,
-        access: Access,
-    },
-    CmpXchg {
-        address: Value,
-        expected: Value,
-        new: Value,
-        access: Access,
-        failure: AtomicOrdering,
-        weak: bool,
-    },
-    Fence {
-        ordering: AtomicOrdering,
-        scope: SyncScope,
-    },
-    VaArg {
-        list: Value,
-    },
+    /// `alloca`, of `count` objects.
+    Alloca { ty: Type, count: Value, align: Align },
+    /// `load`
+    Load { address: Value, access: Access },
+    /// `store`
+    Store { value: Value, address: Value, access: Access },
+    /// `atomicrmw`
+    AtomicRmw { op: RmwOp, address: Value, value: Value, access: Access },
+    /// `cmpxchg`
+    CmpXchg { address: Value, expected: Value, new: Value, access: Access, failure: AtomicOrdering, weak: bool },
+    /// `fence`
+    Fence { ordering: AtomicOrdering, scope: SyncScope },
+    /// `va_arg`
+    VaArg { list: Value },
+    /// `call`
     Call(Call<'a>),
     /// See [`Clause::of`](super::Clause::of).
-    LandingPad {
-        cleanup: bool,
-        clauses: &'a [Value],
-    },
+    LandingPad { cleanup: bool, clauses: &'a [Value] },
 
+    /// `ret`
     Ret(Option<Value>),
+    /// `br` with one target.
     Jump(Block),
-    Branch {
-        condition: Value,
-        if_true: Block,
-        if_false: Block,
-    },
+    /// `br` with a condition.
+    Branch { condition: Value, if_true: Block, if_false: Block },
     /// `cases` are distinct integer constants, and `targets` is as long.
-    Switch {
-        value: Value,
-        default: Block,
-        cases: &'a [Value],
-        targets: &'a [Block],
-    },
-    IndirectBr {
-        address: Value,
-        targets: &'a [Block],
-    },
-    Invoke {
-        call: Call<'a>,
-        normal: Block,
-        unwind: Block,
-    },
-    CallBr {
-        call: Call<'a>,
-        default: Block,
-        indirect: &'a [Block],
-    },
+    Switch { value: Value, default: Block, cases: &'a [Value], targets: &'a [Block] },
+    /// `indirectbr`
+    IndirectBr { address: Value, targets: &'a [Block] },
+    /// `invoke`
+    Invoke { call: Call<'a>, normal: Block, unwind: Block },
+    /// `callbr`
+    CallBr { call: Call<'a>, default: Block, indirect: &'a [Block] },
+    /// `resume`
     Resume(Value),
+    /// `unreachable`
     Unreachable,
 }
 
 /// A `call`, `invoke` or `callbr`. It dereferences to its [`CallInfo`].
 #[derive(Clone, Copy, Debug)]
 pub struct Call<'a> {
+    /// What is called: a function, a pointer or inline assembly.
     pub callee: Value,
     /// The callee, if it is a global.
     pub direct: Option<GlobalId>,
+    /// The arguments, without the operands of bundles.
     pub args: &'a [Value],
+    /// The convention and the attributes.
     pub info: &'a CallInfo,
     /// The attributes written on the call's arguments; may be shorter than `args`.
     pub arg_attributes: &'a [AttributeSet],

@@ -21,20 +21,24 @@ use crate::{BinaryOp, IntPredicate, sign_extend, truncate};
 pub enum Shape<V> {
     /// A constant, zero-extended.
     Constant(u64),
+    /// Integer arithmetic on two values.
     Binary(BinaryOp, V, V),
     /// A comparison, whose result is 0 or 1.
     Compare(IntPredicate, V, V),
     /// A condition of 0 or 1, and the values for 1 and for 0.
     Select(V, V, V),
+    /// Anything that no rule looks into.
     Other,
 }
 
 /// A graph of scalar integer operations of at most 64 bits. Anything else has [`Shape::Other`].
 pub trait Graph {
+    /// A node of the graph.
     type Value: Copy + Eq;
 
     /// The width of the result of a comparison.
     fn boolean_width(&self) -> u32;
+    /// What `value` is.
     fn shape(&self, value: Self::Value) -> Shape<Self::Value>;
     /// What is known about `value`, including its width.
     fn known_bits(&self, value: Self::Value) -> KnownBits;
@@ -49,8 +53,11 @@ pub trait Graph {
 
     /// The constant `value`, truncated to `width`.
     fn constant(&mut self, width: u32, value: u64) -> Self::Value;
+    /// Makes `lhs op rhs`.
     fn binary(&mut self, op: BinaryOp, lhs: Self::Value, rhs: Self::Value) -> Self::Value;
+    /// Makes a comparison.
     fn compare(&mut self, predicate: IntPredicate, lhs: Self::Value, rhs: Self::Value) -> Self::Value;
+    /// Makes a choice between two values.
     fn select(&mut self, condition: Self::Value, if_true: Self::Value, if_false: Self::Value) -> Self::Value;
 
     /// The value of a constant.

@@ -12,6 +12,7 @@ use tinsmith_ir::{ComdatId, Diagnostic, Global, GlobalId, Linkage, Module};
 
 /// A module to link.
 pub struct LinkInput {
+    /// What it holds.
     pub module: Module,
     /// Whether it is a member of an archive, which only supplies what the others need.
     pub is_library: bool,

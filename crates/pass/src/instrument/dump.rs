@@ -12,7 +12,9 @@ use crate::{Observer, Preserved, Unit, UnitKind};
 /// Which passes something applies to.
 #[derive(Clone, Debug, Default)]
 pub struct PassSelection {
+    /// Whether every pass is chosen.
     pub all: bool,
+    /// Otherwise, those that are.
     pub names: Vec<String>,
 }
 
@@ -62,9 +64,13 @@ impl FunctionFilter {
 
 /// Prints the unit before or after chosen passes.
 pub struct DumpIr {
+    /// The passes to print before.
     pub before: PassSelection,
+    /// The passes to print after.
     pub after: PassSelection,
+    /// The functions to print.
     pub filter: FunctionFilter,
+    /// Where to print.
     pub log: Log,
 }
 

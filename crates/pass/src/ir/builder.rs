@@ -13,10 +13,14 @@ type Result<T> = std::result::Result<T, PipelineError>;
 /// How hard to optimise, and for what.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum OptLevel {
+    /// Only what correct code needs.
     O0,
+    /// Quick to compile.
     O1,
+    /// Fast code.
     #[default]
     O2,
+    /// Fast code, even if it is larger.
     O3,
     /// As `O2`, but avoids growing the code.
     Os,

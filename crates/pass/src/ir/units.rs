@@ -37,8 +37,11 @@ impl Level for LoopLevel {
 
 /// A module being transformed.
 pub struct ModuleUnit<'a> {
+    /// The module.
     pub module: &'a mut Module,
+    /// Where the subtarget of a function comes from, if there is a target.
     pub target: Option<&'a dyn Subtargets>,
+    /// Cached analyses of the module.
     pub analyses: Analyses,
 }
 
@@ -83,8 +86,11 @@ impl Unit for ModuleUnit<'_> {
 pub struct FunctionUnit<'a> {
     /// Other bodies must be read through [`finished_body`](Self::finished_body), not from here.
     pub module: &'a Module,
+    /// The function in the module.
     pub id: GlobalId,
+    /// Its code.
     pub body: &'a mut Body,
+    /// Cached analyses of `body`.
     pub analyses: &'a mut Analyses,
     /// Attributes to add to the function when the pipeline has finished with it.
     pub inferred: &'a mut Inferred,
@@ -101,6 +107,7 @@ pub(super) struct Progress {
 /// Attributes that a function pass has found to hold.
 #[derive(Clone, Debug, Default)]
 pub struct Inferred {
+    /// Function attributes.
     pub function: AttributeSet,
     /// Each with the index of its parameter.
     pub params: Vec<(usize, Attr)>,
@@ -185,6 +192,7 @@ impl Unit for FunctionUnit<'_> {
 /// A pass keeps these fields true as it edits. It should not ask for the function's analyses after a change of the
 /// graph: recomputing them once per loop would be quadratic.
 pub struct LoopUnit<'a> {
+    /// The function that the loop is in.
     pub function: FunctionUnit<'a>,
     /// The blocks, those of nested loops included. The header is first, and a block comes after its dominators.
     /// Empty once the loop no longer exists.
