@@ -196,3 +196,27 @@ fn the_address_of_a_map_stays_behind_its_guard() {
     let position = |wanted: fn(u8) -> bool| code.iter().position(|slot| wanted(slot[0])).unwrap();
     assert!(position(|opcode| matches!(opcode, 0x15 | 0x55)) < position(|opcode| opcode == 0x18));
 }
+
+#[test]
+fn the_optimiser_leaves_bounds_checks_in_view() {
+    let text = "@table = global [8 x i8] zeroinitializer
+                define i8 @read(i32 %index) {
+                  %wide = sext i32 %index to i64
+                  %is_low = icmp slt i64 %wide, 1
+                  br i1 %is_low, label %outside, label %second
+                second:
+                  %is_high = icmp sgt i64 %wide, 7
+                  br i1 %is_high, label %outside, label %inside
+                inside:
+                  %masked = and i64 %wide, 7
+                  %place = getelementptr i8, ptr @table, i64 %masked
+                  %value = load i8, ptr %place
+                  ret i8 %value
+                outside:
+                  ret i8 0
+                }";
+    let optimised = |triple: &str| tinsmith(&format!("opt -O2 -S -mtriple={triple}"), text).text().unwrap();
+    let kept = ["icmp slt i64 %wide, 1", "icmp sgt i64 %wide, 7", "and i64 %wide, 7"];
+    assert_eq!(kept.map(|line| optimised("bpfel").contains(line)), [true; 3]);
+    assert_eq!(kept.map(|line| optimised("thumbv7m-none-eabi").contains(line)), [false; 3]);
+}

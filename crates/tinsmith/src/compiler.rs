@@ -129,6 +129,10 @@ struct SubtargetCache<'a> {
 }
 
 impl Subtargets for SubtargetCache<'_> {
+    fn costs(&self) -> tinsmith_pass::ir::Costs {
+        self.machine.target().costs()
+    }
+
     fn subtarget(&self, module: &Module, function: GlobalId) -> Subtarget {
         let key = ["target-cpu", "target-features"]
             .map(|name| module.function(function).attributes.string(name).unwrap_or_default().to_owned());

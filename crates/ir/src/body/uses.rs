@@ -46,6 +46,11 @@ impl Body {
         }
     }
 
+    /// Whether use lists are kept.
+    pub fn tracks_uses(&self) -> bool {
+        self.uses.is_some()
+    }
+
     #[inline]
     pub(super) fn link_uses(&mut self, user: Value, slots: Span) {
         let Some(lists) = &mut self.uses else { return };

@@ -1,7 +1,7 @@
 //! Pointers as a base plus a sum of scaled indices.
 
 use smallvec::SmallVec;
-use tinsmith_ir::{Align, Body, GepStep, GlobalId, Module, Op, Value, View, sign_extend};
+use tinsmith_ir::{Align, BinaryOp, Body, CastOp, Flags, GepStep, GlobalId, Module, Op, Value, View, sign_extend};
 
 /// How many `getelementptr`s are looked through.
 const DEPTH_LIMIT: usize = 8;
@@ -20,7 +20,40 @@ pub enum Base {
 pub struct Address {
     pub base: Base,
     pub offset: i64,
-    pub terms: SmallVec<[(Value, u64); 2]>,
+    pub terms: SmallVec<[Term; 2]>,
+}
+
+/// An index, extended to the width of an address, times a stride.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Term {
+    pub index: Value,
+    pub is_unsigned: bool,
+    pub stride: u64,
+}
+
+impl Term {
+    /// `index * stride` as a term and a number of bytes, so that `a[i]` and `a[i + 1]` share the term.
+    fn split(body: &Body, index: Value, stride: u64, bits: u32) -> (Term, i64) {
+        let (index, is_unsigned) = match body.view(index) {
+            View::Cast { op: op @ (CastOp::ZExt | CastOp::SExt), value } => (value, op == CastOp::ZExt),
+            _ => (index, false),
+        };
+        let term = Term { index, is_unsigned, stride };
+        let is_exact = body.ty(index).int_bits() >= Some(bits)
+            || body.flags(index).contains(if is_unsigned { Flags::NUW } else { Flags::NSW });
+        match body.view(index) {
+            View::Binary { op: BinaryOp::Add, lhs, rhs } if is_exact && let Some(bytes) = term.bytes_at(body, rhs) => {
+                (Term { index: lhs, ..term }, bytes)
+            }
+            _ => (term, 0),
+        }
+    }
+
+    /// What the term comes to if its index is `constant`.
+    pub fn bytes_at(self, body: &Body, constant: Value) -> Option<i64> {
+        let count = if self.is_unsigned { body.as_int(constant)? as i64 } else { body.as_signed(constant)? };
+        Some(count.wrapping_mul(self.stride as i64))
+    }
 }
 
 impl Address {
@@ -33,7 +66,11 @@ impl Address {
             for step in body.gep_steps(&module.types, source, indices) {
                 match step {
                     GepStep::Offset(bytes) => offset = offset.wrapping_add(bytes),
-                    GepStep::Scaled { index, stride } => terms.push((index, stride)),
+                    GepStep::Scaled { index, stride } => {
+                        let (term, bytes) = Term::split(body, index, stride, bits);
+                        terms.push(term);
+                        offset = offset.wrapping_add(bytes);
+                    }
                 }
             }
             pointer = base;
@@ -57,7 +94,7 @@ impl Address {
     /// The alignment that is known.
     pub fn align(&self, module: &Module, body: &Body) -> Align {
         let base = self.base.extent(module, body).map_or(Align::ONE, |(_, align)| align);
-        self.terms.iter().fold(base.at_offset(self.offset as u64), |align, &(_, stride)| align.at_offset(stride))
+        self.terms.iter().fold(base.at_offset(self.offset as u64), |align, term| align.at_offset(term.stride))
     }
 
     /// Whether `size` bytes here can always be read with alignment `align`.

@@ -9,6 +9,7 @@ use tinsmith_ir::{
     Attr, Body, Call, Function, GlobalKind, Intrinsic, MemoryEffects, MetadataId, MetadataKind, Module, Op, Use, Value,
     View,
 };
+use tinsmith_pass::ir::FunctionUnit;
 
 use super::address::{Address, Base};
 use super::effects::{self, BulkAccess};
@@ -51,16 +52,18 @@ impl Location {
 pub struct Aliases<'a> {
     module: &'a Module,
     function: &'a Function,
+    confined: &'a [bool],
     escapes: FxHashMap<Value, bool>,
     objects: FxHashMap<Value, Base>,
     tags: FxHashMap<(MetadataId, MetadataId), bool>,
 }
 
 impl<'a> Aliases<'a> {
-    pub fn new(module: &'a Module, function: &'a Function) -> Self {
+    pub fn new(unit: &FunctionUnit<'a>) -> Self {
         Aliases {
-            module,
-            function,
+            module: unit.module,
+            function: unit.function(),
+            confined: unit.confined_variables(),
             escapes: FxHashMap::default(),
             objects: FxHashMap::default(),
             tags: FxHashMap::default(),
@@ -124,6 +127,13 @@ impl<'a> Aliases<'a> {
         if a == b || is_variable(a) && is_variable(b) {
             return a != b;
         }
+        let is_foreign = |value| matches!(body.op(value), Op::Argument(_) | Op::Load(_) | Op::Call(_));
+        if let (Base::Global(id), Base::Value(other)) | (Base::Value(other), Base::Global(id)) = (a, b)
+            && self.confined.get(id.as_u32() as usize) == Some(&true)
+            && is_foreign(other)
+        {
+            return true;
+        }
         [(a, b), (b, a)].into_iter().any(|(local, other)| {
             self.is_local(body, local)
                 && match other {
@@ -146,7 +156,7 @@ impl<'a> Aliases<'a> {
                 }
                 // The indices only add multiples of this, so fields of different array elements can be told apart.
                 let strides =
-                    a.address.terms.iter().chain(&b.address.terms).fold(1 << 30, |all, (_, stride)| all | stride);
+                    a.address.terms.iter().chain(&b.address.terms).fold(1 << 30, |all, term| all | term.stride);
                 let period = 1u64 << strides.trailing_zeros();
                 let phase = b.address.offset.wrapping_sub(a.address.offset) as u64 % period;
                 if phase >= a_size && period - phase >= b_size {

@@ -29,7 +29,10 @@ pub fn ipsccp(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
         let before = total;
         for id in module.defined_functions().collect::<Vec<_>>() {
             if let Some(calls) = references.all_calls(module, id) {
-                total += propagate_arguments(module, id, &calls)? + propagate_result(module, id, &calls)?;
+                total += propagate_arguments(module, id, &calls)?;
+            }
+            if let Some(calls) = references.known_calls(module, id).filter(|calls| !calls.is_empty()) {
+                total += propagate_result(module, id, &calls)?;
             }
         }
         if total == before {

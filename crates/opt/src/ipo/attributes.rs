@@ -20,8 +20,8 @@ pub fn function_attrs(unit: &mut FunctionUnit<'_>, _: &Run) -> PassResult {
     {
         return Ok(Preserved::ALL);
     }
+    let mut aliases = Aliases::new(unit);
     let (body, inferred) = (&*unit.body, &mut *unit.inferred);
-    let mut aliases = Aliases::new(module, function);
     let memory = body
         .all_insts()
         .fold(MemoryEffects::empty(), |all, inst| all | visible_effects(module, body, &mut aliases, inst))

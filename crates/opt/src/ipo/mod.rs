@@ -7,7 +7,7 @@ pub mod inline;
 pub mod switch_tables;
 
 use cranelift_entity::SecondaryMap;
-use tinsmith_ir::{Attr, Body, Diagnostic, GlobalId, Module, TailKind, Use, Value};
+use tinsmith_ir::{Attr, Body, Call, Diagnostic, GlobalId, Linkage, Module, TailKind, Use, Value};
 
 /// Where each global is mentioned.
 struct References {
@@ -29,9 +29,7 @@ impl References {
         for (id, _) in module.globals() {
             module.visit_references(id, |other, site| {
                 let call = site.filter(|(_, site)| site.index == 0).and_then(|(body, site)| body.as_call(site.user));
-                this.is_address_taken[other] |= !call.is_some_and(|call| {
-                    call.function(module).is_some() && call.tail != Some(TailKind::MustTail) && call.bundles.is_empty()
-                });
+                this.is_address_taken[other] |= !call.is_some_and(|call| is_plain(module, call));
                 this.is_in_constant[other] |= site.is_none();
                 this.operands[other].extend(site.map(|(_, site)| (id, site)));
             })?;
@@ -39,17 +37,40 @@ impl References {
         Ok(this)
     }
 
+    /// The plain calls of `function` that may be changed, if the body at hand is the one that they run.
+    fn known_calls(&self, module: &Module, function: GlobalId) -> Option<Vec<(GlobalId, Value)>> {
+        let is_call = |&&(caller, site): &&(GlobalId, Use)| {
+            site.index == 0
+                && is_changeable(module, caller)
+                && module
+                    .body(caller)
+                    .is_ok_and(|body| body.as_call(site.user).is_some_and(|call| is_plain(module, call)))
+        };
+        let is_exact = module[function].linkage.is_local() || module[function].linkage == Linkage::External;
+        let calls = self.operands[function].iter().filter(is_call).map(|&(caller, site)| (caller, site.user));
+        (is_exact && is_changeable(module, function)).then(|| calls.collect())
+    }
+
     /// Every call of `function` with its caller, if it is known that there are no others and all may be changed.
     fn all_calls(&self, module: &Module, function: GlobalId) -> Option<Vec<(GlobalId, Value)>> {
-        let is_changeable =
-            |id| ![Attr::OptNone, Attr::Naked].into_iter().any(|attr| module.function(id).attributes.has(attr));
         let calls: Vec<_> = self.operands[function].iter().map(|&(caller, site)| (caller, site.user)).collect();
         let is_private = module[function].linkage.is_local()
             && !self.is_address_taken[function]
             && !module.types.signature(module[function].value_type).variadic;
-        (is_private && is_changeable(function) && calls.iter().all(|&(caller, _)| is_changeable(caller)))
-            .then_some(calls)
+        (is_private
+            && is_changeable(module, function)
+            && calls.iter().all(|&(caller, _)| is_changeable(module, caller)))
+        .then_some(calls)
     }
+}
+
+fn is_changeable(module: &Module, function: GlobalId) -> bool {
+    ![Attr::OptNone, Attr::Naked].into_iter().any(|attr| module.function(function).attributes.has(attr))
+}
+
+/// Whether `call` names a function of its own type, and nothing ties its operands or its result down.
+fn is_plain(module: &Module, call: Call<'_>) -> bool {
+    call.function(module).is_some() && call.tail != Some(TailKind::MustTail) && call.bundles.is_empty()
 }
 
 /// Edits the body of `function`, with its uses tracked.

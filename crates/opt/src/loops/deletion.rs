@@ -1,6 +1,8 @@
 //! `loop-deletion`: removes loops that have no effect and are sure to end.
+//!
+//! `mustprogress` promises that such a loop ends, so one that has no way out is never entered.
 
-use tinsmith_ir::Attr;
+use tinsmith_ir::{Attr, Builder};
 use tinsmith_pass::ir::LoopUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
@@ -17,7 +19,11 @@ pub fn run(unit: &mut LoopUnit<'_>, _: &Run) -> PassResult {
 fn delete(unit: &mut LoopUnit<'_>) -> Option<()> {
     let shape = Shape::of(unit)?;
     let (module, function, body) = (unit.function.module, unit.function.function(), &mut *unit.function.body);
-    let [exit] = *shape.exit_blocks() else { return None };
+    let exit = match *shape.exit_blocks() {
+        [] => None,
+        [only] => Some(only),
+        _ => return None,
+    };
     let is_idle = shape.blocks.iter().all(|&block| can_retarget(body, block))
         && shape.insts(body).all(|inst| body.op(inst).is_terminator() || effects::is_removable(module, body, inst));
     let ends = || {
@@ -29,6 +35,13 @@ fn delete(unit: &mut LoopUnit<'_>) -> Option<()> {
     if !is_idle || !ends() || !shape.is_closed(body) {
         return None;
     }
+    let Some(exit) = exit else {
+        let jump = body.terminator(shape.preheader);
+        Builder::before(module, body, jump).unreachable();
+        body.remove(jump);
+        remove_blocks(module, body, &std::mem::take(&mut unit.blocks));
+        return Some(());
+    };
     let result = |phi| {
         let value = body.incoming(phi, shape.exits[0].0).filter(|&value| shape.is_invariant(body, value))?;
         shape.exits.iter().all(|&(from, _)| body.incoming(phi, from) == Some(value)).then_some(value)

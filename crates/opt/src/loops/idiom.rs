@@ -45,6 +45,7 @@ pub fn run(unit: &mut LoopUnit<'_>, run: &Run) -> PassResult {
 
 fn replace_stores(unit: &mut LoopUnit<'_>) -> Option<usize> {
     let shape = Shape::of(unit).filter(|shape| shape.blocks.len() == 1)?;
+    let mut aliases = Aliases::new(&unit.function);
     let (module, function, body) = (unit.function.module, unit.function.function(), &mut *unit.function.body);
     let is_forbidden = ["no-builtins", "no-builtin-memset", "no-builtin-memcpy"]
         .iter()
@@ -57,7 +58,7 @@ fn replace_stores(unit: &mut LoopUnit<'_>) -> Option<usize> {
     {
         return None;
     }
-    let (test, mut aliases) = (LatchTest::of(body, &shape)?, Aliases::new(module, function));
+    let test = LatchTest::of(body, &shape)?;
     Some(
         insts.iter().filter(|&&store| replace_store(module, body, &shape, test, &mut aliases, store).is_some()).count(),
     )

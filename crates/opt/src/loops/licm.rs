@@ -26,9 +26,10 @@ struct Mover<'a> {
 
 pub fn run(unit: &mut LoopUnit<'_>, run: &Run) -> PassResult {
     let Some(shape) = Shape::of(unit) else { return Ok(Preserved::ALL) };
+    let aliases = Aliases::new(&unit.function);
     let (module, function, body) = (unit.function.module, unit.function.function(), &mut *unit.function.body);
     let certain = shape.certain_insts(module, body).into_iter().collect();
-    let mut mover = Mover { module, body, shape, aliases: Aliases::new(module, function), certain };
+    let mut mover = Mover { module, body, shape, aliases, certain };
     let hoisted = mover.hoist(function.attributes.has(Attr::MinSize));
     let promoted = mover.promote().unwrap_or(0);
     run.count("licm", "instructions hoisted", hoisted);

@@ -187,6 +187,7 @@ fn mark_unrolled(module: &Module, body: &mut Body, latch: Block) {
 
 fn unroll_partly(unit: &mut LoopUnit<'_>, shape: &Shape) -> Option<()> {
     let (module, function, body) = (unit.function.module, unit.function.function(), &mut *unit.function.body);
+    let wants_speed = !function.optimizes_for_size() && !unit.function.costs.is_verified;
     let (size, test) = (size(module, body, shape), LatchTest::of(body, shape).filter(|_| shape.exits.len() == 1));
     let is_simple = || {
         shape.blocks.len() == 1
@@ -194,7 +195,7 @@ fn unroll_partly(unit: &mut LoopUnit<'_>, shape: &Shape) -> Option<()> {
     };
     let count = match requested_count(module, body, shape) {
         Some(count) => count.min(PRAGMA_BUDGET / size.max(1)),
-        None if size <= SMALL_BODY && test.is_some() && !function.optimizes_for_size() && is_simple() => PARTIAL_FACTOR,
+        None if size <= SMALL_BODY && test.is_some() && wants_speed && is_simple() => PARTIAL_FACTOR,
         None => return None,
     };
     if count < 2 || !shape.is_copyable(module, body) {

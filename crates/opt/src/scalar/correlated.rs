@@ -21,14 +21,23 @@ struct Propagator<'a> {
     cfg: &'a Cfg,
     facts: Facts,
     bits: Bits,
+    /// Whether masks and remainders must stay, because they may be all that a verifier sees of a bound.
+    keeps_bounds: bool,
     changes: usize,
 }
 
 pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
     let (cfg, dominators) = (unit.analyses.cfg(unit.body), unit.analyses.dominators(unit.body));
     let bits = Bits::new(unit.body);
-    let mut this =
-        Propagator { module: unit.module, body: unit.body, cfg: &cfg, facts: Facts::default(), bits, changes: 0 };
+    let mut this = Propagator {
+        module: unit.module,
+        body: unit.body,
+        cfg: &cfg,
+        facts: Facts::default(),
+        bits,
+        keeps_bounds: unit.costs.is_verified,
+        changes: 0,
+    };
     // By depth in the dominator tree: where the facts of the open block start.
     let mut marks = Vec::new();
     for &block in dominators.preorder() {
@@ -174,11 +183,11 @@ impl Propagator<'_> {
             View::ICmp { predicate, lhs, rhs } if body.ty(lhs).is_scalar() => {
                 return facts.compare(body, predicate, lhs, rhs).map(|answer| self.body.bool(answer));
             }
-            View::Binary { op: BinaryOp::And, lhs, rhs } => {
+            View::Binary { op: BinaryOp::And, lhs, rhs } if !self.keeps_bounds => {
                 let mask = body.as_int(rhs).filter(|mask| mask.wrapping_add(1).is_power_of_two())?;
                 return (facts.range(body, lhs)?.unsigned_bounds().1 <= mask).then_some(lhs);
             }
-            View::Binary { op: BinaryOp::URem, lhs, rhs } => {
+            View::Binary { op: BinaryOp::URem, lhs, rhs } if !self.keeps_bounds => {
                 return facts.compare(body, IntPredicate::Ult, lhs, rhs)?.then_some(lhs);
             }
             View::Binary { op: BinaryOp::SDiv, lhs, rhs } if is_non_negative(lhs) && is_non_negative(rhs) => {

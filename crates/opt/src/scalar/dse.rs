@@ -25,7 +25,7 @@ pub fn written(module: &Module, body: &Body, inst: Value) -> Option<Location> {
 }
 
 pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
-    let (cfg, mut aliases) = (unit.analyses.cfg(unit.body), Aliases::new(unit.module, unit.function()));
+    let (cfg, mut aliases) = (unit.analyses.cfg(unit.body), Aliases::new(unit));
     let (module, body) = (unit.module, &mut *unit.body);
     let writes: Vec<Value> = cfg
         .reverse_postorder()

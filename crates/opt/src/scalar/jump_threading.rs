@@ -4,6 +4,7 @@
 //! headers are left alone, since threading them makes loops with several entries.
 
 use cranelift_entity::EntitySet;
+use tinsmith_ir::graph::Cfg;
 use tinsmith_ir::{Attr, Block, Body, Builder, Constant, Module, Op, Type, Use, Value, View};
 use tinsmith_pass::ir::FunctionUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
@@ -46,7 +47,7 @@ pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
     let mut total = 0;
     for _ in 0..ROUND_LIMIT {
         let cfg = unit.analyses.cfg(unit.body);
-        let (edges, loop_headers) = (Edges::new(unit.body), crate::edit::edges::loop_headers(&cfg));
+        let (edges, loop_headers) = (Edges::new(unit.body), natural_headers(unit, &cfg));
         let mut threader = Threader {
             module: unit.module,
             body: unit.body,
@@ -73,6 +74,18 @@ pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
     }
     run.count("jump-threading", "edges threaded", total);
     Ok(Preserved::NONE.if_changed(total > 0))
+}
+
+/// The headers of loops that have one entry. A cycle with several has no form to lose.
+fn natural_headers(unit: &mut FunctionUnit<'_>, cfg: &Cfg) -> EntitySet<Block> {
+    let mut headers = crate::edit::edges::loop_headers(cfg);
+    for header in Blocks::from_iter(headers.iter()) {
+        let dominators = unit.analyses.dominators(unit.body);
+        if !cfg.predecessors(header).iter().any(|&from| dominators.dominates(header, from)) {
+            headers.remove(header);
+        }
+    }
+    headers
 }
 
 impl Threader<'_> {

@@ -14,7 +14,7 @@ use crate::edit::{Values, bulk_access, erase};
 const BUDGET: usize = 64;
 
 pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
-    let mut aliases = Aliases::new(unit.module, unit.function());
+    let mut aliases = Aliases::new(unit);
     let (module, body) = (unit.module, &mut *unit.body);
     let copies: Vec<Value> =
         body.all_insts().filter(|&inst| BulkAccess::of(body, inst).is_some_and(|bulk| !bulk.is_fill())).collect();

@@ -90,7 +90,11 @@ fn run_waves(
     run: &Run,
 ) -> PassResult {
     let (module, target) = (&mut *unit.module, unit.target);
-    let mut progress = Progress { finished: vec![false; module.global_count()], references: schedule.references };
+    let mut progress = Progress {
+        finished: vec![false; module.global_count()],
+        references: schedule.references,
+        confined: schedule.confined,
+    };
     let mut changed = false;
     for wave in &schedule.waves {
         let mut inferred = Vec::with_capacity(wave.len());
@@ -137,6 +141,7 @@ fn transform(
         body: &mut body,
         analyses: &mut Analyses::default(),
         inferred: &mut inferred,
+        costs: target.map(Subtargets::costs).unwrap_or_default(),
         subtarget: subtarget.as_deref().map(|subtarget| subtarget as _),
         progress,
     };

@@ -1,31 +1,54 @@
 //! The order in which adaptors visit functions.
 
 use cranelift_entity::SecondaryMap;
-use tinsmith_ir::{Diagnostic, GlobalId, Module};
+use tinsmith_ir::{Body, Diagnostic, GlobalId, Module, Op, Use};
+
+/// How many steps of address arithmetic are followed from a variable.
+const DEEPEST_ADDRESS: u32 = 6;
 
 pub struct Schedule {
     pub waves: Vec<Vec<GlobalId>>,
     /// How often each global is referred to; empty if that was not counted.
     pub references: Vec<u32>,
+    /// Whether each global is a private variable whose address goes nowhere; empty likewise.
+    pub confined: Vec<bool>,
 }
 
 impl Schedule {
     pub fn flat(module: &Module) -> Schedule {
-        Schedule { waves: vec![module.defined_functions().collect()], references: Vec::new() }
+        Schedule { waves: vec![module.defined_functions().collect()], references: Vec::new(), confined: Vec::new() }
     }
 
     pub fn bottom_up(module: &Module) -> Result<Schedule, Diagnostic> {
         let mut references = vec![0; module.global_count()];
         let mut callees = SecondaryMap::<GlobalId, Vec<GlobalId>>::new();
+        let mut confined = vec![false; module.global_count()];
+        for (id, global) in module.globals() {
+            confined[id.as_u32() as usize] = global.linkage.is_local() && global.as_variable().is_some();
+        }
         for (id, _) in module.globals() {
-            module.visit_references(id, |other, _| {
+            module.visit_references(id, |other, site| {
+                let is_confined = &mut confined[other.as_u32() as usize];
+                *is_confined =
+                    *is_confined && site.is_some_and(|(body, site)| only_accesses(body, site, DEEPEST_ADDRESS));
                 references[other.as_u32() as usize] += 1;
                 callees[id].extend(
                     (module[other].as_function().is_some() && !module[other].is_declaration()).then_some(other),
                 );
             })?;
         }
-        Ok(Schedule { waves: waves(module, &callees), references })
+        Ok(Schedule { waves: waves(module, &callees), references, confined })
+    }
+}
+
+/// Whether the pointer at `site` serves only as the address of loads and stores.
+fn only_accesses(body: &Body, site: Use, depth: u32) -> bool {
+    match (body.op(site.user), site.index) {
+        (Op::Load(access), 0) | (Op::Store(access), 1) => !access.volatile,
+        (Op::Gep(_), 0) => {
+            depth > 0 && body.tracks_uses() && body.uses(site.user).all(|site| only_accesses(body, site, depth - 1))
+        }
+        _ => false,
     }
 }
 

@@ -6,12 +6,18 @@ use std::sync::Arc;
 use tinsmith_ir::graph::Cfg;
 use tinsmith_ir::{Attr, AttributeSet, Block, Body, Diagnostic, Function, GlobalId, Module, print, verify};
 
+use super::Costs;
 use crate::{Analyses, Level, Preserved, Subject, Unit, UnitKind};
 
 /// Knows each function's subtarget.
 pub trait Subtargets: Send + Sync {
     /// The subtarget of `function`, which predicates are shown.
     fn subtarget(&self, module: &Module, function: GlobalId) -> Option<Arc<dyn Any + Send + Sync>>;
+
+    /// What passes should know about the target.
+    fn costs(&self) -> Costs {
+        Costs::default()
+    }
 }
 
 /// Passes that may change anything in a module.
@@ -94,6 +100,8 @@ pub struct FunctionUnit<'a> {
     pub analyses: &'a mut Analyses,
     /// Attributes to add to the function when the pipeline has finished with it.
     pub inferred: &'a mut Inferred,
+    /// What pays on the target.
+    pub costs: Costs,
     pub(super) subtarget: Option<&'a dyn Any>,
     pub(super) progress: &'a Progress,
 }
@@ -102,6 +110,7 @@ pub struct FunctionUnit<'a> {
 pub(super) struct Progress {
     pub finished: Vec<bool>,
     pub references: Vec<u32>,
+    pub confined: Vec<bool>,
 }
 
 /// Attributes that a function pass has found to hold.
@@ -142,6 +151,12 @@ impl<'a> FunctionUnit<'a> {
     /// How often the module referred to `function` when [`BottomUp`](super::BottomUp) started.
     pub fn reference_count(&self, function: GlobalId) -> Option<u32> {
         self.progress.references.get(function.as_u32() as usize).copied()
+    }
+
+    /// By the index of each global, whether it is a private variable whose address is only loaded from and stored to.
+    /// Empty outside [`BottomUp`](super::BottomUp).
+    pub fn confined_variables(&self) -> &'a [bool] {
+        &self.progress.confined
     }
 
     pub(super) fn reborrow(&mut self) -> FunctionUnit<'_> {

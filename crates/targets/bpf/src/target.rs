@@ -10,7 +10,7 @@ use tinsmith_ir::{Diagnostic, Module};
 use tinsmith_mc::{self as mc, Endianness, Object, RelocKind, elf};
 use tinsmith_mir::{AsmArgument, MachineTarget, Operand};
 use tinsmith_pass::Pipeline;
-use tinsmith_pass::ir::PipelineBuilder;
+use tinsmith_pass::ir::{Costs, PipelineBuilder};
 
 use crate::subtarget::{CPUS, FEATURES};
 use crate::{Subtarget, assembler, btf, emit, passes, pipeline};
@@ -80,6 +80,10 @@ impl Target for Bpf {
 
     fn register_passes(&self, builder: &mut PipelineBuilder) {
         passes::register(builder);
+    }
+
+    fn costs(&self) -> Costs {
+        Costs { has_select: false, is_verified: true }
     }
 
     fn prepare(&self, module: &mut Module) -> Result<(), Diagnostic> {

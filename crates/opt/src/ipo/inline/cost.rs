@@ -141,6 +141,10 @@ pub fn walk(
                 }
                 View::Load { address, .. } | View::Store { address, .. } if slots.contains(&address) => 0,
                 View::Ret(_) => 0,
+                // Assembly, or a service of the system at a fixed address, such as a BPF helper.
+                View::Call(inner) if inner.direct.is_none() && callee.op(inner.callee).is_constant() => {
+                    effects::cost(module, callee, inst) as i32
+                }
                 View::Call(inner) if inner.intrinsic.is_none() => {
                     effects::cost(module, callee, inst) as i32 + allowance.call_penalty
                 }

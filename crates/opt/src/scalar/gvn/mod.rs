@@ -32,7 +32,7 @@ struct Numbering<'a> {
 
 pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
     let (cfg, dominators) = (unit.analyses.cfg(unit.body), unit.analyses.dominators(unit.body));
-    let (module, aliases) = (unit.module, Aliases::new(unit.module, unit.function()));
+    let (module, aliases) = (unit.module, Aliases::new(unit));
     let mut accesses = SecondaryMap::<Block, Vec<Value>>::new();
     for &block in cfg.reverse_postorder() {
         accesses[block] = unit

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use tinsmith_ir::{Block, Op, Type, Value};
 
 use super::{Numbering, copied_constant};
-use crate::analysis::address::{Address, Base};
+use crate::analysis::address::{Address, Base, Term};
 use crate::analysis::alias::Location;
 use crate::analysis::effects::BulkAccess;
 use crate::edit::is_whole_bytes;
@@ -122,10 +122,11 @@ impl Numbering<'_> {
         };
         let inner = std::mem::take(&mut address.terms);
         address.offset = address.offset.wrapping_add(location.address.offset);
-        for &(index, stride) in &location.address.terms {
-            match body.as_signed(entering(index)?) {
-                Some(count) => address.offset = address.offset.wrapping_add(count.wrapping_mul(stride as i64)),
-                None => address.terms.push((entering(index)?, stride)),
+        for &term in &location.address.terms {
+            let index = entering(term.index)?;
+            match term.bytes_at(body, index) {
+                Some(bytes) => address.offset = address.offset.wrapping_add(bytes),
+                None => address.terms.push(Term { index, ..term }),
             }
         }
         address.terms.extend(inner);

@@ -244,7 +244,9 @@ impl Combiner<'_> {
         };
         let (mut end, start) = (address(lhs)?, address(rhs)?);
         let extra = if end.terms.len() > start.terms.len() {
-            Some(end.terms.remove(0)).filter(|&(index, _)| self.body.ty(index) == self.ty())?
+            Some(end.terms.remove(0))
+                .filter(|term| self.body.ty(term.index) == self.ty())
+                .map(|term| (term.index, term.stride))?
         } else {
             (lhs, 0)
         };

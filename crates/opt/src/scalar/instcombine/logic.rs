@@ -101,7 +101,10 @@ impl Combiner<'_> {
             match a.intersection(b) {
                 None => return Some(self.body.bool(!is_and)),
                 Some((both, true)) if both == a => return Some(first),
-                Some((both, true)) if self.has_one_use(first) || self.has_one_use(second) => {
+                // One test for both ends would be of another value, which tells a verifier nothing about this one.
+                Some((both, true))
+                    if !self.costs.is_verified && (self.has_one_use(first) || self.has_one_use(second)) =>
+                {
                     return Some(self.test_range(value, if is_and { both } else { both.complement()? }));
                 }
                 _ => {}

@@ -1,7 +1,7 @@
 //! Phis, operations on merged constants, and the members of aggregates.
 
 use smallvec::SmallVec;
-use tinsmith_ir::{Builder, CastOp, Constant, Op, Type, Value, View};
+use tinsmith_ir::{Block, Builder, CastOp, Constant, Op, Type, Value, View};
 
 use super::Combiner;
 use crate::analysis::effects::is_speculatable;
@@ -10,6 +10,8 @@ use crate::edit::{Values, new_phi, sole_input};
 
 /// How many `insertvalue`s are looked through.
 const CHAIN_LIMIT: usize = 64;
+/// How many phis of a block are compared with each.
+const SIBLING_LIMIT: usize = 16;
 
 impl Combiner<'_> {
     pub(super) fn visit_phi(&mut self) -> Option<Value> {
@@ -35,7 +37,27 @@ impl Combiner<'_> {
         if sole_user(phi).is_some_and(|user| sole_user(user) == Some(phi) && is_speculatable(self.module, body, user)) {
             return Some(self.body.poison(self.ty()));
         }
-        self.narrow_boolean_phi()
+        self.narrow_boolean_phi().or_else(|| self.extend_sibling(block))
+    }
+
+    /// A merge of the extensions of what another phi merges becomes the extension of that.
+    fn extend_sibling(&mut self, block: Block) -> Option<Value> {
+        let (body, phi, ty) = (&*self.body, self.current, self.ty());
+        let (op, source) = body.operands(phi).iter().find_map(|&input| self.as_cast(input))?;
+        // A verifier would not see that a test of the narrow value also bounds its sign extension.
+        let is_wanted = op == CastOp::ZExt || op == CastOp::SExt && !self.costs.is_verified;
+        let extends = |(&wide, &narrow): (&Value, &Value)| match body.as_int(wide) {
+            None => self.as_cast(wide) == Some((op, narrow)),
+            Some(number) if op == CastOp::ZExt => body.as_int(narrow) == Some(number),
+            Some(_) => body.as_signed(narrow) == body.as_signed(wide),
+        };
+        let sibling = body.phis(block).take(SIBLING_LIMIT).filter(|_| is_wanted).find(|&other| {
+            body.ty(other) == body.ty(source)
+                && body.targets(other) == body.targets(phi)
+                && body.operands(phi).iter().zip(body.operands(other)).all(extends)
+        })?;
+        let start = crate::edit::insertion_point(body, block);
+        Some(Builder::before(self.module, self.body, start).cast(op, sibling, ty))
     }
 
     /// A merge of extended booleans becomes the extension of a merge, which branches can then be threaded through.

@@ -23,7 +23,7 @@ use tinsmith_ir::graph::{Cfg, DominatorTree};
 use tinsmith_ir::known_bits::KnownBits;
 use tinsmith_ir::rules::{Graph, Shape};
 use tinsmith_ir::{BinaryOp, Body, Builder, Flags, Function, IntPredicate, Module, Op, Type, Value, View};
-use tinsmith_pass::ir::FunctionUnit;
+use tinsmith_pass::ir::{Costs, FunctionUnit};
 use tinsmith_pass::{PassResult, Preserved, Run};
 
 use crate::analysis::bits::{Bits, width};
@@ -36,6 +36,7 @@ const FUEL_PER_INSTRUCTION: usize = 16;
 struct Combiner<'a> {
     module: &'a Module,
     function: &'a Function,
+    costs: Costs,
     body: &'a mut Body,
     cfg: Rc<Cfg>,
     dominators: Rc<DominatorTree>,
@@ -62,6 +63,7 @@ fn combine(unit: &mut FunctionUnit<'_>, run: &Run) -> Preserved {
     let mut combiner = Combiner {
         module: unit.module,
         function: unit.function(),
+        costs: unit.costs,
         body: unit.body,
         cfg,
         dominators,

@@ -67,8 +67,8 @@ impl Simplifier<'_> {
             .module
             .branch_weights(self.body, branch)
             .is_some_and(|weights| weights[0].min(weights[1]) < weights[0].max(weights[1]) / 99);
-        if total > FLATTENING_BUDGET || total > 0 && (!self.options.speculate_blocks || is_biased && !insts.is_empty())
-        {
+        let budget = if self.costs.has_select { FLATTENING_BUDGET } else { 0 };
+        if total > budget || total > 0 && (!self.options.speculate_blocks || is_biased && !insts.is_empty()) {
             return None;
         }
 
@@ -88,7 +88,7 @@ impl Simplifier<'_> {
 
     /// Makes `if (a) if (b)` one branch on `a && b`, and likewise for `||`, when `b` is cheap.
     pub(super) fn fold_into_predecessor(&mut self, block: Block) -> Option<()> {
-        let (body, before) = (&*self.body, self.edges.sole_predecessor(block)?);
+        let (body, before) = (&*self.body, self.edges.sole_predecessor(block).filter(|_| self.costs.has_select)?);
         let View::Branch { condition: second, if_true, if_false } = body.view(body.terminator(block)) else {
             return None;
         };

@@ -74,6 +74,7 @@ impl Simplifier<'_> {
     pub(super) fn sink_common(&mut self, block: Block) -> Option<()> {
         let (body, predecessors) = (&*self.body, self.edges.predecessors(block));
         if !self.options.sink_common_insts
+            || self.costs.is_verified
             || !(2..=PREDECESSOR_LIMIT).contains(&predecessors.len())
             || self.loop_headers.contains(block)
         {

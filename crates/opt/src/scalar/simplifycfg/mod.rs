@@ -11,7 +11,7 @@ mod switches;
 use cranelift_entity::EntitySet;
 use tinsmith_ir::graph::Cfg;
 use tinsmith_ir::{Block, Body, Module};
-use tinsmith_pass::ir::{FunctionLevel, FunctionUnit, Parameters};
+use tinsmith_pass::ir::{Costs, FunctionLevel, FunctionUnit, Parameters};
 use tinsmith_pass::{Pass, PassResult, PipelineError, Preserved, Run};
 
 use crate::analysis::settled::unless_settled;
@@ -64,6 +64,7 @@ struct Simplifier<'a> {
     module: &'a Module,
     body: &'a mut Body,
     options: SimplifyCfg,
+    costs: Costs,
     edges: Edges,
     /// The targets of backward edges at the start of the round.
     loop_headers: EntitySet<Block>,
@@ -106,8 +107,8 @@ impl SimplifyCfg {
         let mut changes = 0;
         for round in 0..ROUND_LIMIT {
             let cfg = unit.analyses.cfg(unit.body);
-            let made =
-                remove_unreachable(unit.module, unit.body, &cfg) + self.round(unit.module, unit.body, &cfg, round == 0);
+            let made = remove_unreachable(unit.module, unit.body, &cfg)
+                + self.round(unit.module, unit.body, unit.costs, &cfg, round == 0);
             if made == 0 {
                 break;
             }
@@ -126,14 +127,14 @@ impl SimplifyCfg {
     /// Goes over `body`, whose uses are tracked, once and outside any pipeline. Returns whether it changed.
     pub fn run_once(self, module: &Module, body: &mut Body) -> bool {
         let cfg = body.cfg();
-        remove_unreachable(module, body, &cfg) + self.round(module, body, &cfg, true) > 0
+        remove_unreachable(module, body, &cfg) + self.round(module, body, Costs::default(), &cfg, true) > 0
     }
 
-    fn round(self, module: &Module, body: &mut Body, cfg: &Cfg, is_first: bool) -> usize {
+    fn round(self, module: &Module, body: &mut Body, costs: Costs, cfg: &Cfg, is_first: bool) -> usize {
         let (loop_headers, mut labelled) = (loop_headers(cfg), EntitySet::new());
         body.labels().iter().for_each(|&block| _ = labelled.insert(block));
         let mut simplifier =
-            Simplifier { module, edges: Edges::new(body), body, options: self, loop_headers, labelled };
+            Simplifier { module, edges: Edges::new(body), body, options: self, costs, loop_headers, labelled };
         let mut changes =
             cfg.reverse_postorder().iter().filter(|&&block| is_first && simplifier.cut_at_dead_end(block)).count();
         for &block in cfg.reverse_postorder() {

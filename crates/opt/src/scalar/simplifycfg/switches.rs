@@ -129,7 +129,7 @@ impl Simplifier<'_> {
         }
         let numbers = || cases.iter().filter_map(|&case| self.body.as_int(case));
         let (least, span) = (numbers().min()?, cases.len() as u64 - 1);
-        if numbers().max()? - least != span {
+        if numbers().max()? - least != span || self.costs.is_verified && span != 0 && least != 0 {
             return None;
         }
         let new = self.replace_terminator(block, block, |builder| {
