@@ -43,7 +43,27 @@ pub fn outliner() -> FnPass<Machine> {
     FnPass::optional(OUTLINER, |unit: &mut MachineUnit<'_>, _| {
         // Code in a section of the user's may have to run when no other can, and a landing pad must know its calls.
         let is_ordinary = unit.module[unit.id].section.is_none() && unit.module.function(unit.id).personality.is_none();
-        unit.awaits_outliner = is_ordinary && unit.function.target.outlining().is_some();
+        unit.waits = is_ordinary && unit.function.target.outlining().is_some();
+        Ok(Preserved::ALL)
+    })
+}
+
+/// The name of [`propagate_clobbers`].
+pub(crate) const CLOBBER_PROPAGATION: &str = "reg-usage-propagation";
+
+/// Lets values stay in the registers that a small local callee does not write. It belongs just before allocation.
+pub fn propagate_clobbers() -> FnPass<Machine> {
+    FnPass::optional(CLOBBER_PROPAGATION, |unit: &mut MachineUnit<'_>, _| {
+        unit.waits = crate::driver::clobbers::calls_local_function(unit.module, &unit.function);
+        Ok(Preserved::ALL)
+    })
+}
+
+/// Lets functions that come to the same code have one copy of it. It belongs after [`outliner`].
+pub fn merge_functions() -> FnPass<Machine> {
+    FnPass::optional("merge-functions", |unit: &mut MachineUnit<'_>, _| {
+        let (global, function) = (&unit.module[unit.id], unit.module.function(unit.id));
+        unit.may_share = global.section.is_none() && global.comdat.is_none() && function.personality.is_none();
         Ok(Preserved::ALL)
     })
 }

@@ -38,7 +38,11 @@ pub struct MachineUnit<'a> {
     pub assembly_definitions: Option<&'a tinsmith_mc::asm::Definitions>,
     /// Cached analyses of `function`.
     pub analyses: Analyses,
-    pub(crate) awaits_outliner: bool,
+    /// Whether it must wait for other functions after the pass that has just run.
+    pub(crate) waits: bool,
+    /// Whether its code may also be that of another function.
+    pub(crate) may_share: bool,
+    pub(crate) outlined: Option<crate::driver::Outline>,
     pub(crate) has_rewritten_atomics: bool,
     pub(crate) anchors: Option<&'a crate::driver::Anchors>,
 }
@@ -85,7 +89,9 @@ impl<'a> MachineUnit<'a> {
             function,
             assembly_definitions: None,
             analyses: Analyses::default(),
-            awaits_outliner: false,
+            waits: false,
+ may_share: false,
+ outlined: None,
             has_rewritten_atomics: false,
             anchors: None,
         }

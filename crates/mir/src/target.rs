@@ -25,6 +25,11 @@ pub trait MachineTarget: Any + Send + Sync {
     /// The registers that cost a save and a restore once `function` writes them.
     fn callee_saved(&self, function: &MachineFunction) -> Units;
 
+    /// What a call may destroy on its way to the callee; `None` if callers must always follow the convention.
+    fn call_scratch(&self) -> Option<Units> {
+        None
+    }
+
     /// A move between two registers. It leaves the flags alone.
     fn move_register(&self, to: PhysReg, from: PhysReg) -> Inst;
 

@@ -9,13 +9,15 @@ use rustc_hash::FxHashMap;
 use tinsmith_ir::{Diagnostic, GlobalId, Module};
 use tinsmith_mc::asm::Definitions;
 use tinsmith_mir::text::MirFile;
-use tinsmith_mir::{Block, Inst, MachineTarget};
+use tinsmith_mir::{Inst, MachineTarget};
 use tinsmith_pass::{Pipeline, Run, Unit};
 
-use super::outlining::{self, Waiting};
+use super::clobbers::{self, Clobbers};
+use super::outlining::{self, Outline};
+use super::waiting::Waiting;
 use super::{Anchors, Symbols, symbols};
 use crate::dwarf::FunctionDebug;
-use crate::passes::OUTLINER;
+use crate::passes::{CLOBBER_PROPAGATION, OUTLINER};
 use crate::size_report::Measured;
 use crate::{EmittedFunction, Machine, MachineUnit, TargetMachine};
 
@@ -61,68 +63,120 @@ pub(super) struct Finished {
     pub emitted: EmittedFunction,
     pub debug: Option<FunctionDebug>,
     pub size: Option<Measured>,
+    /// Whether its code may also be that of another function.
+    pub may_share: bool,
+}
+
+/// What has become of some functions.
+#[derive(Default)]
+struct Progress<'a> {
+    /// At the end of each stage but the last.
+    waiting: [Vec<Waiting<'a>>; 2],
+    finished: Vec<Finished>,
+    clobbers: Clobbers,
+}
+
+/// The pipeline, cut where a function may wait for its callees and for the outliner.
+type Stages = [Pipeline<Machine>; 3];
+
+impl Progress<'_> {
+    fn absorb(&mut self, others: Vec<Self>) {
+        for mut other in others {
+            self.waiting.iter_mut().zip(&mut other.waiting).for_each(|(own, more)| own.append(more));
+            self.finished.append(&mut other.finished);
+            self.clobbers.extend(other.clobbers);
+        }
+    }
 }
 
 impl<'a> Workshop<'a> {
     /// The machine IR of each function after `pipeline`.
     pub fn print(&self, pipeline: &Pipeline<Machine>) -> Result<Vec<String>, Diagnostic> {
-        self.each_function(pipeline, |units| {
-            Ok(units.iter().map(|unit| if unit.is_selected() { unit.print() } else { String::new() }).collect())
-        })
+        let print = |unit: &MachineUnit<'_>| if unit.is_selected() { unit.print() } else { String::new() };
+        let batches = self.each_batch(|mut units| {
+            pipeline.run_together(&mut units, self.run)?;
+            Ok(units.iter().map(print).collect::<Vec<_>>())
+        })?;
+        Ok(batches.concat())
     }
 
     /// The code of the module, in the order in which it must be placed.
     pub fn compile(&self, pipeline: &Pipeline<Machine>, output: Output<'_>) -> Result<Vec<Finished>, Diagnostic> {
-        let split = pipeline.position(OUTLINER).map_or(pipeline.len(), |outliner| outliner + 1);
-        let (early, late) = (pipeline.slice(..split), pipeline.slice(split..));
-        let outcomes = self.each_function(&early, |mut units| {
-            let waits: Vec<bool> = units.iter().map(|unit| unit.awaits_outliner).collect();
-            let mut waiting = units.extract_if(.., |unit| unit.awaits_outliner).collect::<Vec<_>>().into_iter();
-            late.run_together(&mut units, self.run)?;
-            let mut units = units.into_iter();
-            let outcome = |waits| {
-                let unit = if waits { waiting.next() } else { units.next() }?;
-                Some(if waits { Ok(Err(Box::new(Waiting::new(unit)))) } else { self.emit(&unit, &[], output).map(Ok) })
-            };
-            waits.into_iter().filter_map(outcome).collect()
-        })?;
-        let mut waiting = Vec::new();
-        let done: Vec<_> = outcomes.into_iter().map(|outcome| outcome.map_err(|it| waiting.push(*it)).ok()).collect();
+        let after = |name| pipeline.position(name).ok().map(|position| position + 1);
+        let second = after(OUTLINER).unwrap_or(pipeline.len());
+        let first = after(CLOBBER_PROPAGATION).unwrap_or(0).min(second);
+        let stages = [pipeline.slice(..first), pipeline.slice(first..second), pipeline.slice(second..)];
 
-        outlining::outline(self.module, &mut waiting);
-        let resume = |(): &mut (), mut waiting: Waiting<'a>| {
-            let (entries, is_private) = (std::mem::take(&mut waiting.entries), waiting.is_private);
-            let mut unit = waiting.resume(self.machine, self.module);
-            unit.assembly_definitions = self.definitions;
-            late.run(&mut unit, self.run)?;
-            let mut finished = self.emit(&unit, &entries, output)?;
-            if let Kind::Outlined { owner, .. } = &mut finished.kind {
-                *owner = is_private.then_some(unit.id);
-            }
-            Ok::<_, Diagnostic>(finished)
-        };
-        let mut resumed = self.run.map(waiting, || (), resume)?.into_iter();
-        let mut all: Vec<_> = done.into_iter().filter_map(|done| done.or_else(|| resumed.next())).collect();
-        if resumed.len() > 0 {
-            all.extend(resumed);
-            all.sort_by_cached_key(|finished| match finished.kind {
-                Kind::Function(id) | Kind::Outlined { owner: Some(id), .. } => id.as_u32(),
-                Kind::Outlined { owner: None, .. } => u32::MAX,
-            });
-        }
-        Ok(all)
+        let mut all = Progress::default();
+        all.absorb(self.each_batch(|units| self.advance(units, &stages, 0, output))?);
+        let mut callers = std::mem::take(&mut all.waiting[0]);
+        callers.iter_mut().for_each(|caller| clobbers::propagate(&mut caller.function, &all.clobbers));
+        all.absorb(self.resume(callers, &stages, 1, output)?);
+        let mut small = std::mem::take(&mut all.waiting[1]);
+        outlining::outline(self.module, &mut small);
+        all.absorb(self.resume(small, &stages, 2, output)?);
+
+        all.finished.sort_by_cached_key(|finished| match finished.kind {
+            Kind::Function(id) => (id.as_u32(), None),
+            Kind::Outlined { number, owner, .. } => (owner.map_or(u32::MAX, GlobalId::as_u32), Some(number)),
+        });
+        Ok(all.finished)
     }
 
-    /// Runs `passes` on every function, and then `finish` on each batch of them, which gives a result for each.
-    fn each_function<R: Send>(
+    /// Takes `units` on from the stage `first`, until each waits or is finished.
+    fn advance(
         &self,
-        passes: &Pipeline<Machine>,
-        finish: impl Fn(Vec<MachineUnit<'a>>) -> Result<Vec<R>, Diagnostic> + Sync,
+        mut units: Vec<MachineUnit<'a>>,
+        stages: &Stages,
+        first: usize,
+        output: Output<'_>,
+    ) -> Result<Progress<'a>, Diagnostic> {
+        let mut progress = Progress::default();
+        for (stage, passes) in stages.iter().enumerate().skip(first) {
+            passes.run_together(&mut units, self.run)?;
+            if stage == 1 {
+                progress.clobbers.extend(units.iter().filter_map(clobbers::collect));
+            }
+            if let Some(waiting) = progress.waiting.get_mut(stage) {
+                waiting.extend(units.extract_if(.., |unit| unit.waits).map(|unit| Waiting::new(unit, stage == 0)));
+            }
+        }
+        progress.finished = units.into_iter().map(|unit| self.emit(unit, output)).collect::<Result<_, _>>()?;
+        Ok(progress)
+    }
+
+    fn resume(
+        &self,
+        mut waiting: Vec<Waiting<'a>>,
+        stages: &Stages,
+        stage: usize,
+        output: Output<'_>,
+    ) -> Result<Vec<Progress<'a>>, Diagnostic> {
+        let mut rest = waiting.drain(..);
+        let next_task = || Some(rest.by_ref().take(self.task_size()).collect::<Vec<_>>()).filter(|it| !it.is_empty());
+        self.run.map_tasks(std::iter::from_fn(next_task).collect(), |task| {
+            let resume = |waiting: Waiting<'a>| MachineUnit {
+                assembly_definitions: self.definitions,
+                ..waiting.resume(self.machine, self.module)
+            };
+            self.advance(task.into_iter().map(resume).collect(), stages, stage, output)
+        })
+    }
+
+    /// A run that logs or counts its passes takes one function at a time.
+    fn task_size(&self) -> usize {
+        if self.run.is_ordered() { 1 } else { TASK_FUNCTIONS }
+    }
+
+    /// Reads every function, and gives them to `process` in batches.
+    fn each_batch<R: Send>(
+        &self,
+        process: impl Fn(Vec<MachineUnit<'a>>) -> Result<R, Diagnostic> + Sync,
     ) -> Result<Vec<R>, Diagnostic> {
         let jobs = self.jobs()?;
-        let tasks = jobs.chunks(if self.run.is_ordered() { 1 } else { TASK_FUNCTIONS }).collect();
+        let tasks = jobs.chunks(self.task_size()).collect();
         let work = |mut jobs: &[Job]| {
-            let mut results = Vec::with_capacity(jobs.len());
+            let mut results = Vec::new();
             while !jobs.is_empty() {
                 let (mut units, mut values) = (Vec::with_capacity(jobs.len()), 0);
                 while let Some(job) = jobs.split_off_first() {
@@ -133,8 +187,7 @@ impl<'a> Workshop<'a> {
                     }
                 }
                 units.iter_mut().try_for_each(|unit| self.check_input(unit))?;
-                passes.run_together(&mut units, self.run)?;
-                results.append(&mut finish(units)?);
+results.push(process(units)?);
             }
             Ok::<_, Diagnostic>(results)
         };
@@ -158,8 +211,8 @@ impl<'a> Workshop<'a> {
         Ok(())
     }
 
-    /// Encodes `unit`, which has `entries` if it is outlined code.
-    fn emit(&self, unit: &MachineUnit<'_>, entries: &[Block], output: Output<'_>) -> Result<Finished, Diagnostic> {
+    fn emit(&self, unit: MachineUnit<'_>, output: Output<'_>) -> Result<Finished, Diagnostic> {
+        let unit = &unit;
         if !unit.is_selected() {
             return Err(unit.error(Inst::NO_ORIGIN, "the pipeline selected no instructions"));
         } else if self.machine.options().verify_machine_code {
@@ -168,15 +221,15 @@ impl<'a> Workshop<'a> {
         let mut emitted = self.machine.target().emit(unit, output.symbols, output.has_listing)?;
         symbols::define_lost_labels(unit, &mut emitted.code);
         let offsets = std::mem::take(&mut emitted.offsets);
-        let (kind, debug) = match unit.number.checked_sub(self.module.global_count() as u32) {
+        let (kind, debug) = match &unit.outlined {
             None => (Kind::Function(unit.id), FunctionDebug::of(unit, &offsets, &mut emitted.code)?),
-            Some(number) => {
+            Some(Outline { number, is_private, entries }) => {
                 let entries = outlining::locate_entries(&unit.function, entries, &offsets);
-                (Kind::Outlined { number, owner: None, entries }, None)
+                (Kind::Outlined { number: *number, owner: is_private.then_some(unit.id), entries }, None)
             }
         };
         let size = output.is_measured.then(|| Measured::new(unit, emitted.code.size()));
-        Ok(Finished { kind, emitted, debug, size })
+        Ok(Finished { kind, emitted, debug, size, may_share: unit.may_share })
     }
 
     /// Each function to compile, with its subtarget. Functions with the same attributes share one.

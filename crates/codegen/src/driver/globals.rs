@@ -59,6 +59,13 @@ impl<'a> ObjectBuilder<'a> {
         self.place_function(id, function).map_err(|error| self.error(id, &*error))
     }
 
+    /// Makes the function `id` another name for `original`, which has been added.
+    pub fn add_duplicate(&mut self, id: GlobalId, original: GlobalId) -> Result<(), Diagnostic> {
+        let (symbol, original) = (self.symbol(id), self.symbol(original));
+        self.object.symbol_mut(symbol).size = self.object.symbol(original).size;
+        self.object.define(symbol, Definition::Alias(original, 0)).map_err(|error| self.error(id, &error))
+    }
+
     /// Adds outlined code that is entered at the offsets `entries`, in the section of its `owner` if it has one.
     pub fn add_outlined(
         &mut self,

@@ -5,12 +5,15 @@
 //! merge, so the output is the same at any thread count.
 
 mod anchors;
+pub(crate) mod clobbers;
 mod constants;
 mod functions;
 mod globals;
+mod merging;
 mod outlining;
 mod sections;
 mod symbols;
+mod waiting;
 
 use tinsmith_ir::{Diagnostic, Module};
 use tinsmith_mc::Object;
@@ -20,6 +23,7 @@ use tinsmith_pass::{Pipeline, Run};
 pub(crate) use self::anchors::Anchors;
 use self::functions::{Finished, Kind, Output, Workshop};
 use self::globals::ObjectBuilder;
+pub(crate) use self::outlining::Outline;
 pub use self::symbols::{Symbols, symbol_name};
 use crate::{Machine, SizeReport, TargetMachine, dwarf};
 
@@ -69,12 +73,15 @@ impl TargetMachine {
         let has_listing = file_type == FileType::Assembly;
         let output = Output { symbols: &builder.symbols(), has_listing, is_measured: sizes.is_some() };
         let (mut described, mut measured) = (Vec::new(), Vec::new());
-        for Finished { kind, emitted, debug, size } in workshop.compile(pipeline, output)? {
-            match kind {
-                Kind::Function(id) => builder.add_function(id, emitted)?,
-                Kind::Outlined { number, owner, entries } => builder.add_outlined(number, owner, emitted, &entries)?,
+        let functions = workshop.compile(pipeline, output)?;
+        let originals = merging::find_originals(module, &functions);
+        for (Finished { kind, emitted, debug, size, .. }, original) in functions.into_iter().zip(originals) {
+            match (kind, original) {
+                (Kind::Function(id), None) => builder.add_function(id, emitted)?,
+                (Kind::Function(id), Some(original)) => builder.add_duplicate(id, original)?,
+                (Kind::Outlined { number, owner, entries }, _) => builder.add_outlined(number, owner, emitted, &entries)?,
             }
-            described.extend(debug);
+            described.extend(debug.filter(|_| original.is_none()));
             measured.extend(size);
         }
         if let Some(sizes) = sizes {

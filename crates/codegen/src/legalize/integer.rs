@@ -1,15 +1,17 @@
 //! Integers of any width: constants, resizing, addition, multiplication, logic, comparison and selection.
 
 use tinsmith_ir::BinaryOp::{self, AShr, Add, And, LShr, Mul, Or, Shl, Sub, Xor};
-use tinsmith_ir::Flags;
 use tinsmith_ir::IntPredicate::{self, Eq, Sge, Sgt, Slt, Uge, Ugt, Ult};
+use tinsmith_ir::graph::{DominatorTree, LoopForest};
 use tinsmith_ir::known_bits::low_bits;
 use tinsmith_ir::rules::Graph;
+use tinsmith_ir::{Flags, Type};
 
 use super::values::{Parts, Scalar};
 use super::{Legalizer, Result};
 use crate::Unsupported;
 use crate::lir::{Op, Ty, Value};
+use crate::runtime::Routine;
 
 /// The widest multiplication or division, since their code grows faster than the width.
 const WIDEST_PRODUCT: u32 = 8192;
@@ -120,11 +122,32 @@ impl Legalizer<'_> {
             Or if flags.contains(Flags::DISJOINT) && y.parts.len() == 1 && self.constant_of(y).is_some() => {
                 self.arithmetic(Add, x, y)
             }
+            Mul if self.is_better_multiplied_by_call(x, y) => {
+                let arguments = [(Type::I64, x.clone()), (Type::I64, y.clone())];
+                self.call_scalar_routine(Routine::Integer(Mul, 64), &arguments, Type::I64)?
+            }
             Add | Sub | And | Or | Xor | Mul => self.arithmetic(op, x, y),
             Shl | LShr | AShr => self.shift(op, x, y)?,
             _ => self.divide(op, x, y, flags.contains(Flags::EXACT))?,
         };
         Ok(self.finish(result))
+    }
+
+    /// Without a long multiplication, a product of two full double words takes some twenty instructions. That is twice
+    /// as fast as the library, and is worth its size only in a loop.
+    fn is_better_multiplied_by_call(&mut self, x: &Scalar, y: &Scalar) -> bool {
+        let is_short = |factor: &Scalar| self.is_zero(factor.top()) || self.is_signed_word(factor);
+        let is_long = x.width == 64 && x.parts.len() == 2 && !(is_short(x) && is_short(y));
+        let is_folded = self.constant_of(y).is_some_and(|y| y.is_power_of_two() || self.constant_of(x).is_some());
+        if self.capabilities.wide_multiply || !self.capabilities.has_library || !is_long || is_folded {
+            return false;
+        }
+        let body = self.body;
+        let loops = self.loops.get_or_insert_with(|| {
+            let cfg = body.cfg();
+            LoopForest::new(&cfg, &DominatorTree::new(&cfg))
+        });
+        self.current.and_then(|inst| body.block_of(inst)).is_none_or(|block| loops.innermost(block).is_none())
     }
 
     /// An operator whose result's low bits depend only on those of its operands.

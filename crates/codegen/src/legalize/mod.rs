@@ -84,6 +84,7 @@ pub fn legalize(
         outgoing: None,
         divisions: FxHashMap::default(),
         pieces: FxHashMap::default(),
+        loops: None,
         helper_is_last: false,
         current: None,
     };
@@ -228,6 +229,8 @@ struct Legalizer<'a> {
     divisions: FxHashMap<(Block, bool, Parts), [Scalar; 2]>,
     /// The loads that an under-aligned value was put together from, by block, value, shift and size, for a store to reuse.
     pieces: FxHashMap<(Block, Value, u32, u8), Value>,
+    /// The loops of the body, once they have been asked for.
+    loops: Option<tinsmith_ir::graph::LoopForest>,
     /// Whether the next call of a library function may be a jump, because only a return follows it.
     helper_is_last: bool,
     /// The instruction being legalised.

@@ -31,6 +31,10 @@ impl MachineTarget for Subtarget {
         reg::CALLEE_SAVED | reg::units(reg::LR)
     }
 
+    fn call_scratch(&self) -> Option<Units> {
+        Some(reg::units(reg::LR) | reg::units(reg::IP) | reg::FLAGS | reg::units(reg::FPSCR))
+    }
+
     fn move_register(&self, to: PhysReg, from: PhysReg) -> Inst {
         let opcode = match (reg::class(to), reg::class(from)) {
             (reg::GPR, reg::GPR) if from == reg::SP => return Inst::new(op::GET_SP, &[Operand::write(to)]),

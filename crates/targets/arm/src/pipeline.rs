@@ -26,7 +26,13 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
     let restricted_or_smallest = Predicate::new("restrict-it-or-minsize", |function| {
         function.has(Attr::MinSize) || function.subtarget().is_some_and(|subtarget: &Subtarget| subtarget.restrict_it)
     });
+    let smallest = || Predicate::new("minsize", |function| function.has(Attr::MinSize));
     let has_fpu = Predicate::on_subtarget("fp-registers", |subtarget: &Subtarget| subtarget.has(Features::FP_REGS));
+    // Of the microcontrollers, those with double precision have the long pipelines.
+    let waits_for_loads = Predicate::new("load-delay-and-not-minsize", |function| {
+        let is_pipelined = |it: &Subtarget| !it.has(Features::M_PROFILE) || it.has(Features::FP64);
+        !function.has(Attr::MinSize) && function.subtarget().is_some_and(is_pipelined)
+    });
     let reduce_size = || required("thumb2-reduce-size", Preserved::CFG, late::reduce_size);
 
     let mut pipeline = Pipeline::new();
@@ -42,6 +48,9 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
     pipeline.extend(isel::pipeline::<Subtarget>("arm-isel", options));
     pipeline.add(FnPass::required("arm-frame-duties", frame::prepare));
     pipeline.add_point("pre-regalloc");
+    if optimize {
+        pipeline.add_if(smallest(), passes::propagate_clobbers());
+    }
     pipeline.add(passes::regalloc());
     pipeline.add_point("post-regalloc");
 
@@ -56,23 +65,25 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
         pipeline.add(optional("branch-folder", Preserved::NONE, generic::fold_branches));
         pipeline.add(optional("sink-moves", Preserved::NONE, generic::sink_moves));
         pipeline.add_if(not_thumb1(), optional("arm-ldst-opt", Preserved::CFG, late::merge_accesses));
+        pipeline.add_if(not_thumb1(), optional("arm-derive-constants", Preserved::CFG, late::derive_constants));
     }
     pipeline.add(required("arm-pseudo", Preserved::NONE, late::expand_pseudos));
     if optimize {
         pipeline.add(optional("arm-optimize-barriers", Preserved::CFG, late::remove_repeated_barriers));
         pipeline.add(optional("arm-reuse-flags", Preserved::CFG, late::reuse_flags));
-        pipeline.add_if(not_thumb1(), optional("arm-indexed-access", Preserved::CFG, late::index_accesses));
+        pipeline.add(optional("arm-indexed-access", Preserved::CFG, late::index_accesses));
         // If-conversion decides by size here, so it should see the real one.
         pipeline.add_if(restricted_or_smallest, reduce_size());
         pipeline.add_if(not_thumb1(), optional("if-converter", Preserved::NONE, generic::convert_ifs));
         pipeline.add(optional("block-placement", Preserved::CFG, generic::place_blocks));
         // After placement, which tells the jumps that are real from those that fall through.
         pipeline.add(optional("tailduplication", Preserved::NONE, generic::duplicate_tails));
+        pipeline.add_if(waits_for_loads, optional("post-RA-sched", Preserved::CFG, generic::separate_loads));
     }
     pipeline.add_if(thumb2(), required("thumb2-it", Preserved::NONE, late::form_it_blocks));
     pipeline.add(reduce_size());
     if optimize && options.target_flag("enable-machine-outliner") != Some("never") {
-        pipeline.add_if(Predicate::new("minsize", |function| function.has(Attr::MinSize)), passes::outliner());
+        pipeline.add_if(smallest(), passes::outliner());
     }
     pipeline.add_point("pre-emit");
     pipeline.add_if(thumb2(), required("unpack-mi-bundles", Preserved::CFG, generic::unpack_bundles));
@@ -82,6 +93,7 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
             function.has(Attr::MinSize) && function.subtarget().is_some_and(|it: &Subtarget| it.mode() != Mode::A32)
         });
         pipeline.add_if(small_thumb, optional("arm-branch-hops", Preserved::NONE, late::hop_branches));
+        pipeline.add_if(smallest(), passes::merge_functions());
     }
     // Last, because it fixes every distance.
     pipeline.add(fallible("arm-cp-islands", islands::lay_out));

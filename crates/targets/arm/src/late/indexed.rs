@@ -1,8 +1,9 @@
 //! Merges the step of a pointer into a load or store through it, as pre- or post-indexing.
 
 use tinsmith_mir::Operand::{Def, Imm, Tied, Use};
-use tinsmith_mir::{Inst, InstFlags, MachineFunction, Opcode, Reg};
+use tinsmith_mir::{Inst, InstFlags, MachineFunction, Opcode, PhysLiveness, Reg};
 
+use super::reduce_size::use_multiple;
 use crate::Subtarget;
 use crate::isa::{ISA, Mode, op, reg};
 
@@ -27,6 +28,7 @@ fn indexed_forms(opcode: Opcode) -> Option<[Opcode; 2]> {
 /// The register that `inst` steps in place, and by how much.
 fn as_step(inst: &Inst) -> Option<(Reg, i32)> {
     match (inst.opcode, inst.operands.as_slice()) {
+        (op::ADD_RI3_N, &[Def(to), Use(from), Imm(4)]) if to == from => Some((to, 4)),
         _ if inst.is_predicated() || inst.flags.contains(InstFlags::SETS_FLAGS) => None,
         (op::ADD_RI | op::SUB_RI, &[Def(to), Use(from), Imm(amount @ 1..=255)]) if to == from => {
             Some((to, if inst.opcode == op::ADD_RI { amount } else { -amount }))
@@ -50,14 +52,23 @@ fn offset_from(inst: &Inst, base: Reg) -> Option<i32> {
 /// Runs the pass, and returns how many steps it merged.
 pub fn index_accesses(function: &mut MachineFunction) -> usize {
     let (mode, mut merged) = (Subtarget::of(function).mode(), 0);
-    for &block in &function.layout {
+    let flags = (mode == Mode::Thumb1).then(|| PhysLiveness::of_flags(function));
+    for index in 0..function.layout.len() {
+        let block = function.layout[index];
+        let are_flags_live_out = flags.as_ref().is_some_and(|flags| !flags.live_out(function, block).is_empty());
         let insts = &mut function.blocks[block].insts;
         let mut kept = 0;
         for position in 0..insts.len() {
             let (before, [step, after @ ..]) = insts.split_at_mut(position) else { break };
             let is_merged = as_step(step).is_some_and(|(base, amount)| {
-                merge(mode, before[..kept].iter_mut().rev(), base, [amount, 0], amount, -amount)
-                    || merge(mode, after.iter_mut(), base, [0, -amount], amount, amount)
+                // The only such form in Thumb-1 is a load or store multiple, and its addition sets the flags.
+                if mode == Mode::Thumb1 {
+                    let next_user = after.iter().map(|inst| ISA.flag_effects(inst)).take(WINDOW).find(|it| it.0 || it.1);
+                    let are_needed = next_user.map_or(are_flags_live_out || after.len() > WINDOW, |(reads, _)| reads);
+                    return !are_needed && merge(mode, before[..kept].iter_mut().rev(), base, [None, Some(0)], 4, -4);
+                }
+                merge(mode, before[..kept].iter_mut().rev(), base, [amount, 0].map(Some), amount, -amount)
+                    || merge(mode, after.iter_mut(), base, [0, -amount].map(Some), amount, amount)
             });
             if is_merged {
                 merged += 1;
@@ -77,7 +88,7 @@ fn merge<'a>(
     mode: Mode,
     insts: impl Iterator<Item = &'a mut Inst>,
     base: Reg,
-    offsets: [i32; 2],
+    offsets: [Option<i32>; 2],
     amount: i32,
     correction: i32,
 ) -> bool {
@@ -90,10 +101,15 @@ fn merge<'a>(
             continue;
         }
         let Some((offset, forms)) = offset_from(inst, base).zip(indexed_forms(inst.opcode)) else { return false };
-        if let Some(form) = offsets.iter().position(|&wanted| wanted == offset).filter(|_| !inst.is_predicated()) {
+        let is_word = matches!(inst.opcode, op::LDR_RI | op::STR_RI) && inst.flags.contains(InstFlags::WORD_ALIGNED);
+        let has_form = !inst.is_predicated() && (mode != Mode::Thumb1 || (is_word && !inst.flags.contains(InstFlags::VOLATILE)));
+        if let Some(form) = offsets.iter().position(|&wanted| wanted == Some(offset)).filter(|_| has_form) {
             inst.opcode = forms[form];
             inst.operands.truncate(1);
             inst.operands.extend([Def(base), Imm(amount), Tied(base, 1)]);
+            if mode == Mode::Thumb1 {
+                use_multiple(inst);
+            }
             for (other, offset) in passed {
                 let other: &mut Inst = other;
                 other.operands[2] = Imm(offset);

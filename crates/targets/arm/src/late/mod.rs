@@ -1,6 +1,7 @@
 //! ARM's own passes between frame lowering and final layout. Each returns how many changes it made.
 
 mod barriers;
+mod derive;
 mod flags;
 mod hops;
 mod indexed;
@@ -12,6 +13,7 @@ mod pseudos;
 mod reduce_size;
 
 pub use barriers::remove_repeated_barriers;
+pub use derive::derive_constants;
 pub use flags::reuse_flags;
 pub use hops::hop_branches;
 pub use indexed::index_accesses;

@@ -27,7 +27,7 @@ pub fn reduce_size(function: &mut MachineFunction) -> usize {
 }
 
 /// A word access that steps its base by 4 is a load or store multiple of one register, which has a short form.
-fn use_multiple(inst: &mut Inst) -> bool {
+pub(super) fn use_multiple(inst: &mut Inst) -> bool {
     if !matches!(inst.opcode, op::LDR_POST | op::STR_POST) || !inst.flags.contains(InstFlags::WORD_ALIGNED) {
         return false;
     }

@@ -18,6 +18,7 @@ use tinsmith_ir::rules::Graph;
 use tinsmith_mir::Operand::{Def, Imm};
 use tinsmith_mir::{Inst, Opcode, Operand, Probability, Reg, SizeMode};
 
+pub use self::integer::add_immediate;
 use crate::isa::op;
 use crate::{Features, Subtarget};
 
