@@ -90,8 +90,8 @@ impl<'a> MachineUnit<'a> {
             assembly_definitions: None,
             analyses: Analyses::default(),
             waits: false,
- may_share: false,
- outlined: None,
+            may_share: false,
+            outlined: None,
             has_rewritten_atomics: false,
             anchors: None,
         }

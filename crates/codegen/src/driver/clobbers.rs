@@ -31,7 +31,8 @@ pub(super) fn collect(unit: &MachineUnit<'_>) -> Option<(GlobalId, Units)> {
     let on_the_way = function.target.call_scratch().filter(|_| is_candidate && function.assemblies.is_empty())?;
     let written = |inst: &Inst| {
         // A return may load registers too, which its effects leave out.
-        let restored = inst.operands.iter().filter_map(|it| if let Operand::Defs(set) = it { Some(set.units()) } else { None });
+        let restored =
+            inst.operands.iter().filter_map(|it| if let Operand::Defs(set) = it { Some(set.units()) } else { None });
         (!function.isa.is(inst, Props::CALL)).then(|| restored.fold(function.isa.effects(inst).1, |all, set| all | set))
     };
     Some((unit.id, function.insts().try_fold(on_the_way, |all, inst| Some(all | written(inst)?))?))
@@ -47,7 +48,9 @@ pub(super) fn propagate(function: &mut MachineFunction, clobbers: &Clobbers) {
             // A result counts as written even if the callee leaves its argument there.
             let written = known.map(|&written| written | read_later);
             read_later = function.isa.live_before(inst, read_later);
-            if let (Some(written), Some(Operand::Defs(set))) = (written, function[block].insts[position].operands.last_mut()) {
+            if let (Some(written), Some(Operand::Defs(set))) =
+                (written, function[block].insts[position].operands.last_mut())
+            {
                 *set = (set.units() & written).into();
             }
         }

@@ -187,7 +187,7 @@ impl<'a> Workshop<'a> {
                     }
                 }
                 units.iter_mut().try_for_each(|unit| self.check_input(unit))?;
-results.push(process(units)?);
+                results.push(process(units)?);
             }
             Ok::<_, Diagnostic>(results)
         };

@@ -19,13 +19,15 @@ pub(super) fn find_originals(module: &Module, functions: &[Finished]) -> Vec<Opt
     let mut originals = vec![None; functions.len()];
     for (function, original) in functions.iter().zip(&mut originals) {
         let (Kind::Function(id), code) = (&function.kind, &function.emitted.code) else { continue };
-        let is_whole = code.side_effects.is_empty() && code.labels.iter().all(|(_, it)| matches!(it, Label::Mapping(_)));
+        let is_whole =
+            code.side_effects.is_empty() && code.labels.iter().all(|(_, it)| matches!(it, Label::Mapping(_)));
         if !function.may_share || !is_whole {
             continue;
         }
         let rivals = by_bytes.entry(&code.bytes).or_default();
         let is_alike = |&&(other, rival): &&(GlobalId, &Finished)| is_same(module, (*id, function), (other, rival));
-        *original = rivals.iter().rev().take(MOST_RIVALS).find(is_alike).filter(|_| is_anonymous(module, *id)).map(|it| it.0);
+        *original =
+            rivals.iter().rev().take(MOST_RIVALS).find(is_alike).filter(|_| is_anonymous(module, *id)).map(|it| it.0);
         if original.is_none() {
             rivals.push((*id, function));
         }
@@ -43,8 +45,11 @@ fn is_same(module: &Module, (a, first): (GlobalId, &Finished), (b, second): (Glo
         (module[id].align, module.function(id).attributes.has(Attr::NoUnwind), function.emitted.address_tag)
     };
     let agree = |(a, b): (&Fixup, &Fixup)| {
-        (a.offset, a.kind.elf_type, &a.symbol, &a.minus, a.addend) == (b.offset, b.kind.elf_type, &b.symbol, &b.minus, b.addend)
+        (a.offset, a.kind.elf_type, &a.symbol, &a.minus, a.addend)
+            == (b.offset, b.kind.elf_type, &b.symbol, &b.minus, b.addend)
     };
     let fixups = [first, second].map(|function| &function.emitted.code.fixups);
-    traits(a, first) == traits(b, second) && fixups[0].len() == fixups[1].len() && fixups[0].iter().zip(fixups[1]).all(agree)
+    traits(a, first) == traits(b, second)
+        && fixups[0].len() == fixups[1].len()
+        && fixups[0].iter().zip(fixups[1]).all(agree)
 }

@@ -79,7 +79,9 @@ impl TargetMachine {
             match (kind, original) {
                 (Kind::Function(id), None) => builder.add_function(id, emitted)?,
                 (Kind::Function(id), Some(original)) => builder.add_duplicate(id, original)?,
-                (Kind::Outlined { number, owner, entries }, _) => builder.add_outlined(number, owner, emitted, &entries)?,
+                (Kind::Outlined { number, owner, entries }, _) => {
+                    builder.add_outlined(number, owner, emitted, &entries)?
+                }
             }
             described.extend(debug.filter(|_| original.is_none()));
             measured.extend(size);

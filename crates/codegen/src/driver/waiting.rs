@@ -34,6 +34,10 @@ impl<'a> Waiting<'a> {
     pub fn resume(self, machine: &'a TargetMachine, module: &'a Module) -> MachineUnit<'a> {
         let body = self.body.unwrap_or_else(|| Cow::Owned(Body::new(&[])));
         let number = self.outlined.as_ref().map_or(self.id.as_u32(), |it| module.global_count() as u32 + it.number);
-        MachineUnit { number, outlined: self.outlined, ..MachineUnit::from_parts(machine, module, self.id, body, self.function) }
+        MachineUnit {
+            number,
+            outlined: self.outlined,
+            ..MachineUnit::from_parts(machine, module, self.id, body, self.function)
+        }
     }
 }

@@ -19,11 +19,13 @@ pub fn separate_loads(function: &mut MachineFunction) -> usize {
             }
             let loaded = isa.effects(&insts[load]).1;
             let later = find_filler(isa, insts[load + 1..].iter(), loaded).map(|distance| load + 1 + distance);
-            let fills_no_other = |&filler: &usize| filler == 0 || !is_awaited(isa, &insts[filler - 1], &insts[filler + 1]);
+            let fills_no_other =
+                |&filler: &usize| filler == 0 || !is_awaited(isa, &insts[filler - 1], &insts[filler + 1]);
             if let Some(filler) = later.filter(fills_no_other) {
                 insts[load + 1..=filler].rotate_right(1);
-            } else if let Some(filler) =
-                find_filler(isa, insts[..=load].iter().rev(), Units::NONE).map(|distance| load - distance).filter(fills_no_other)
+            } else if let Some(filler) = find_filler(isa, insts[..=load].iter().rev(), Units::NONE)
+                .map(|distance| load - distance)
+                .filter(fills_no_other)
             {
                 insts[filler..=load].rotate_left(1);
             } else {

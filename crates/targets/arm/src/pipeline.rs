@@ -22,6 +22,7 @@ fn tidy_atomics() -> FnPass<Machine> {
 pub fn build(options: &Options) -> Pipeline<Machine> {
     let optimize = options.opt_level > 0;
     let thumb2 = || Predicate::on_subtarget("thumb2", |subtarget: &Subtarget| subtarget.mode() == Mode::Thumb2);
+    let thumb1 = Predicate::on_subtarget("thumb1", |subtarget: &Subtarget| subtarget.mode() == Mode::Thumb1);
     let not_thumb1 = || Predicate::on_subtarget("not-thumb1", |subtarget: &Subtarget| subtarget.mode() != Mode::Thumb1);
     let restricted_or_smallest = Predicate::new("restrict-it-or-minsize", |function| {
         function.has(Attr::MinSize) || function.subtarget().is_some_and(|subtarget: &Subtarget| subtarget.restrict_it)
@@ -56,7 +57,7 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
 
     if optimize {
         pipeline.add(optional("machine-cp", Preserved::NONE, generic::propagate_copies));
-
+        pipeline.add_if(thumb1, optional("thumb1-high-spills", Preserved::CFG, late::spill_to_high_registers));
         pipeline.add(optional("shrink-wrap", Preserved::NONE, generic::shrink_wrap));
     }
     pipeline.add(FnPass::required("prologepilog", frame::lower));

@@ -27,9 +27,11 @@ pub fn derive_constants(function: &mut MachineFunction) -> usize {
         for inst in &mut function.blocks[block].insts {
             let made = as_constant(inst);
             if let Some((to, value)) = made.filter(|&(_, value)| !(0..256).contains(&value)) {
-                let sum = |&(from, known): &(PhysReg, i32)| add_immediate(to.into(), from.into(), value.wrapping_sub(known));
+                let sum =
+                    |&(from, known): &(PhysReg, i32)| add_immediate(to.into(), from.into(), value.wrapping_sub(known));
                 let size = |sum: &Inst| if subtarget.mode() == Mode::Thumb2 && isa::can_narrow(sum) { 2 } else { 4 };
-                let best = held.iter().filter_map(sum).filter(|sum| isa::check(sum, subtarget).is_ok()).min_by_key(size);
+                let best =
+                    held.iter().filter_map(sum).filter(|sum| isa::check(sum, subtarget).is_ok()).min_by_key(size);
                 if let Some(sum) = best.filter(|sum| size(sum) < bytes(inst, value, loads.get(&value) == Some(&1))) {
                     *inst = sum.at(inst.origin);
                     derived += 1;
@@ -52,7 +54,8 @@ fn as_constant(inst: &Inst) -> Option<(PhysReg, i32)> {
 
 /// The bytes that the constant takes as it is. A literal that others load too stays in any case.
 fn bytes(inst: &Inst, value: i32, is_alone: bool) -> u32 {
-    let is_one_move = inst.opcode == op::MOV_I || u16::try_from(value).is_ok() || isa::is_modified_immediate(!value as u32);
+    let is_one_move =
+        inst.opcode == op::MOV_I || u16::try_from(value).is_ok() || isa::is_modified_immediate(!value as u32);
     match (is_one_move, is_alone) {
         (true, _) => 4,
         (false, true) => 6,

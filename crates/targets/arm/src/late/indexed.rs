@@ -63,7 +63,8 @@ pub fn index_accesses(function: &mut MachineFunction) -> usize {
             let is_merged = as_step(step).is_some_and(|(base, amount)| {
                 // The only such form in Thumb-1 is a load or store multiple, and its addition sets the flags.
                 if mode == Mode::Thumb1 {
-                    let next_user = after.iter().map(|inst| ISA.flag_effects(inst)).take(WINDOW).find(|it| it.0 || it.1);
+                    let next_user =
+                        after.iter().map(|inst| ISA.flag_effects(inst)).take(WINDOW).find(|it| it.0 || it.1);
                     let are_needed = next_user.map_or(are_flags_live_out || after.len() > WINDOW, |(reads, _)| reads);
                     return !are_needed && merge(mode, before[..kept].iter_mut().rev(), base, [None, Some(0)], 4, -4);
                 }
@@ -102,7 +103,8 @@ fn merge<'a>(
         }
         let Some((offset, forms)) = offset_from(inst, base).zip(indexed_forms(inst.opcode)) else { return false };
         let is_word = matches!(inst.opcode, op::LDR_RI | op::STR_RI) && inst.flags.contains(InstFlags::WORD_ALIGNED);
-        let has_form = !inst.is_predicated() && (mode != Mode::Thumb1 || (is_word && !inst.flags.contains(InstFlags::VOLATILE)));
+        let has_form =
+            !inst.is_predicated() && (mode != Mode::Thumb1 || (is_word && !inst.flags.contains(InstFlags::VOLATILE)));
         if let Some(form) = offsets.iter().position(|&wanted| wanted == Some(offset)).filter(|_| has_form) {
             inst.opcode = forms[form];
             inst.operands.truncate(1);

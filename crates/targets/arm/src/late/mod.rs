@@ -3,6 +3,7 @@
 mod barriers;
 mod derive;
 mod flags;
+mod high_spills;
 mod hops;
 mod indexed;
 mod it_blocks;
@@ -15,6 +16,7 @@ mod reduce_size;
 pub use barriers::remove_repeated_barriers;
 pub use derive::derive_constants;
 pub use flags::reuse_flags;
+pub use high_spills::spill_to_high_registers;
 pub use hops::hop_branches;
 pub use indexed::index_accesses;
 pub use it_blocks::{form_it_blocks, it_block_length};
