@@ -29,9 +29,8 @@ clamped_sum:
 	beq	.LBB0_3
 	movs	r3, #0
 .LBB0_1:
-	ldr	r4, [r0]
+	ldm	r0!, {r4}
 	adds	r3, r3, r4
-	adds	r0, r0, #4
 	subs	r1, r1, #1
 	bne	.LBB0_1
 	cmp	r3, r2

@@ -95,7 +95,9 @@ impl Object {
                 writeln!(f, "\t.p2align\t{}", fragment.align.ilog2())?;
             }
             if let Some(listing) = &fragment.listing {
-                let named = labels.next_if(|(offset, _)| *offset == at).map(|&(_, symbol)| symbol);
+                let named = labels
+                    .next_if(|(offset, symbol)| *offset == at && symbol.size == end - at)
+                    .map(|&(_, symbol)| symbol);
                 named.map_or(Ok(()), |symbol| self.print_attributes(f, symbol))?;
                 f.write_str(&listing.header)?;
                 named.map_or(Ok(()), |symbol| writeln!(f, "{}:", AsmName(&symbol.name)))?;

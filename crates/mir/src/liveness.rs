@@ -29,7 +29,6 @@ impl PhysLiveness {
     }
 
     fn solve(function: &MachineFunction, tracked: Units, effects: impl Fn(&Inst) -> (Units, Units)) -> Self {
-        let isa = function.isa;
         let count = function.blocks.len();
         let mut liveness = Self { live_in: sized(count), anywhere: Units::NONE };
         // What each block lets through from its successors.

@@ -27,21 +27,20 @@ impl<'a> Entries<'a> {
     pub fn fill(&mut self, node: Node<'a>, entry: UnitEntryId) -> Result<()> {
         let (tag, kind) = (self.unit.get(entry).tag(), node.kind());
         self.unit.get_mut(entry).reserve(node.raw.operands.len().min(6));
+        // Text and bitcode have these in different orders, and must give the same object.
+        self.set_text(entry, dw::DW_AT_name, node.bytes("name").unwrap_or_default());
+        if matches!(kind, "DISubprogram" | "DIGlobalVariable") {
+            self.set_text(entry, dw::DW_AT_linkage_name, node.bytes("linkageName").unwrap_or_default());
+        }
+        if let Some(file) = node.id_of("file").map(|file| self.file(file)).transpose()? {
+            self.set(entry, dw::DW_AT_decl_file, AttributeValue::FileIndex(Some(file)));
+        }
+        if let line @ 1.. = node.number("line") {
+            self.set(entry, dw::DW_AT_decl_line, AttributeValue::Udata(line));
+        }
         for (field, value) in node.raw.names.iter().zip(&node.raw.operands) {
             let number = value.as_int().unwrap_or(0);
             let attribute = match (&**field, value) {
-                ("name" | "linkageName", Metadata::String(text)) => {
-                    self.set_text(
-                        entry,
-                        if **field == *"name" { dw::DW_AT_name } else { dw::DW_AT_linkage_name },
-                        text,
-                    );
-                    continue;
-                }
-                ("file", &Metadata::Node(file)) => {
-                    (dw::DW_AT_decl_file, AttributeValue::FileIndex(Some(self.file(file)?)))
-                }
-                ("line", _) => (dw::DW_AT_decl_line, AttributeValue::Udata(number)),
                 ("align", _) if number != 0 => (dw::DW_AT_alignment, AttributeValue::Udata(number / 8)),
                 ("encoding", _) => {
                     (dw::DW_AT_encoding, AttributeValue::Encoding(DwAte(self.names.of(node, field).unwrap_or(0) as u8)))

@@ -285,6 +285,20 @@ impl Legalizer<'_> {
             named.flat_map(|place| if let AsmPlace::Fixed(_, registers) = place { registers } else { SmallVec::new() });
         let mut taken = named.fold(clobbers, |all, register| all | self.lir.machine.isa.units(register));
         let mut assembly = Assembly { template: source.template.clone(), operands: Vec::new(), clobbers, next: None };
+        // LLVM 14 passes each label as an operand, which is the address of its block.
+        for (number, argument) in
+            constraints.iter().enumerate().filter_map(|(number, each)| Some((number, each.argument?)))
+        {
+            if let ir::View::Constant(&ir::Constant { kind: ir::ConstantKind::BlockAddress { label, .. }, .. }) =
+                self.body.view(argument)
+                && let Some(index) =
+                    targets.iter().position(|target| self.body.labels().get(label as usize) == Some(target))
+            {
+                assembly.template = assembly
+                    .template
+                    .replace(&format!("${{{number}:l}}"), &format!("${{{}:l}}", constraints.len() + index));
+            }
+        }
         let mut args = Parts::new();
         for constraint in constraints {
             if constraint.ty.is_aggregate() && !constraint.is_indirect {

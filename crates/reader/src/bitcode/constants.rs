@@ -3,8 +3,8 @@
 use std::cell::Cell;
 
 use tinsmith_ir::{
-    BinaryOp, CastOp, Constant, ConstantExpr, ConstantKind, Flags, FloatKind, InlineAsm, MAX_NESTING, Module, Type,
-    TypeView,
+    BinaryOp, CastOp, Constant, ConstantExpr, ConstantKind, Flags, FloatKind, InlineAsm, IntPredicate, MAX_NESTING,
+    Module, Type, TypeView,
 };
 
 use super::stream::{Fields, Record, signed, text};
@@ -196,6 +196,19 @@ impl<'a> Constants<'a> {
                 )
             }
             11 => fields.array().and_then(|[op, _, value]| Ok(upgrade::cast(cast_op(op)?, inner(value)?, ty))),
+            13 => {
+                let [condition, if_true, if_false] = fields.array()?.map(inner);
+                upgrade::select(types, condition?, if_true?, if_false?)
+                    .filter(|chosen| chosen.ty == ty)
+                    .ok_or(Fault::Unsupported("constant record", 13))
+            }
+            17 => {
+                let [_, lhs, rhs, predicate] = fields.array()?;
+                let (lhs, rhs, predicate) =
+                    (inner(lhs)?, inner(rhs)?, entry(IntPredicate::ALL, predicate.wrapping_sub(32)).ok());
+                let compared = predicate.and_then(|&predicate| upgrade::compare(types, predicate, lhs, rhs));
+                compared.filter(|_| ty == Type::I1).ok_or(Fault::Unsupported("constant record", 17))
+            }
             12 | 20 | 24 | 31 | 32 => {
                 let source = self.input.ty(fields.next()?)?;
                 let bits = if let 12 | 20 = code {

@@ -101,12 +101,13 @@ impl Reader<'_> {
                 .module
                 .types
                 .set_data_layout(string()?.parse().map_err(|_| Fault::Malformed("the data layout is invalid"))?),
-            4 => self.module.assembly = string()?,
+            4 => self.module.assembly += &string()?,
             5 => self.pending.sections.push(string()?),
             11 => self.pending.collectors.push(string()?),
             16 => self.module.source_filename = Some(string()?),
             7 | 8 | 12 | 14 | 18 => self.pending.records.push(record.clone()),
-            6 | 13 | 17 => {}
+            // Libraries, offsets, a hash, and from LLVM 23 the processor of module assembly and hashes of names.
+            6 | 13 | 17 | 19 | 20 => {}
             code => return Err(Fault::Unsupported("module record", code)),
         }
         Ok(())

@@ -64,12 +64,13 @@ impl Parser<'_> {
                 Some(range) => range,
                 None => return Ok(true),
             },
-            "nocapture" | "uwtable" if self.peek().kind != Kind::LeftParen => {
+            "nocapture" | "uwtable" | "dead_on_return" if self.peek().kind != Kind::LeftParen => {
                 set.insert(Attr::from_keyword(self.take().text(self.text)).unwrap_or(Attr::NoCapture));
                 return Ok(true);
             }
             "captures"
             | "uwtable"
+            | "dead_on_return"
             | "initializes"
             | "dereferenceable_or_null"
             | "nofpclass"
@@ -124,8 +125,13 @@ impl Parser<'_> {
             let mut locations = MemoryEffects::READ.bits();
             if self.at(Kind::Label) {
                 let name = self.name_of(self.token)?;
-                let index = MemoryEffects::LOCATIONS.iter().position(|location| *location == name);
-                locations = 1 << (2 * index.ok_or_else(|| self.expected("a memory location"))?);
+                // `target_mem` stands for all the locations that are numbered so.
+                let named = |location: &str| location == name || name == "target_mem" && location.starts_with(&*name);
+                let bit = |(index, location): (usize, &&str)| u16::from(named(location)) << (2 * index);
+                locations = MemoryEffects::LOCATIONS.iter().enumerate().map(bit).sum();
+                if locations == 0 {
+                    return Err(self.expected("a memory location"));
+                }
                 self.advance();
             }
             let mode = self.keyword("'none', 'read', 'write' or 'readwrite'", |word| {

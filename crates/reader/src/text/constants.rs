@@ -2,13 +2,14 @@
 
 use num_bigint::{BigInt, BigUint, Sign};
 use tinsmith_ir::{
-    BinaryOp, CastOp, Constant, ConstantExpr, ConstantKind, Flags, FloatKind, InlineAsm, Type, TypeView, float,
+    BinaryOp, CastOp, Constant, ConstantExpr, ConstantKind, Flags, InlineAsm, IntPredicate, Type, TypeView,
 };
 
 use super::Result;
 use super::lexer::{Kind, Token};
 use super::parser::Parser;
 use crate::limits::is_storable;
+use crate::upgrade;
 
 impl Parser<'_> {
     pub fn typed_constant(&mut self) -> Result<Constant> {
@@ -43,7 +44,12 @@ impl Parser<'_> {
         let text = self.take().text(self.text);
         match ty.int_bits() {
             Some(bits) => Some(Constant::from_words(ty, &twos_complement(integer(text)?, bits))),
-            None => Some(Constant::from_words(ty, &float_bits(text, ty.float_kind()?)?)),
+            None => {
+                let has_payload = text.ends_with("nan") && self.eat(Kind::LeftParen);
+                let payload = has_payload.then(|| self.take().text(self.text));
+                let bits = super::floats::bits(text, payload, ty.float_kind()?)?;
+                (!has_payload || self.eat(Kind::RightParen)).then(|| Constant::from_words(ty, &bits))
+            }
         }
     }
 
@@ -78,7 +84,7 @@ impl Parser<'_> {
 
     fn named_constant(&mut self, ty: Type) -> Result<Option<Constant>> {
         let word = self.word();
-        if word.starts_with("u0x") || word.starts_with("s0x") {
+        if ["u0x", "s0x", "f0x"].iter().any(|prefix| word.starts_with(prefix)) {
             return Ok(self.number(ty));
         }
         let start = self.take();
@@ -142,10 +148,9 @@ impl Parser<'_> {
     }
 
     fn operator_expression(&mut self, operator: Token) -> Result<Constant> {
-        use CastOp::*;
         let word = operator.text(self.text);
         match (BinaryOp::from_keyword(word), CastOp::from_keyword(word)) {
-            (Some(op @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Xor)), _) => {
+            (Some(op), _) => {
                 let flags = self.flags(op.allowed_flags());
                 self.parenthesized(|parser| {
                     let lhs = parser.typed_constant()?;
@@ -154,13 +159,24 @@ impl Parser<'_> {
                     Ok(expression(lhs.ty, ConstantExpr::Binary { op, flags, lhs, rhs }))
                 })
             }
-            (_, Some(op @ (Trunc | PtrToInt | PtrToAddr | IntToPtr | Bitcast | AddrSpaceCast))) => {
-                self.parenthesized(|parser| {
-                    let value = parser.typed_constant()?;
-                    parser.expect_word("to")?;
-                    let ty = parser.ty()?;
-                    Ok(crate::upgrade::cast(op, value, ty))
-                })
+            (_, Some(op)) => self.parenthesized(|parser| {
+                let value = parser.typed_constant()?;
+                parser.expect_word("to")?;
+                let ty = parser.ty()?;
+                Ok(upgrade::cast(op, value, ty))
+            }),
+            _ if matches!(word, "icmp" | "select") => {
+                let (predicate, mut operands) = (self.eat_keyword(IntPredicate::from_keyword), Vec::new());
+                self.expect(Kind::LeftParen)?;
+                self.list(Kind::RightParen, |parser| parser.typed_constant().map(|operand| operands.push(operand)))?;
+                let types = &self.module.types;
+                let upgraded = match predicate {
+                    Some(predicate) => {
+                        operands.try_into().ok().and_then(|[a, b]: [_; 2]| upgrade::compare(types, predicate, a, b))
+                    }
+                    None => operands.try_into().ok().and_then(|[c, a, b]: [_; 3]| upgrade::select(types, c, a, b)),
+                };
+                upgraded.ok_or_else(|| self.error_at(operator, format!("this constant '{word}' is not supported")))
             }
             _ if self.at(Kind::LeftParen) => {
                 Err(self.error_at(operator, format!("'{word}' constant expressions are not supported")))
@@ -206,24 +222,5 @@ fn twos_complement(value: BigInt, bits: u32) -> Vec<u64> {
             ((BigUint::from(1u8) << magnitude.bits().max(bits.into())) - magnitude).to_u64_digits()
         }
         (_, magnitude) => magnitude.to_u64_digits(),
-    }
-}
-
-/// The bits of a floating-point literal, which must be exactly representable.
-fn float_bits(text: &str, kind: FloatKind) -> Option<[u64; 2]> {
-    let Some(hex) = text.strip_prefix("0x") else {
-        let value: f64 = text.parse().ok().filter(|_| text.contains('.'))?;
-        return Some([float::narrow_exactly(value.to_bits(), kind)?, 0]);
-    };
-    let bits = |digits| u128::from_str_radix(digits, 16).ok();
-    match (hex.split_at_checked(1)?, kind) {
-        (("H", digits), FloatKind::Half) | (("R", digits), FloatKind::BFloat) | (("K", digits), FloatKind::X86Fp80) => {
-            bits(digits).map(|bits| [bits as u64, (bits >> 64) as u64])
-        }
-        // These two are written with their low word first.
-        (("L", digits), FloatKind::Fp128) | (("M", digits), FloatKind::PpcFp128) => {
-            bits(digits).map(|bits| [(bits >> 64) as u64, bits as u64])
-        }
-        _ => Some([float::narrow_exactly(u64::from_str_radix(hex, 16).ok()?, kind)?, 0]),
     }
 }

@@ -33,6 +33,9 @@ impl Parser<'_> {
         let keyword = self.token;
         if self.eat_word("align") {
             global.align = Some(self.alignment()?);
+        } else if self.eat_word("prefalign") {
+            // Only a preference: `align` says what is required.
+            self.parenthesized(Self::alignment)?;
         } else if self.eat_word("section") {
             global.section = Some(self.string()?).filter(|name| !name.is_empty());
         } else if self.eat_word("partition") || self.eat_word("code_model") {

@@ -7,6 +7,7 @@
 mod attributes;
 mod call;
 mod constants;
+mod floats;
 mod function;
 mod globals;
 mod instruction;

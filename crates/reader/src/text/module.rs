@@ -70,9 +70,16 @@ impl ModuleReader<'_> {
             }
             let key = parser.take();
             if key.text(parser.text) != "asm" {
-                parser.expect(Kind::Equals)?;
+                return parser.expect(Kind::Equals).and_then(|()| Ok((key, parser.string()?)));
+            } else if parser.at(Kind::LeftParen) {
+                // LLVM 23 names the processor here, and gives each line a string.
+                parser.skip_parentheses()?;
             }
-            Ok((key, parser.string()?))
+            let mut lines = parser.string()?;
+            while parser.at(Kind::String) {
+                lines.extend(["\n", &parser.string()?]);
+            }
+            Ok((key, lines))
         })?;
         match key.text(&self.input.text) {
             "source_filename" => self.module.source_filename = Some(value),
