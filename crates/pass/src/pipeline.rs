@@ -159,6 +159,11 @@ impl<L: Level> Pipeline<L> {
         if found.is_empty() { Err(PipelineError::unknown("pass name", name, self.names())) } else { Ok(found) }
     }
 
+    /// The index of the first pass called `name`, if there is one.
+    pub fn find(&self, name: &str) -> Option<usize> {
+        self.steps.iter().position(|step| step.pass.name() == name)
+    }
+
     /// The index of the pass that `selector` names: `NAME`, or `NAME,N` for its instance `N`, counted from 0.
     pub fn position(&self, selector: &str) -> Result<usize, PipelineError> {
         let (name, instance) = selector.split_once(',').unwrap_or((selector, "0"));

@@ -63,15 +63,20 @@ fn accumulate<K: PartialEq, A: smallvec::Array<Item = (K, f32)>>(totals: &mut Sm
     }
 }
 
+/// The units of each class that `function` may use.
+pub fn class_units(function: &MachineFunction) -> SmallVec<[Units; 4]> {
+    let (isa, reserved) = (function.isa, function.target.reserved(function));
+    let usable = |order: &[PhysReg]| {
+        let units = order.iter().map(|&register| isa.units(register));
+        units.filter(|units| !units.intersects(reserved)).fold(Units::NONE, |all, units| all | units)
+    };
+    isa.classes.iter().map(|class| usable(class.order)).collect()
+}
+
 impl<'a> Allocator<'a> {
     pub fn new(function: &'a MachineFunction, timeline: &'a Timeline, webs: &'a Webs, effort: Effort) -> Self {
         let isa = function.isa;
-        let reserved = function.target.reserved(function);
-        let usable = |order: &[PhysReg]| {
-            let units = order.iter().map(|&register| isa.units(register));
-            units.filter(|units| !units.intersects(reserved)).fold(Units::NONE, |all, units| all | units)
-        };
-        let class_units: SmallVec<[Units; 4]> = isa.classes.iter().map(|class| usable(class.order)).collect();
+        let class_units = class_units(function);
         let allocatable = webs.webs.iter().fold(Units::NONE, |all, web| all | class_units[usize::from(web.class.0)]);
         let occupancy = Occupancy::new(function, timeline, allocatable);
         let untouched = occupancy

@@ -10,6 +10,8 @@
 //! 5. `recolour` trades registers between pieces to drop moves and reach shorter encodings.
 //! 6. `transfer` places the moves, stores and reloads between pieces, and `rewrite` edits the code.
 //!
+//! With little effort, `first_fit` is tried in the place of steps 3 to 6.
+//!
 //! The code is not touched between steps 2 and 6, so positions are stable. A web is in the same place at both ends of
 //! every edge, so all inserted code lies inside blocks and the control-flow graph never changes. Of the terminators of
 //! a block, only the first may name a virtual register.
@@ -18,6 +20,7 @@ mod assign;
 mod checker;
 mod coalesce;
 mod destruct;
+mod first_fit;
 mod liveness;
 mod occupancy;
 mod pieces;
@@ -67,21 +70,29 @@ pub fn allocate(function: &mut MachineFunction, effort: Effort, check: bool) -> 
     let timeline = Timeline::new(function);
     let ranges = liveness::compute(function, &timeline, &values);
     let lifetimes = trail::Lifetimes::new(function, &timeline, &ranges);
-    let webs = webs::Webs::new(function, &timeline, coalesce::join(function, &timeline, ranges), effort);
-
-    let mut allocator = Allocator::new(function, &timeline, &webs, effort);
-    allocator.assign_all()?;
-    if effort == Effort::Full {
-        allocator.recolour();
-    }
-    let pieces = allocator.pieces;
-
-    let transfers = transfer::plan(&timeline, &webs, &pieces);
     let input = check.then(|| function.clone());
-    let (trace, slots) = rewrite::apply(function, &timeline, &webs, &pieces, transfers, check);
-    if let Some((lifetimes, trail)) = lifetimes.zip(function.trail.as_deref_mut()) {
-        lifetimes.record(trail, &webs, &pieces, &slots);
-    }
+
+    let trace = if let Some(homes) = (effort == Effort::Quick).then(|| first_fit::assign(function, &timeline, &ranges)).flatten() {
+        let trace = first_fit::apply(function, &timeline, &homes, check);
+        if let Some((lifetimes, trail)) = lifetimes.zip(function.trail.as_deref_mut()) {
+            lifetimes.record_homes(trail, &homes);
+        }
+        trace
+    } else {
+        let webs = webs::Webs::new(function, &timeline, coalesce::join(function, &timeline, ranges), effort);
+        let mut allocator = Allocator::new(function, &timeline, &webs, effort);
+        allocator.assign_all()?;
+        if effort == Effort::Full {
+            allocator.recolour();
+        }
+        let pieces = allocator.pieces;
+        let transfers = transfer::plan(&timeline, &webs, &pieces);
+        let (trace, slots) = rewrite::apply(function, &timeline, &webs, &pieces, transfers, check);
+        if let Some((lifetimes, trail)) = lifetimes.zip(function.trail.as_deref_mut()) {
+            lifetimes.record_pieces(trail, &webs, &pieces, &slots);
+        }
+        trace
+    };
     function.classes.clear();
     input.map_or(Ok(()), |input| checker::check(&input, &timeline, &trace).map_err(Error::Checker))
 }

@@ -132,8 +132,16 @@ impl Occupancy {
             for &span in spans {
                 self.starts.insert(unit, span.from);
                 self.owners[unit][span.from as usize] = piece;
-                rows(span).for_each(|(row, mask)| *self.taken.word_mut(unit, row) |= mask);
             }
+        }
+        self.mark(spans, units);
+    }
+
+    /// Takes `units` without saying for whom.
+    #[inline]
+    pub fn mark(&mut self, spans: &[Span], units: Units) {
+        for unit in units.iter() {
+            spans.iter().flat_map(|&span| rows(span)).for_each(|(row, mask)| *self.taken.word_mut(unit, row) |= mask);
         }
     }
 

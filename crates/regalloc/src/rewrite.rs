@@ -1,7 +1,7 @@
 //! Edits the code: physical registers for virtual ones, and the planned transfers in their gaps.
 
 use smallvec::SmallVec;
-use tinsmith_mir::{Inst, MachineFunction, Opcode, Operand, PhysReg};
+use tinsmith_mir::{Inst, MachineFunction, MachineTarget, Opcode, Operand, PhysReg};
 
 use crate::checker::{Place, Step, Trace};
 use crate::pieces::Pieces;
@@ -51,6 +51,17 @@ pub fn apply(
     (trace, rewriter.slots)
 }
 
+/// Makes a copy between physical registers a real move. Returns whether anything is left of `inst`.
+#[inline]
+pub fn lower_pseudo(target: &dyn MachineTarget, inst: &mut Inst) -> bool {
+    match inst.as_copy().and_then(|(to, from)| to.as_physical().zip(from.as_physical())) {
+        Some((to, from)) if to == from => return false,
+        Some((to, from)) => *inst = target.move_register(to, from).at(inst.origin),
+        None => {}
+    }
+    inst.opcode != Opcode::UNDEF
+}
+
 struct Rewriter<'a> {
     function: &'a mut MachineFunction,
     webs: &'a Webs,
@@ -84,13 +95,8 @@ impl Rewriter<'_> {
             }
         }
         self.record(|| Step::Original { at, rewritten: is_needed.then(|| inst.clone()) });
-        if !is_needed || inst.opcode == Opcode::UNDEF {
-            return;
-        }
-        match inst.as_copy().and_then(|(to, from)| to.as_physical().zip(from.as_physical())) {
-            Some((to, from)) if to == from => {}
-            Some((to, from)) => self.out.push(self.function.target.move_register(to, from).at(inst.origin)),
-            None => self.out.push(inst),
+        if is_needed && lower_pseudo(&*self.function.target, &mut inst) {
+            self.out.push(inst);
         }
     }
 

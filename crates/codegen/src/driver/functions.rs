@@ -102,7 +102,7 @@ impl<'a> Workshop<'a> {
 
     /// The code of the module, in the order in which it must be placed.
     pub fn compile(&self, pipeline: &Pipeline<Machine>, output: Output<'_>) -> Result<Vec<Finished>, Diagnostic> {
-        let after = |name| pipeline.position(name).ok().map(|position| position + 1);
+        let after = |name| pipeline.find(name).map(|position| position + 1);
         let second = after(OUTLINER).unwrap_or(pipeline.len());
         let first = after(CLOBBER_PROPAGATION).unwrap_or(0).min(second);
         let stages = [pipeline.slice(..first), pipeline.slice(first..second), pipeline.slice(second..)];

@@ -13,6 +13,9 @@ use super::{DeferredBody, Result};
 impl Parser<'_> {
     /// Consumes `name =`.
     pub fn skip_assignment(&mut self) -> Result<()> {
+        if self.skip_with(" =") {
+            return Ok(());
+        }
         self.advance();
         self.expect(Kind::Equals)
     }

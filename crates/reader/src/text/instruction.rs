@@ -216,8 +216,7 @@ impl FunctionParser<'_> {
 
     fn gep(&mut self) -> Result<(Op, Type)> {
         let source = self.storable_type()?;
-        self.expect(Kind::Comma)?;
-        let base = self.typed_operand()?;
+        let base = self.next_address()?;
         while self.more() {
             self.typed_operand()?;
         }
@@ -276,15 +275,25 @@ impl FunctionParser<'_> {
     fn load(&mut self) -> Result<(Op, Type)> {
         let (atomic, volatile) = (self.eat_word("atomic"), self.eat_word("volatile"));
         let ty = self.ty()?;
-        self.expect(Kind::Comma)?;
-        self.typed_operand()?;
+        self.next_address()?;
         Ok((Op::Load(self.access(ty, atomic, volatile)?), ty))
     }
 
     fn store(&mut self) -> Result<Op> {
         let (atomic, volatile) = (self.eat_word("atomic"), self.eat_word("volatile"));
-        let [ty, _] = self.typed_operands()?;
+        let ty = self.typed_operand()?;
+        self.next_address()?;
         Ok(Op::Store(self.access(ty, atomic, volatile)?))
+    }
+
+    /// Reads a comma and a typed operand, which is most likely a local pointer.
+    #[inline]
+    fn next_address(&mut self) -> Result<Type> {
+        if self.at(Kind::Comma) && self.is_followed_by(" ptr %") && self.skip_with(" ptr") {
+            return self.operand(Type::pointer(0)).map(|()| Type::pointer(0));
+        }
+        self.expect(Kind::Comma)?;
+        self.typed_operand()
     }
 
     #[inline]
@@ -296,10 +305,12 @@ impl FunctionParser<'_> {
 
     #[inline]
     fn optional_alignment(&mut self) -> Result<Option<Align>> {
-        if !self.more() {
-            return Ok(None);
+        if !(self.at(Kind::Comma) && self.skip_with(" align ")) {
+            if !self.more() {
+                return Ok(None);
+            }
+            self.expect_word("align")?;
         }
-        self.expect_word("align")?;
         self.alignment().map(Some)
     }
 

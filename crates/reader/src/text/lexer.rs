@@ -98,6 +98,8 @@ fn digits(text: &[u8], mut offset: usize) -> (usize, u64) {
     (offset, value)
 }
 
+/// What lies between two instructions.
+const INDENTED_LINE: &[u8] = b"\n  ";
 const MAX_DIGITS: usize = 19;
 
 /// The offset after the string whose opening quote is at `offset`. Strings have no escaped quotes.
@@ -124,6 +126,9 @@ pub fn next(text: &[u8], offset: u32) -> Token {
 pub fn next_inline(text: &[u8], offset: u32) -> Token {
     // One space is by far the commonest gap, and skipping it without a branch saves many a misprediction.
     let mut start = offset as usize + usize::from(byte_at(text, offset as usize) == b' ');
+    if text.get(start..start + INDENTED_LINE.len()) == Some(INDENTED_LINE) {
+        start += INDENTED_LINE.len();
+    }
     loop {
         let token = |kind, end: usize, number| Token { kind, start: start as u32, end: end as u32, number };
         let single = |kind| token(kind, start + 1, 0);

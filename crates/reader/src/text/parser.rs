@@ -27,6 +27,24 @@ impl<'a> Parser<'a> {
         self.token = lexer::next_inline(self.text.as_bytes(), self.token.end);
     }
 
+    /// Whether the text after the next token starts with `spelled`.
+    #[inline]
+    pub fn is_followed_by(&self, spelled: &str) -> bool {
+        self.text.as_bytes()[self.token.end as usize..].starts_with(spelled.as_bytes())
+    }
+
+    /// Consumes the next token and `spelled`, if the text goes on with just that. It spares the lexer the commonest
+    /// phrases; `spelled` must end where a token does.
+    #[inline]
+    pub fn skip_with(&mut self, spelled: &str) -> bool {
+        let found = self.is_followed_by(spelled);
+        if found {
+            self.token.end += spelled.len() as u32;
+            self.advance();
+        }
+        found
+    }
+
     /// Consumes and returns the next token.
     #[inline]
     pub fn take(&mut self) -> Token {
