@@ -17,6 +17,7 @@
 //! |---|---|
 //! | `; cores: m3 m0` | The platforms, instead of the folder's default |
 //! | `; flags: -function-sections` | More options for the command |
+//! | `; exercises: PASS...` | In a case that is run, each of these passes must change the code at `-O2` |
 //! | `; log: TEXT` | In a golden case, the lines of standard error with this text are expected in `NAME.PLATFORM.log` |
 //! | `; error: TEXT` | What the first line of the message must hold, in a case that must fail |
 
@@ -90,7 +91,12 @@ impl Suite {
     /// `main` must return 0 at `-O0`, at `-O2`, with no optional pass, and after the optimiser.
     pub fn run(self, folder: &str, default: &str) -> Suite {
         self.on_platforms(folder, default, |case, platform| {
-            COMMANDS.iter().try_for_each(|command| platform.run_main(command, case))
+            COMMANDS.iter().try_for_each(|command| platform.run_main(command, case))?;
+            case.directive("exercises").unwrap_or_default().split_whitespace().try_for_each(|pass| {
+                let [with, without] = [String::new(), format!("-opt-disable={pass}")]
+                    .map(|flag| platform.command(&format!("llc -O2 {flag}"), case));
+                if with.text()? == without.text()? { Err(format!("'{pass}' changes nothing").into()) } else { Ok(()) }
+            })
         })
     }
 

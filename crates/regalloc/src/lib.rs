@@ -72,7 +72,9 @@ pub fn allocate(function: &mut MachineFunction, effort: Effort, check: bool) -> 
     let lifetimes = trail::Lifetimes::new(function, &timeline, &ranges);
     let input = check.then(|| function.clone());
 
-    let trace = if let Some(homes) = (effort == Effort::Quick).then(|| first_fit::assign(function, &timeline, &ranges)).flatten() {
+    let trace = if let Some(homes) =
+        (effort == Effort::Quick).then(|| first_fit::assign(function, &timeline, &ranges)).flatten()
+    {
         let trace = first_fit::apply(function, &timeline, &homes, check);
         if let Some((lifetimes, trail)) = lifetimes.zip(function.trail.as_deref_mut()) {
             lifetimes.record_homes(trail, &homes);

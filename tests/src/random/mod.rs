@@ -124,7 +124,8 @@ struct Generator {
     block: String,
     /// How many more statements the function may have.
     budget: usize,
-    loop_depth: u32,
+    /// The counter and the step of each enclosing loop.
+    counters: Vec<(String, i32)>,
 }
 
 /// The text of the program for `seed`.
@@ -148,7 +149,7 @@ pub fn program(seed: u64, features: Features) -> String {
         buffers: Vec::new(),
         block: String::new(),
         budget: 0,
-        loop_depth: 0,
+        counters: Vec::new(),
     };
     for index in 0..generator.random.usize(..4) {
         let callee = generator.signature(format!("f{index}"));

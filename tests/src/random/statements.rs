@@ -80,14 +80,16 @@ impl Generator {
         match self.random.u8(..40) {
             0..=2 => self.branch(),
             3 => self.switch(),
-            4 | 5 if self.loop_depth < 2 => self.counted_loop(),
-            6 | 7 if self.loop_depth < 2 && !self.callees.is_empty() => self.call(),
+            4 | 5 if self.counters.len() < 2 => self.counted_loop(),
+            6 | 7 if self.counters.len() < 2 && !self.callees.is_empty() => self.call(),
             8..=10 if !self.variables.is_empty() => {
                 let (slot, ty) = self.pick(&self.variables.clone());
                 self.load_or_store(ty, format!("ptr {slot}"));
             }
             11..=15 => self.buffer_access(),
             16 => self.bulk_memory(),
+            17..=24 if !self.counters.is_empty() => self.array_access(),
+            25 => self.carry(),
             _ => self.expression(),
         }
     }
@@ -231,9 +233,9 @@ impl Generator {
         }
 
         self.start_block(&body);
-        self.loop_depth += 1;
+        self.counters.push((counter.clone(), step));
         let (values, _) = self.arm(&carried);
-        self.loop_depth -= 1;
+        self.counters.pop();
         if self.one_in(4) {
             let mark = self.live.len();
             let leaves = self.condition(Ty::int(1));
@@ -309,6 +311,39 @@ impl Generator {
         let align = if self.one_in(5) { 1 } else { 1 << length.ilog2().min(3) };
         let address = self.address(length, align);
         self.load_or_store(ty, format!("ptr {address}, align {align}"));
+    }
+
+    /// An element of `@heap` that moves with the counter of an enclosing loop, which takes at most six steps.
+    fn array_access(&mut self) {
+        let ((counter, step), bytes) = (self.pick(&self.counters.clone()), self.pick(&[1, 2, 4, 4]));
+        let (scale, first) = (self.pick(&[1, 1, 2, -1]), self.random.i32(0..4));
+        let start = bytes * if step * scale < 0 { 48 } else { 0 };
+        let base = match self.random.bool() {
+            true => format!("getelementptr (i8, ptr @heap, i32 {start})"),
+            false => {
+                let raw = self.variable(Ty::int(32));
+                let shift = self.temporary(format!("and i32 {raw}, 12"));
+                self.temporary(format!("getelementptr i8, ptr getelementptr (i8, ptr @heap, i32 {start}), i32 {shift}"))
+            }
+        };
+        let scaled = self.temporary(format!("mul i32 {counter}, {scale}"));
+        let (index, ty) = (self.temporary(format!("add i32 {scaled}, {first}")), Ty::int(8 * bytes.unsigned_abs()));
+        let address = self.temporary(format!("getelementptr inbounds {ty}, ptr {base}, i32 {index}"));
+        self.load_or_store(ty, format!("ptr {address}"));
+    }
+
+    /// A carry or a borrow, as C passes it on, or a near miss.
+    fn carry(&mut self) {
+        let word = Ty::int(32);
+        let ([a, b, high], op) = ([(); 3].map(|()| self.operand(word)), self.pick(&["add", "sub"]));
+        self.define(word, format!("{op} i32 {a}, {b}"));
+        let low = self.live[self.live.len() - 1].name.clone();
+        let (left, right) = self.pick(&[(&low, &a), (&low, &b), (&a, &b), (&a, &low)]);
+        let predicate = self.pick(&["ult", "ult", "ugt", "ule"]);
+        let test = self.temporary(format!("icmp {predicate} i32 {left}, {right}"));
+        let (extension, outer) = (self.pick(&["zext", "zext", "sext"]), self.pick(&["add", "sub", op]));
+        let bit = self.temporary(format!("{extension} i1 {test} to i32"));
+        self.define(word, format!("{outer} i32 {high}, {bit}"));
     }
 
     fn bulk_memory(&mut self) {

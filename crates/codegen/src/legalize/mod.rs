@@ -97,8 +97,10 @@ pub fn legalize(
     let mut function = legalizer.lir;
     function.remove_unreachable_blocks();
     function.remove_dead_code();
-    function.estimate_frequencies();
-    function.keep_loops_together();
+    if optimize {
+        function.estimate_frequencies();
+        function.keep_loops_together();
+    }
     Ok(function)
 }
 

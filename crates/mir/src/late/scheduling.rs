@@ -11,6 +11,8 @@ const WINDOW: usize = 6;
 /// Runs the pass.
 pub fn separate_loads(function: &mut MachineFunction) -> usize {
     let (isa, mut moved) = (function.isa, 0);
+    // The stack pointer is among them, and guards memory that is reached through other registers.
+    let pinned = isa.flags | function.target.reserved(function);
     for &block in &function.layout {
         let insts = &mut function.blocks[block].insts;
         for load in 0..insts.len().saturating_sub(1) {
@@ -18,12 +20,11 @@ pub fn separate_loads(function: &mut MachineFunction) -> usize {
                 continue;
             }
             let loaded = isa.effects(&insts[load]).1;
-            let later = find_filler(isa, insts[load + 1..].iter(), loaded).map(|distance| load + 1 + distance);
-            let fills_no_other =
-                |&filler: &usize| filler == 0 || !is_awaited(isa, &insts[filler - 1], &insts[filler + 1]);
+            let later = find_filler(isa, insts[load + 1..].iter(), loaded, pinned).map(|distance| load + 1 + distance);
+            let fills_no_other = |&filler: &usize| !matches!(insts.get(filler.wrapping_sub(1)..), Some([a, _, b, ..]) if is_awaited(isa, a, b));
             if let Some(filler) = later.filter(fills_no_other) {
                 insts[load + 1..=filler].rotate_right(1);
-            } else if let Some(filler) = find_filler(isa, insts[..=load].iter().rev(), Units::NONE)
+            } else if let Some(filler) = find_filler(isa, insts[..=load].iter().rev(), Units::NONE, pinned)
                 .map(|distance| load - distance)
                 .filter(fills_no_other)
             {
@@ -42,8 +43,9 @@ fn is_awaited(isa: &Isa, first: &Inst, second: &Inst) -> bool {
     isa.is(first, Props::LOAD) && isa.effects(first).1.intersects(isa.effects(second).0)
 }
 
-/// The position of an instruction that can move past those before it in `insts`, and does not read `awaited`.
-fn find_filler<'a>(isa: &Isa, insts: impl Iterator<Item = &'a Inst>, awaited: Units) -> Option<usize> {
+/// The position of an instruction that can move past those before it in `insts`, and neither reads `awaited` nor
+/// writes `pinned`.
+fn find_filler<'a>(isa: &Isa, insts: impl Iterator<Item = &'a Inst>, awaited: Units, pinned: Units) -> Option<usize> {
     let (mut read, mut written) = (Units::NONE, awaited);
     for (position, inst) in insts.take(WINDOW).enumerate() {
         let (reads, writes) = isa.effects(inst);
@@ -53,7 +55,7 @@ fn find_filler<'a>(isa: &Isa, insts: impl Iterator<Item = &'a Inst>, awaited: Un
         if is_barrier || reads.intersects(isa.flags) {
             return None;
         }
-        let is_free = !writes.intersects(read | written | isa.flags) && !reads.intersects(written);
+        let is_free = !writes.intersects(read | written | pinned) && !reads.intersects(written);
         if position > 0 && is_free && !isa.is(inst, Props::LOAD | Props::STORE) {
             return Some(position);
         }
