@@ -315,7 +315,7 @@ impl Generator {
 
     /// An element of `@heap` that moves with the counter of an enclosing loop, which takes at most six steps.
     fn array_access(&mut self) {
-        let ((counter, step), bytes) = (self.pick(&self.counters.clone()), self.pick(&[1, 2, 4, 4]));
+        let ((counter, step), bytes) = (self.pick(&self.counters.clone()), self.pick(&[1_i32, 2, 4, 4]));
         let (scale, first) = (self.pick(&[1, 1, 2, -1]), self.random.i32(0..4));
         let start = bytes * if step * scale < 0 { 48 } else { 0 };
         let base = match self.random.bool() {
