@@ -16,6 +16,12 @@ fn optimised_code() {
     check(0..200, |_| "llc -O2".into());
 }
 
+/// Loop strength reduction leaves this program a rotation by a constant zero, which has no encoding.
+#[test]
+fn a_rotation_by_zero() {
+    assert_eq!(check_seed(2891, Features { size: 60, ..Features::ALL }, "llc -O2"), Ok(()));
+}
+
 #[test]
 fn unoptimised_code() {
     check(200..280, |_| "llc -O0".into());

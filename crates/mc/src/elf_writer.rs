@@ -37,6 +37,7 @@ struct Placement {
 
 struct Group {
     signature: SymbolId,
+    index: SectionIndex,
     members: Vec<SectionIndex>,
     offset: u64,
 }
@@ -151,8 +152,7 @@ impl Object {
         let mut group_of = SecondaryMap::<SymbolId, Option<usize>>::new();
         for signature in self.sections.values().filter_map(|section| section.spec.group) {
             group_of[signature].get_or_insert_with(|| {
-                writer.reserve_section_index();
-                groups.push(Group { signature, members: Vec::new(), offset: 0 });
+                groups.push(Group { signature, index: writer.reserve_section_index(), members: Vec::new(), offset: 0 });
                 groups.len() - 1
             });
         }
@@ -188,8 +188,10 @@ impl Object {
         for &id in &section_symbols {
             places[id].symbol = writer.reserve_symbol_index(Some(places[id].index));
         }
-        let home = |symbol: &Symbol| match symbol.definition {
+        let home = |id: SymbolId| match self.symbols[id].definition {
             Definition::At(section, _) => Some(places[section].index),
+            // A symbol that only names a group belongs to that group's own section.
+            Definition::Undefined if self.symbols[id].is_local() => group_of[id].map(|at| groups[at].index),
             _ => None,
         };
         let mut symbol_indices = SecondaryMap::<SymbolId, SymbolIndex>::with_capacity(self.symbols.len());
@@ -197,7 +199,7 @@ impl Object {
         let mut local_count = writer.symbol_count();
         for &id in &symbols {
             let symbol = &self.symbols[id];
-            symbol_indices[id] = writer.reserve_symbol_index(home(symbol));
+            symbol_indices[id] = writer.reserve_symbol_index(home(id));
             symbol_names.push(writer.add_string(symbol.name.as_bytes()));
             local_count += u32::from(symbol.is_local());
         }
@@ -255,7 +257,7 @@ impl Object {
         }
         for (&id, name) in symbols.iter().zip(symbol_names) {
             let symbol = &self.symbols[id];
-            writer.write_symbol(&symbol_entry(symbol, writer.string_offset(Some(name)), home(symbol)));
+            writer.write_symbol(&symbol_entry(symbol, writer.string_offset(Some(name)), home(id)));
         }
         writer.write_symtab_shndx();
         writer.write_strtab();

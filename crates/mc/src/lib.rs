@@ -19,6 +19,9 @@ pub use object_file::{Format, Object};
 pub use section::{SectionId, SectionSpec};
 pub use symbol::{Binding, Declaration, Definition, Property, Symbol, SymbolId, SymbolKind, Visibility};
 
+/// The most bytes of code and data in an object, apart from sections of zeros that take no space in the file.
+pub const MOST_CONTENTS: u64 = 1 << 28;
+
 /// Why an object could not be written.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -51,6 +54,9 @@ pub enum Error {
     /// A section outgrew the address space.
     #[error("section '{0}' is larger than 4 GiB")]
     SectionTooLarge(String),
+    /// The sections hold more than [`MOST_CONTENTS`] bytes.
+    #[error("the object's contents are larger than the limit of {MOST_CONTENTS} bytes")]
+    TooLarge,
     /// The ELF writer refused the layout.
     #[error(transparent)]
     Elf(#[from] object::write::Error),

@@ -35,6 +35,8 @@ pub struct Object {
     symbol_ids: FxHashMap<Cow<'static, str>, SymbolId>,
     /// Symbols with the names that they have in some version of a shared library.
     versions: Vec<(SymbolId, String)>,
+    /// The bytes held by all sections.
+    contents: u64,
     /// The name of the source file, recorded as a file symbol.
     pub source_file: Option<String>,
     /// Directives that open the assembly text.
@@ -53,6 +55,7 @@ impl Object {
             section_ids: FxHashMap::default(),
             symbol_ids: FxHashMap::default(),
             versions: Vec::new(),
+            contents: 0,
             source_file: None,
             preamble: String::new(),
             tagged_alias_directive: ".set",
@@ -138,6 +141,10 @@ impl Object {
                 return Err(Error::NonZeroInBss(section.spec.name.to_string()));
             }
         } else {
+            self.contents += end - section.size;
+            if self.contents > crate::MOST_CONTENTS {
+                return Err(Error::TooLarge);
+            }
             if start == 0 {
                 section.bytes = bytes;
             } else {

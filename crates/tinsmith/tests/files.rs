@@ -107,3 +107,58 @@ fn bisect_finds_the_pass_that_a_test_dislikes() {
         assert!(status == Some(1) && report.starts_with(finding), "{report}");
     }
 }
+
+#[cfg(target_os = "linux")]
+mod scarcity {
+    use super::*;
+
+    /// The exit code and messages of a shell script in which `$0` is the command.
+    fn shell(folder: &Folder, script: &str) -> (Option<i32>, String) {
+        let arguments = ["-c", script, env!("CARGO_BIN_EXE_tinsmith")];
+        let output = Command::new("sh").args(arguments).current_dir(&folder.0).output().unwrap();
+        (output.status.code(), String::from_utf8_lossy(&output.stderr).into_owned())
+    }
+
+    #[test]
+    fn a_small_file_cannot_demand_gigabytes() {
+        let doubling = |first: &str| {
+            let types: String = (0..60).map(|n| format!("%t{} = type {{ %t{n}, %t{n} }}\n", n + 1)).collect();
+            format!("%t0 = type {first}\n{types}define void @f(%t60 %a, ptr %p) {{ store %t60 %a, ptr %p ret void }}")
+        };
+        let compile = |text: &str| {
+            let script = "ulimit -v 1000000; $0 llc -mtriple=thumbv7m-none-eabi -filetype=obj a.ll";
+            shell(&Folder::with(&[("a.ll", text)]), script)
+        };
+        for text in [
+            "@a = constant [2000000000 x i8] zeroinitializer",
+            "@a = global { [3000000000 x i8], i8 } { [3000000000 x i8] zeroinitializer, i8 1 }",
+            "@a = global i8 1\n@b = global i8 1, align 2147483648",
+            "@a = global <65536 x i8388608> splat (i8388608 -1)",
+            "define void @f([100000000 x i32] %a) { ret void }",
+            r#"module asm ".space 3000000000""#,
+            r#"module asm ".rept 100000; .rept 100000; .byte 1; .endr; .endr""#,
+            &doubling("{ i1 }"),
+        ] {
+            let (code, message) = compile(text);
+            assert!(code == Some(1) && message.contains("limit"), "{text}: {message}");
+        }
+        assert_eq!(compile("@a = global [3000000000 x i8] zeroinitializer").0, Some(0));
+        assert_eq!(compile(&doubling("{}")).0, Some(0));
+    }
+
+    #[test]
+    fn output_that_cannot_be_written_is_an_error_and_leaves_no_part() {
+        let large = format!("{GOOD}@a = constant [200000 x i8] c\"{}\"", "x".repeat(200_000));
+        let folder = Folder::with(&[("a.ll", &large)]);
+        for (script, cause) in [
+            ("$0 llc a.ll -o /dev/full", "No space left"),
+            ("$0 llc a.ll -o - > /dev/full", "No space left"),
+            ("trap '' XFSZ; ulimit -f 8; $0 llc -filetype=obj a.ll", "File too large"),
+            ("($0 llc a.ll -o -; echo $? > code) | true; exit $(cat code)", "Broken pipe"),
+        ] {
+            let (code, message) = shell(&folder, script);
+            assert!(code == Some(1) && message.contains(cause), "{script}: {message}");
+        }
+        assert_eq!(folder.read("a.o"), None);
+    }
+}

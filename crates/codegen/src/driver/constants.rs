@@ -96,10 +96,14 @@ pub(super) struct DataWriter<'a> {
 
 impl DataWriter<'_> {
     /// The contents of a variable.
-    pub fn lower(&self, value: &Constant, align: u64) -> Result<Fragment, &'static str> {
+    pub fn lower(&self, value: &Constant, align: u64) -> Result<Fragment, Box<dyn std::error::Error>> {
         let size = self.types.alloc_size(value.ty);
         if size > u64::from(u32::MAX) {
-            return Err("the variable is larger than 4 GiB");
+            return Err("the variable is larger than 4 GiB".into());
+        }
+        let is_blank = matches!(value.kind, ConstantKind::Zero | ConstantKind::Undef | ConstantKind::Poison);
+        if size > tinsmith_mc::MOST_CONTENTS && !is_blank {
+            return Err(tinsmith_mc::Error::TooLarge.into());
         }
         let mut data = Fragment::new(align, Vec::new());
         self.write(&mut data, 0, value).ok_or(NOT_RELOCATABLE)?;

@@ -4,6 +4,7 @@
 use smallvec::SmallVec;
 use tinsmith_ir::{Type, TypeView};
 
+use super::values::MOST_PARTS;
 use super::values::Parts;
 use super::{Legalizer, Result};
 use crate::lir::Value;
@@ -18,9 +19,9 @@ impl Legalizer<'_> {
     fn with_whole_vectors(&self, ty: Type) -> Type {
         let types = &self.module.types;
         match types.view(ty) {
-            TypeView::Array { element, .. } if self.passed_type(element) != element => {
-                types.array(self.passed_type(element), types.member_count(ty))
-            }
+            // A short definition can give an empty type, or one too large to pass, any number of members.
+            _ if !(1..=MOST_PARTS * 8).contains(&types.alloc_size(ty)) => ty,
+            TypeView::Array { element, .. } => types.array(self.passed_type(element), types.member_count(ty)),
             TypeView::Struct { fields, packed } => {
                 let passed: SmallVec<[Type; 4]> = fields.iter().map(|&field| self.passed_type(field)).collect();
                 if passed[..] == *fields { ty } else { types.structure(&passed, packed) }

@@ -10,7 +10,7 @@ use crate::Unsupported;
 use crate::lir::{Op, Value};
 
 /// The most parts that one value may have.
-const MOST_PARTS: u64 = 1 << 14;
+pub(super) const MOST_PARTS: u64 = 1 << 14;
 
 pub type Parts = SmallVec<[Value; 4]>;
 

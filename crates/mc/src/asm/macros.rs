@@ -183,10 +183,18 @@ impl<'d> Reader<'d> {
         if directive == ".rept" {
             let count = context.1.number(line).map_err(|fault| header.error(fault))?;
             self.note_doubt(header, context.1);
-            for _ in (0..count).take_while(|_| !body.is_empty()) {
+            let mut previous_cost = 0;
+            for left in (0..count).rev().take_while(|_| !body.is_empty()) {
+                let before = self.expanded_bytes;
                 if !self.block(body, context, depth + 1)? {
                     return Ok(false);
                 }
+                // Rounds that are all alike need not be assembled to see that they will pass the limit.
+                let cost = self.expanded_bytes - before;
+                if cost == previous_cost && cost.saturating_mul(left as usize) > LONGEST_EXPANSION {
+                    self.expanded_bytes += LONGEST_EXPANSION;
+                }
+                previous_cost = cost;
             }
             return Ok(true);
         }

@@ -11,6 +11,9 @@ use super::parser::Parser;
 use crate::limits::is_storable;
 use crate::upgrade;
 
+/// Each lane of a splat is kept, so a few words of text could otherwise ask for gigabytes.
+const MOST_SPLAT_BITS: u64 = 1 << 23;
+
 impl Parser<'_> {
     pub fn typed_constant(&mut self) -> Result<Constant> {
         let ty = self.ty()?;
@@ -108,6 +111,11 @@ impl Parser<'_> {
                     .as_vector(ty)
                     .filter(|(element, _)| *element == lane.ty)
                     .map_or(0, |(_, len)| len);
+                if self.module.types.size_in_bits(lane.ty) * u64::from(len) > MOST_SPLAT_BITS {
+                    return Err(
+                        self.error_at(start, format!("the splat is wider than the limit of {MOST_SPLAT_BITS} bits"))
+                    );
+                }
                 (len > 0, ConstantKind::Aggregate(vec![lane; len as usize].into()))
             }
             "blockaddress" => (ty.is_pointer(), self.parenthesized(Self::block_address)?),

@@ -114,9 +114,12 @@ pub fn readings(
     });
     let name = synonym.map_or(name.to_owned(), |(_, usual, rest)| [usual, rest].concat());
     let (mut found, mut furthest) = (Vec::new(), None::<Fault>);
-    for opcode in (Opcode::FIRST_TARGET..op::COUNT as u16).map(Opcode).filter(|opcode| !NOT_ASSEMBLED.contains(opcode))
-    {
-        let row = subtarget.mode().row(opcode);
+    let (mode, initial) = (subtarget.mode(), name.as_bytes().first());
+    for opcode in (Opcode::FIRST_TARGET..op::COUNT as u16).map(Opcode) {
+        let row = mode.row(opcode);
+        if row.syntax.as_bytes().first() != initial || NOT_ASSEMBLED.contains(&opcode) {
+            continue;
+        }
         let (own, syntax) = row.syntax.split_once(' ').unwrap_or((row.syntax, ""));
         let (stem, own_suffix) = own.split_at(own.find('.').unwrap_or(own.len()));
         let Some(rest) = name.strip_prefix(stem).filter(|_| !stem.is_empty() && row.narrows.is_empty()) else {

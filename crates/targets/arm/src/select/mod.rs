@@ -77,6 +77,7 @@ impl<'s, 'a> Thumb2<'s, 'a> {
             Op::Binary(op) => self.binary(to, op, args[0], args[1]),
             Op::ShiftOut(op) => self.inst(integer::shift_opcodes(op).1, to, args),
             Op::RotateRight => match self.constant_of(args[1]) {
+                Some(amount) if amount & 31 == 0 => self.inst(Opcode::COPY, to, &args[..1]),
                 Some(amount) => self.with_immediates(op::ROR_RI, to, args[0], &[amount & 31]),
                 None => self.inst(op::ROR_RR, to, args),
             },
