@@ -157,7 +157,7 @@ impl Placer<'_> {
             && self.has_vector_registers
             && ty.is_vector()
             && self.types.scalar_of(ty) == Type::DOUBLE
-            && self.types.member_count(ty) % 2 == 0
+            && self.types.member_count(ty).is_multiple_of(2)
     }
 
     /// Places each scalar of `ty` on its own. Only the first lane of a vector has the vector's alignment.

@@ -47,7 +47,7 @@ pub fn pair(subtarget: &Subtarget, template: &str, taken: Units) -> Option<[Phys
         Mode::A32 => &[0, 2, 4, 8],
     };
     let is_free = |even: &&u8| {
-        !taken.intersects(Units::span((**even).into(), 2)) && !(**even == 8 && subtarget.has(Features::RESERVE_R9))
+        !(taken.intersects(Units::span((**even).into(), 2)) || **even == 8 && subtarget.has(Features::RESERVE_R9))
     };
     evens.iter().find(is_free).map(|&even| [reg::r(even), reg::r(even + 1)])
 }
