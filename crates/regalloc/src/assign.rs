@@ -17,6 +17,8 @@ use crate::{Effort, Error};
 
 /// Eviction gives up on a register with more pieces in the way than this.
 const MOST_VICTIMS: usize = 12;
+/// In points.
+const LONG_LIFE: u32 = 1024;
 
 pub struct Allocator<'a> {
     pub function: &'a MachineFunction,
@@ -226,8 +228,18 @@ impl<'a> Allocator<'a> {
     }
 
     fn evict_for(&mut self, piece: PieceId) -> bool {
-        let possible = self.occupancy.unfixed(self.pieces.spans(piece), self.candidates(piece));
+        let (spans, mut possible) = (self.pieces.spans(piece), self.candidates(piece));
         let mut bar = self.pieces[piece].weight;
+        // Reading all of a long life for each of many values would be quadratic, and its start tells most of them.
+        if spans[spans.len() - 1].to - spans[0].from > LONG_LIFE {
+            let start = [Span { from: spans[0].from, to: spans[0].from + 1 }];
+            let is_lighter = |other: PieceId| self.pieces[other].weight < bar;
+            let open = self.registers_in(piece, self.occupancy.unfixed(&start, possible)).map(|(_, units)| units);
+            possible = open
+                .filter(|&units| self.occupancy.all_owners(&start, units, is_lighter))
+                .fold(Units::NONE, |a, b| a | b);
+        }
+        possible = self.occupancy.unfixed(spans, possible);
         let mut best = None;
         for (register, units) in self.registers_in(piece, possible) {
             if let Some(victims) = self.victims(piece, units, MOST_VICTIMS, |other| self.pieces[other].weight < bar) {

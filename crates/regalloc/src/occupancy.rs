@@ -28,7 +28,8 @@ pub struct Occupancy {
     fixed: Grid,
     /// The first point of each span of a piece.
     starts: Grid,
-    /// The piece that each start belongs to, by unit and then point. A unit gets its table when it is first taken.
+    /// The piece at each start and at the first point of each row, by unit and then point. A unit gets its table when
+    /// it is first taken.
     owners: [Vec<PieceId>; Units::LIMIT],
 }
 
@@ -61,25 +62,35 @@ impl Grid {
     /// Those of `units` that have no point of `spans`.
     #[inline]
     fn clear_in(&self, spans: &[Span], mut units: Units) -> Units {
-        /// How many spans are read before it is asked whether any unit is left.
-        const PATIENCE: usize = 8;
+        /// How many rows are read before it is asked whether any unit is left.
+        const PATIENCE: usize = 16;
         let mut unseen = units;
         while let Some(unit) = unseen.iter().next() {
             let (first, bank) = (unit / BANK * BANK, &self.rows[unit / BANK * self.rows_per_bank..]);
             let members = Units::span(first as u32, BANK as u32);
-            for some in spans.chunks(PATIENCE) {
-                let mut seen: Row = [0; BANK];
-                for &span in some {
-                    for (row, mask) in rows(span) {
-                        seen.iter_mut().zip(&bank[row]).for_each(|(seen, word)| *seen |= word & mask);
+            let busy = |seen: &Row| {
+                let columns = (0..BANK).fold(0_u16, |busy, column| busy | u16::from(seen[column] != 0) << column);
+                Units(u64::from(columns) << first)
+            };
+            let (mut seen, mut count): (Row, _) = ([0; BANK], 0);
+            let read = |seen: &mut Row, (row, mask): (usize, u32)| {
+                (0..BANK).for_each(|column| seen[column] |= bank[row][column] & mask);
+            };
+            'spans: for &span in spans {
+                for row in rows(span) {
+                    read(&mut seen, row);
+                    count += 1;
+                    if count % PATIENCE == 0 {
+                        // The neighbours of a long span are mostly at its ends.
+                        let tail = Span { from: span.from.max(span.to.saturating_sub(ROW_POINTS)), ..span };
+                        rows(tail).for_each(|row| read(&mut seen, row));
+                        if busy(&seen).contains(units & members) {
+                            break 'spans;
+                        }
                     }
                 }
-                let busy = (0..BANK).fold(0_u16, |busy, column| busy | u16::from(seen[column] != 0) << column);
-                units -= Units(u64::from(busy) << first);
-                if !units.intersects(members) {
-                    break;
-                }
             }
+            units -= busy(&seen);
             unseen -= members;
         }
         units
@@ -131,7 +142,8 @@ impl Occupancy {
             self.owners[unit].resize(self.taken.rows_per_bank * ROW_POINTS as usize, 0);
             for &span in spans {
                 self.starts.insert(unit, span.from);
-                self.owners[unit][span.from as usize] = piece;
+                let row_starts = ((span.from + 1).next_multiple_of(ROW_POINTS)..span.to).step_by(ROW_POINTS as usize);
+                row_starts.chain([span.from]).for_each(|point| self.owners[unit][point as usize] = piece);
             }
         }
         self.mark(spans, units);
@@ -164,12 +176,8 @@ impl Occupancy {
             for &span in spans {
                 let (first, bit) = ((span.from / ROW_POINTS) as usize, span.from % ROW_POINTS);
                 if self.taken.word(unit, first) >> bit & 1 != 0 {
-                    let (mut row, mut earlier) = (first, starts(first) & (u32::MAX >> (ROW_POINTS - 1 - bit)));
-                    while earlier == 0 {
-                        row -= 1;
-                        earlier = starts(row);
-                    }
-                    if !visit_start(row, earlier.ilog2()) {
+                    let earlier = starts(first) & (u32::MAX >> (ROW_POINTS - 1 - bit));
+                    if !visit_start(first, (earlier | 1).ilog2()) {
                         return false;
                     }
                 }
