@@ -113,8 +113,8 @@ pub struct Symbol {
     pub address_tag: u8,
     /// Whether the assembly text gets this symbol from a [`Listing`](crate::Listing) or from the assembler.
     pub(crate) implied_by_listing: bool,
-    /// Whether assembly text has made it global or weak, so that it is written even if nothing defines or uses it.
-    pub(crate) is_exported: bool,
+    /// Whether it is written even if nothing defines or uses it, as when assembly text has made it global or weak.
+    pub is_exported: bool,
 }
 
 impl Symbol {

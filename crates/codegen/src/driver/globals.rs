@@ -37,9 +37,18 @@ impl<'a> ObjectBuilder<'a> {
     pub fn new(machine: &'a TargetMachine, module: &'a Module, mut object: Object) -> Result<Self, Diagnostic> {
         object.source_file = module.source_filename.as_ref().and_then(|path| path.rsplit('/').next()).map(String::from);
         let table = symbols::declare(module, &mut object)?;
-        let used = module.find("llvm.used").map_or(&[][..], |list| list_members(module, list));
+        let listed = |name| {
+            let members = module.find(name).map_or(&[][..], |list| list_members(module, list));
+            members.iter().filter_map(|member| member.as_address(&module.types)?.0)
+        };
         let mut retained = EntitySet::new();
-        retained.extend(used.iter().filter_map(|member| member.as_address(&module.types)?.0));
+        retained.extend(listed("llvm.used"));
+        // A hidden declaration is listed to make the linker bring in its definition, such as a profiling runtime.
+        let is_wanted =
+            |&id: &GlobalId| module[id].is_declaration() && module[id].visibility == tinsmith_ir::Visibility::Hidden;
+        for symbol in listed("llvm.compiler.used").filter(is_wanted).filter_map(|id| table[id].expand()) {
+            object.symbol_mut(symbol).is_exported = true;
+        }
         Ok(Self { machine, module, object, table, retained, functions: Vec::new(), outlined: Vec::new() })
     }
 

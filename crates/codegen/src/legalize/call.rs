@@ -145,6 +145,7 @@ impl Legalizer<'_> {
             return Unsupported::error(format!("operand bundle \"{}\"", bundle.tag));
         }
         if call.tail == Some(TailKind::MustTail) {
+            self.instrument(super::instrument::ON_EXIT)?;
             self.check_guard()?;
         }
         let (module, block) = (self.module, self.lir.current_block());
@@ -222,6 +223,7 @@ impl Legalizer<'_> {
             || self.guard.is_some()
             || self.survey.calls_returns_twice
             || caller.attributes.string("disable-tail-calls") == Some("true")
+            || caller.attributes.string(super::instrument::ON_EXIT).is_some()
         {
             return false;
         }

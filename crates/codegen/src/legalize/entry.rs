@@ -194,6 +194,7 @@ impl Legalizer<'_> {
     }
 
     pub fn return_value(&mut self, value: Option<ir::Value>) -> Result<()> {
+        self.instrument(super::instrument::ON_EXIT)?;
         self.check_guard()?;
         let (mut outbound, mut significant_bits) = (Outbound::default(), None);
         if let Some(value) = value {

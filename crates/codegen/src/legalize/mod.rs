@@ -16,6 +16,7 @@ mod divide;
 mod entry;
 mod exceptions;
 mod float;
+mod instrument;
 mod integer;
 mod intrinsic;
 mod loops;
@@ -246,6 +247,7 @@ impl Legalizer<'_> {
         self.receive_arguments()?;
         self.place_guard()?;
         self.allocate_static_slots(cfg)?;
+        self.instrument(instrument::ON_ENTRY)?;
         for &block in cfg.reverse_postorder() {
             self.enter_block(block)?;
             for inst in self.body.insts(block) {
