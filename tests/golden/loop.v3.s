@@ -39,5 +39,3 @@ main:
 	.size	values, 12
 values:
 	.asciz	"\n\000\000\000\024\000\000\000\014\000\000"
-
-	.section	".note.GNU-stack","",@progbits

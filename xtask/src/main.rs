@@ -76,12 +76,15 @@ enum Task {
         /// Take the median of this many runs
         #[arg(long, default_value_t = 3)]
         runs: usize,
+        /// Time text, bitcode, -g, assembly output, opt, compile and linking on one library
+        #[arg(long)]
+        features: bool,
         #[command(flatten)]
         settings: Settings,
     },
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 struct Settings {
     /// The systems to compile for
     #[arg(long, num_args = 1.., default_value = "m4f")]
@@ -178,6 +181,7 @@ fn main() -> Result<()> {
         Task::Debugger(settings) => debugger::run(&settings),
         Task::Csmith { seeds, first, settings } => judge::run(sources::csmith(first..=first + seeds - 1)?, &settings),
         Task::Losses { count, show, settings } => losses::run(count, show.as_deref(), &settings),
-        Task::CompileTime { runs, settings } => benchmark::run(runs, &settings),
+        Task::CompileTime { runs, features: true, settings } => benchmark::features(runs, &settings),
+        Task::CompileTime { runs, settings, .. } => benchmark::run(runs, &settings),
     }
 }

@@ -150,6 +150,11 @@ pub trait Target: Any + Send + Sync {
         Ok(())
     }
 
+    /// Whether objects name their producers in `.comment`, and say in `.note.GNU-stack` that the stack holds no code.
+    fn has_linker_notes(&self) -> bool {
+        true
+    }
+
     /// Adds what describes the whole file.
     fn describe_module(&self, _: &mut Object, _: &Module) -> Result<(), mc::Error> {
         Ok(())

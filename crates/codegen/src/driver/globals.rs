@@ -239,6 +239,13 @@ impl<'a> ObjectBuilder<'a> {
         for (place, records) in std::mem::take(&mut self.outlined) {
             self.machine.target().describe_function(&mut self.object, place, records)?;
         }
+        if self.machine.target().has_linker_notes() {
+            self.add_linker_notes()?;
+        }
+        Ok(self.machine.target().describe_module(&mut self.object, self.module)?)
+    }
+
+    fn add_linker_notes(&mut self) -> Outcome {
         let mut comments = vec![0];
         for &node in self.module.named_metadata("llvm.ident") {
             let producers = self.module.metadata(node)?.operands.iter().filter_map(|operand| operand.as_str());
@@ -253,7 +260,7 @@ impl<'a> ObjectBuilder<'a> {
             self.object.append(section, Fragment::new(1, comments))?;
         }
         self.object.section(SectionSpec::new(".note.GNU-stack", elf::SHT_PROGBITS, elf::SectionFlags(0)));
-        Ok(self.machine.target().describe_module(&mut self.object, self.module)?)
+        Ok(())
     }
 
     fn section_of(&mut self, id: GlobalId, contents: Contents, is_unique: bool) -> Result<SectionId, &'static str> {

@@ -59,6 +59,11 @@ impl Target for Bpf {
         }
     }
 
+    /// libbpf prints a message about each section that it does not know.
+    fn has_linker_notes(&self) -> bool {
+        false
+    }
+
     fn format(&self) -> mc::Format {
         mc::Format {
             machine: elf::EM_BPF,
