@@ -29,6 +29,17 @@ pub trait Source: Send + Sync + std::fmt::Debug {
         None
     }
 
+    /// Reports any mistake in one of those nodes.
+    fn check_metadata(&self, module: &Module, id: MetadataId) -> Result<(), Diagnostic> {
+        self.read_metadata(module, id).map(drop)
+    }
+
+    /// Gives `write` the text of one of those nodes up to each node that it names, and returns the rest. It may give up
+    /// at any point, and does unless the text is as the printer would write it.
+    fn spell_metadata(&self, _: MetadataId, _write: &mut dyn FnMut(&str, MetadataId)) -> Option<&str> {
+        None
+    }
+
     /// How many metadata nodes the input holds.
     fn metadata_count(&self) -> usize;
 
@@ -307,11 +318,15 @@ impl Module {
         }
     }
 
+    /// As [`Source::spell_metadata`], for any node.
+    pub(crate) fn spell_metadata(&self, id: MetadataId, write: &mut dyn FnMut(&str, MetadataId)) -> Option<&str> {
+        self.source.as_ref().filter(|_| id.index() < self.source_metadata.len())?.spell_metadata(id, write)
+    }
+
     /// Reads each node of the input without keeping it, to report any syntax error in one.
     pub fn check_metadata(&self) -> Result<(), Diagnostic> {
         let Some(source) = &self.source else { return Ok(()) };
-        (0..self.source_metadata.len())
-            .try_for_each(|index| source.read_metadata(self, MetadataId::new(index)).map(drop))
+        (0..self.source_metadata.len()).try_for_each(|index| source.check_metadata(self, MetadataId::new(index)))
     }
 
     /// The attachment kind spelled `!name`.

@@ -141,11 +141,17 @@ impl Timeline {
     }
 }
 
+/// The logarithm, exact at powers of two and straight between them. It is the same on every host, which the C library's
+/// is not, and spares the command loading that library.
+fn rough_log2(number: f32) -> f32 {
+    (number.to_bits() - 1_f32.to_bits()) as f32 / (1 << (f32::MANTISSA_DIGITS - 1)) as f32
+}
+
 /// For size every instruction costs about the same, and frequency only breaks ties. For speed it is the reverse.
 fn instruction_cost(mode: SizeMode, frequency: f32) -> f32 {
     match mode {
         SizeMode::Speed => frequency + 0.02,
         SizeMode::Small => 1.0 + 0.25 * frequency.sqrt(),
-        SizeMode::Smallest => 1.0 + 0.06 * (1.0 + frequency).log2(),
+        SizeMode::Smallest => 1.0 + 0.06 * rough_log2(1.0 + frequency),
     }
 }

@@ -22,7 +22,7 @@ impl Printer<'_> {
         let ty = constant.ty;
         match &constant.kind {
             ConstantKind::Int(value) if ty == Type::I1 => put!(self, "{}", *value != 0),
-            ConstantKind::Int(value) => put!(self, "{}", sign_extend(*value, ty.int_bits().unwrap_or(64))),
+            ConstantKind::Int(value) => self.numbered("", sign_extend(*value, ty.int_bits().unwrap_or(64))),
             ConstantKind::Float(bits) => self.float(*bits, ty.float_kind().unwrap_or(FloatKind::Double)),
             ConstantKind::Wide(words) => match ty.float_kind() {
                 Some(FloatKind::X86Fp80) => put!(self, "0xK{:04X}{:016X}", words[1], words[0]),
@@ -96,7 +96,7 @@ impl Printer<'_> {
                 self.separated([lhs, rhs], Self::typed_constant);
             }
             ConstantExpr::Cast { op, value } => {
-                put!(self, "{op} (");
+                self.out.extend([op.keyword(), " ("]);
                 self.typed_constant(value);
                 self.text(" to ");
                 self.ty(ty);
@@ -114,6 +114,9 @@ impl Printer<'_> {
 
     pub(super) fn opcode(&mut self, mnemonic: &str, mut flags: Flags) {
         self.text(mnemonic);
+        if flags.is_empty() {
+            return;
+        }
         for (flag, keyword) in Flags::KEYWORDS {
             if flags.contains(flag) {
                 flags.remove(flag);
@@ -167,7 +170,7 @@ impl Printer<'_> {
     }
 
     pub(super) fn attachment(&mut self, separator: &str, attachment: Attachment) {
-        put!(self, "{separator}!{} ", self.module.metadata_kind_name(attachment.kind));
+        self.out.extend([separator, "!", &self.module.metadata_kind_name(attachment.kind), " "]);
         self.metadata_id(attachment.node);
     }
 
@@ -182,7 +185,7 @@ impl Printer<'_> {
                 self.string(bytes);
             }
             Metadata::Constant(constant) => self.typed_constant(constant),
-            Metadata::Number { magnitude, negative } => put!(self, "{}{magnitude}", if *negative { "-" } else { "" }),
+            Metadata::Number { magnitude, negative } => self.numbered(if *negative { "-" } else { "" }, *magnitude),
             Metadata::Words(words) => self.text(words),
         }
     }

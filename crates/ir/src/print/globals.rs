@@ -96,8 +96,21 @@ impl Printer<'_> {
         // Printing a node numbers those that it refers to, which extends the list.
         let mut number = 0;
         while let Some(&id) = self.numbering.as_ref().and_then(|numbering| numbering.metadata.get(number)) {
-            put!(self, "!{number} = ");
-            self.metadata_node(module.metadata(id)?);
+            self.numbered("!", number);
+            self.text(" = ");
+            // Most nodes are still in the input, and need only their references numbered anew.
+            let start = self.out.len();
+            let rest = module.spell_metadata(id, &mut |text, reference| {
+                self.text(text);
+                self.metadata_id(reference);
+            });
+            match rest {
+                Some(rest) => self.text(rest),
+                None => {
+                    self.out.truncate(start);
+                    self.metadata_node(module.metadata(id)?);
+                }
+            }
             self.text("\n");
             number += 1;
         }

@@ -68,22 +68,22 @@ pub fn block_name(body: &Body, block: Block) -> String {
 }
 
 fn write_local(out: &mut String, name: &Name<'_>) {
-    use std::fmt::Write;
     match name {
         Name::Missing => out.push_str("<removed>"),
-        Name::Number(number) => write!(out, "{number}").expect("a string accepts writes"),
+        Name::Number(number) => out.push_str(itoa::Buffer::new().format(*number)),
         Name::Text(text) => syntax::write_name(out, text),
     }
 }
 
 impl Printer<'_> {
     pub(super) fn value(&mut self, locals: &Locals<'_>, value: Value) {
-        match (locals.body.op(value).is_constant(), locals.body.to_constant(value)) {
-            (true, Some(constant)) => self.constant(&constant),
-            _ => {
-                self.text("%");
-                write_local(&mut self.out, &locals.values[value.index()]);
-            }
+        if !locals.body.op(value).is_constant() {
+            self.text("%");
+            write_local(&mut self.out, &locals.values[value.index()]);
+        } else if let View::Constant(constant) = locals.body.view(value) {
+            self.constant(constant);
+        } else if let Some(constant) = locals.body.to_constant(value) {
+            self.constant(&constant);
         }
     }
 
@@ -190,7 +190,7 @@ impl Printer<'_> {
                     self.text(", ");
                     self.typed(locals, count);
                 }
-                put!(self, ", align {}", align.bytes());
+                self.numbered(", align ", align.bytes());
                 ty.address_space()
                     .into_iter()
                     .filter(|&space| space != 0)
@@ -261,7 +261,7 @@ impl Printer<'_> {
         if let Op::CmpXchg { failure, .. } = op {
             put!(self, " {failure}");
         }
-        put!(self, ", align {}", access.align.bytes());
+        self.numbered(", align ", access.align.bytes());
     }
 
     fn call(&mut self, locals: &Locals<'_>, inst: Value, call: Call<'_>) {

@@ -79,6 +79,11 @@ impl<'a> Printer<'a> {
         self.out += text;
     }
 
+    fn numbered(&mut self, prefix: &str, number: impl itoa::Integer) {
+        self.out += prefix;
+        self.out += itoa::Buffer::new().format(number);
+    }
+
     /// Writes `text` and a space, if `present`.
     fn word_if(&mut self, present: bool, text: &str) {
         if present {
@@ -132,7 +137,7 @@ impl<'a> Printer<'a> {
             }
             *number as usize - 1
         });
-        put!(self, "!{number}");
+        self.numbered("!", number);
     }
 
     /// Writes the attributes of a function or call, after a space.
@@ -145,7 +150,7 @@ impl<'a> Printer<'a> {
                     groups.push(set.clone());
                     groups.len() - 1
                 });
-                put!(self, " #{number}");
+                self.numbered(" #", number);
             }
         }
     }

@@ -26,6 +26,11 @@ pub fn unless_settled<Owner: 'static>(
         return Preserved::ALL;
     }
     let preserved = transform(unit);
+    settle::<Owner>(unit, preserved)
+}
+
+/// Records that `Owner` has nothing to do after a pass that returns the result in place of `preserved`.
+pub fn settle<Owner: 'static>(unit: &mut FunctionUnit<'_>, preserved: Preserved) -> Preserved {
     unit.analyses.get::<Settled<Owner>, Body>(unit.body);
     preserved.and::<Settled<Owner>>()
 }

@@ -47,17 +47,12 @@ impl<'a> Cloner<'a> {
     /// Copies `originals` to new blocks after `anchor`, and returns those. Phis of the copies keep only their edges
     /// from other copies, and the phis of other blocks are not told about the new edges.
     pub fn copy_blocks(&mut self, body: &mut Body, originals: &[Block], mut anchor: Block) -> Vec<Block> {
-        let mut pairs = Vec::new();
+        let (mut pairs, mut insts) = (Vec::new(), Vec::new());
         let copies = originals.iter().map(|&original| {
             anchor = body.add_block_after(anchor);
             self.blocks.insert(original, anchor);
-            for inst in self
-                .from
-                .unwrap_or(body)
-                .insts(original)
-                .filter(|inst| !self.values.contains_key(inst))
-                .collect::<Vec<_>>()
-            {
+            insts.extend(self.from.unwrap_or(body).insts(original).filter(|inst| !self.values.contains_key(inst)));
+            for inst in insts.drain(..) {
                 let (op, ty) = (body.copy_op(self.from, inst), self.from.unwrap_or(body).ty(inst));
                 let copy = body.create(op, ty, &[]);
                 body.append(anchor, copy);

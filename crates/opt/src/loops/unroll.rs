@@ -52,25 +52,68 @@ fn size(module: &Module, body: &Body, shape: &Shape) -> u32 {
     shape.insts(body).map(|inst| effects::cost(module, body, inst)).sum()
 }
 
-/// Runs the loop on what is constant, and returns the most iterations it can have, if their cost is within `budget`.
-fn bounded_iterations(module: &Module, body: &Body, shape: &Shape, budget: u32) -> Option<u32> {
+/// What one run of a block involves.
+#[derive(Default)]
+struct Work {
+    length: u32,
+    /// The terminator, and the instructions that may fold in some iteration.
+    varying: Vec<Value>,
+    /// What the others cost.
+    fixed_cost: u32,
+}
+
+fn work_of_blocks(module: &Module, body: &Body, shape: &Shape) -> Vec<Work> {
+    let mut may_fold = FxHashSet::default();
+    let work = |&block: &Block| {
+        let mut work = Work::default();
+        for inst in body.insts(block) {
+            let may_be_known = |&value: &Value| body.op(value).is_constant() || may_fold.contains(&value);
+            let (folds, may_be_free) = match body.view(inst) {
+                View::Phi { values, .. } => (block == shape.header || values.iter().any(may_be_known), false),
+                View::Select { condition, .. } => (may_be_known(&condition), false),
+                View::Gep { indices, .. } => {
+                    (body.operands(inst).iter().all(may_be_known), indices.iter().all(may_be_known))
+                }
+                _ => (body.operands(inst).iter().all(may_be_known), body.op(inst).is_terminator()),
+            };
+            work.length += 1;
+            may_fold.extend(folds.then_some(inst));
+            if folds || may_be_free {
+                work.varying.push(inst);
+            } else {
+                work.fixed_cost += effects::cost(module, body, inst);
+            }
+        }
+        work
+    };
+    shape.blocks.iter().map(work).collect()
+}
+
+/// Runs the loop on what is constant, and returns the most iterations it can have, if those are no more than `most` and
+/// their cost is within `budget`.
+fn bounded_iterations(module: &Module, body: &Body, shape: &Shape, budget: u32, most: u32) -> Option<u32> {
     body.phis(shape.header)
         .find(|&phi| body.incoming(phi, shape.preheader).is_some_and(|start| body.op(start).is_constant()))?;
     let (mut known, mut taken) =
         (FxHashMap::<Value, Constant>::default(), FxHashSet::from_iter([(shape.preheader, shape.header)]));
     let (mut cost, mut copied, mut iterations) = (0, 0, 0);
+    let work = work_of_blocks(module, body, shape);
     while !taken.is_empty() {
+        if iterations == most {
+            return None;
+        }
         let (before, entering) = (std::mem::take(&mut known), std::mem::take(&mut taken));
         let mut reached = FxHashSet::from_iter([shape.header]);
-        for &block in &shape.blocks {
+        for (&block, work) in shape.blocks.iter().zip(&work) {
             if cost > budget {
                 return None;
             }
-            for inst in body.insts(block) {
-                copied += 1;
-                if !reached.contains(&block) {
-                    continue;
-                }
+            copied += work.length;
+            if !reached.contains(&block) {
+                continue;
+            }
+            cost += work.fixed_cost;
+            for &inst in &work.varying {
                 let (values, edges) = if block == shape.header { (&before, &entering) } else { (&known, &taken) };
                 let constant = |value| body.to_constant(value).or_else(|| known.get(&value).cloned());
                 let result = match body.view(inst) {
@@ -134,8 +177,8 @@ fn unroll_fully(unit: &mut LoopUnit<'_>, shape: &Shape) -> Option<()> {
     } else {
         FULL_BUDGET
     };
-    let iterations = bounded_iterations(module, body, shape, budget)
-        .filter(|&iterations| requested.is_none_or(|count| iterations <= count) && shape.is_copyable(module, body))?;
+    let iterations = bounded_iterations(module, body, shape, budget, requested.unwrap_or(u32::MAX))
+        .filter(|_| shape.is_copyable(module, body))?;
 
     let last = *repeat_body(body, shape, iterations).last()?;
     let dead_end = body.add_block_after(last);
@@ -151,8 +194,10 @@ fn repeat_body(body: &mut Body, shape: &Shape, count: u32) -> Vec<Block> {
     let phis: Values = body.phis(shape.header).collect();
     let steps: Values = phis.iter().filter_map(|&phi| body.incoming(phi, shape.latch)).collect();
     let (mut carried, mut runs, mut anchor) = (steps.clone(), vec![(shape.header, shape.latch)], shape.latch);
+    let mut cloner = Cloner::default();
     for _ in 1..count {
-        let mut cloner = Cloner::default();
+        cloner.values.clear();
+        cloner.blocks.clear();
         cloner.values.extend(phis.iter().copied().zip(carried));
         anchor = *cloner.copy_blocks(body, &shape.blocks, anchor).last().expect("a loop has blocks");
         cloner.feed_outside_phis(body, &shape.blocks);

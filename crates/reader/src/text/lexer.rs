@@ -89,7 +89,7 @@ fn name_end(text: &[u8], mut offset: usize) -> usize {
 
 /// The end and the value of a run of digits. The value is right for up to 19 of them.
 #[inline(always)]
-fn digits(text: &[u8], mut offset: usize) -> (usize, u64) {
+pub fn digits(text: &[u8], mut offset: usize) -> (usize, u64) {
     let mut value = 0u64;
     while let digit @ 0..=9 = byte_at(text, offset).wrapping_sub(b'0') {
         value = value.wrapping_mul(10).wrapping_add(digit.into());

@@ -94,6 +94,14 @@ impl Source for Input {
         plain_nodes::location(self, id)
     }
 
+    fn check_metadata(&self, module: &Module, id: MetadataId) -> Result<()> {
+        if plain_nodes::is_plain(self, id) { Ok(()) } else { self.read_metadata(module, id).map(drop) }
+    }
+
+    fn spell_metadata(&self, id: MetadataId, write: &mut dyn FnMut(&str, MetadataId)) -> Option<&str> {
+        plain_nodes::spell(self, id, write)
+    }
+
     fn metadata_count(&self) -> usize {
         self.names.metadata.len()
     }

@@ -1,5 +1,7 @@
 //! Top-level entities, parsed in an order in which everything is defined before it is used.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use tinsmith_ir::{
     Comdat, ComdatSelection, Global, GlobalId, GlobalKind, MAX_NESTING, Module, Position, Type, Variable,
@@ -24,10 +26,10 @@ pub fn parse(input: &mut Input) -> Result<Module> {
     reader.named_types(&of_kind(EntityKind::Type).collect::<Vec<_>>())?;
     of_kind(EntityKind::AttributeGroup).try_for_each(|entity| reader.attribute_group(entity))?;
     let ids = globals().map(|entity| reader.name_global(entity)).collect::<Result<Vec<_>>>()?;
-    reader.number_labels();
+    reader.number_labels(&outline.without_globals);
     globals().zip(ids).try_for_each(|(entity, id)| reader.define_global(entity, id))?;
     reader.check_labels()?;
-    reader.declare_missing_intrinsics();
+    reader.declare_missing_intrinsics(&outline.without_globals);
     of_kind(EntityKind::NamedMetadata).try_for_each(|entity| reader.named_metadata(entity))?;
     Ok(reader.module)
 }
@@ -178,9 +180,9 @@ impl ModuleReader<'_> {
     }
 
     /// A body must know which of its blocks have their address taken, even by bodies that are not read yet.
-    fn number_labels(&mut self) {
+    fn number_labels(&mut self, without_globals: &Range<usize>) {
         let text = self.input.text.as_bytes();
-        for keyword in find_tokens(text, "blockaddress", |token| token.kind == Kind::Word) {
+        for keyword in find_tokens(text, without_globals, "blockaddress", |token| token.kind == Kind::Word) {
             let mut parser = Parser::new(self.input, &self.module, keyword.end);
             let [_, function, _, block] = std::array::from_fn(|_| parser.take());
             if let (Some(function), Kind::Local | Kind::NumberedLocal) = (parser.find_global(function), block.kind) {
@@ -202,10 +204,11 @@ impl ModuleReader<'_> {
     }
 
     /// Intrinsics may be called without a declaration. Each call has its own type, so any type will do here.
-    fn declare_missing_intrinsics(&mut self) {
+    fn declare_missing_intrinsics(&mut self, without_globals: &Range<usize>) {
         let text = &self.input.text;
-        let missing =
-            find_tokens(text.as_bytes(), "@llvm.", |token| self.module.find(&token.text(text)[1..]).is_none());
+        let missing = find_tokens(text.as_bytes(), without_globals, "@llvm.", |token| {
+            self.module.find(&token.text(text)[1..]).is_none()
+        });
         for token in missing {
             self.module.declare_function(&token.text(text)[1..], self.module.types.function(Type::VOID, &[], true));
         }

@@ -41,6 +41,8 @@ pub struct Outline {
     pub entities: Vec<Entity>,
     /// The number and offset of each numbered metadata definition.
     pub metadata: Vec<(u32, u32)>,
+    /// The longest run of those that is known to mention no global.
+    pub without_globals: Range<usize>,
 }
 
 pub fn outline(input: &Input) -> Result<Outline> {
@@ -68,7 +70,20 @@ pub fn outline(input: &Input) -> Result<Outline> {
                 let number =
                     token.number.try_into().map_err(|_| input.error(token.start, "metadata number is too large"))?;
                 outline.metadata.push((number, token.start));
-                resume = skip_metadata_line(text, lexer::next(text, token.end).end);
+                resume = lexer::next(text, token.end).end;
+                let first = resume as usize;
+                // Each definition that is plainly one whole line brings the next into view.
+                while let Some(next) = next_metadata_line(text, resume as usize) {
+                    let Some((number, after_equals)) = plain_definition(text, next) else {
+                        resume = next as u32;
+                        break;
+                    };
+                    outline.metadata.push((number, next as u32));
+                    resume = after_equals as u32;
+                }
+                if resume as usize - first > outline.without_globals.len() {
+                    outline.without_globals = first..resume as usize;
+                }
             }
             (_, Some(kind), _) => open = Some(Entity { kind, start: token.start, end: 0, name: token, braces: 0..0 }),
             (Kind::LeftBrace, _, entity) => {
@@ -109,13 +124,19 @@ pub fn classify(input: &Input, token: Token) -> Option<EntityKind> {
     (following() == Kind::Equals).then_some(assigned)
 }
 
-/// Skips the rest of the line if it is plainly one whole metadata definition.
-fn skip_metadata_line(text: &[u8], offset: u32) -> u32 {
-    let rest = &text[offset as usize..];
-    match memchr2(b'\n', b'=', rest).map(|length| (rest[..length].trim_ascii_end(), &rest[length..])) {
-        Some((line @ [.., b')' | b'}'], [b'\n', b'!', ..])) => offset + line.len() as u32,
-        _ => offset,
-    }
+/// Where the next line starts, if it starts with `!` and the rest of this one is plainly one whole node.
+fn next_metadata_line(text: &[u8], offset: usize) -> Option<usize> {
+    let rest = &text[offset..];
+    let length = memchr3(b'\n', b'=', b'@', rest)?;
+    matches!((rest[..length].trim_ascii_end(), &rest[length..]), ([.., b')' | b'}'], [b'\n', b'!', ..]))
+        .then_some(offset + length + 1)
+}
+
+/// The number in `!12 =` at `offset`, and the offset after that.
+fn plain_definition(text: &[u8], offset: usize) -> Option<(u32, usize)> {
+    let (end, number) = lexer::digits(text, offset + 1);
+    let is_plain = (1..u32::MAX.ilog10() as usize).contains(&(end - offset - 1)) && text[end..].starts_with(b" =");
+    is_plain.then_some((number as u32, end + 2))
 }
 
 /// The offset after the `}` that closes a group whose contents start at `offset`.
@@ -140,12 +161,19 @@ pub fn closing_brace(text: &[u8], mut offset: usize) -> Option<usize> {
     }
 }
 
-/// The tokens that start with `prefix` and that `wanted` accepts, outside one-line strings and comments.
-pub fn find_tokens(text: &[u8], prefix: &str, mut wanted: impl FnMut(Token) -> bool) -> Vec<Token> {
+/// The tokens that start with `prefix` and that `wanted` accepts, outside `skipped`, one-line strings and comments.
+pub fn find_tokens(
+    text: &[u8],
+    skipped: &Range<usize>,
+    prefix: &str,
+    mut wanted: impl FnMut(Token) -> bool,
+) -> Vec<Token> {
     let mut found = Vec::new();
     // Lexing has shown that no string or comment is open here.
     let mut clean = 0;
-    for hit in memmem::find_iter(text, prefix) {
+    let finder = memmem::Finder::new(prefix);
+    let later = finder.find_iter(&text[skipped.end..]).map(|hit| skipped.end + hit);
+    for hit in finder.find_iter(&text[..skipped.start]).chain(later) {
         if hit < clean || !wanted(lexer::next(text, hit as u32)) {
             continue;
         }

@@ -3,6 +3,8 @@
 //! With debug information they are most of a file. Anything unusual, every mistake included, gives `None`, and the general
 //! reader starts the definition again.
 
+use std::ops::Range;
+
 use tinsmith_ir::debug::SourceLocation;
 use tinsmith_ir::{Metadata, MetadataId, MetadataNode};
 
@@ -10,6 +12,25 @@ use super::Input;
 
 /// Room for this many spares most debug nodes a second allocation.
 const USUAL_FIELDS: usize = 7;
+
+const DISTINCT: &[u8; 9] = b"distinct ";
+
+/// The sets that a byte can be in, one bit each.
+const LETTER: u8 = 1;
+const WORD: u8 = 2;
+/// What stands for itself in a string, and is printed so.
+const STRING: u8 = 4;
+
+const CLASSES: [u8; 256] = {
+    let (mut table, mut byte) = ([0; 256], b' ');
+    while byte <= b'~' {
+        table[byte as usize] = LETTER * byte.is_ascii_alphabetic() as u8
+            + WORD * (byte.is_ascii_alphanumeric() || byte == b'_') as u8
+            + STRING * (byte != b'"' && byte != b'\\') as u8;
+        byte += 1;
+    }
+    table
+};
 
 struct Cursor<'a> {
     input: &'a Input,
@@ -25,7 +46,7 @@ impl<'a> Cursor<'a> {
         let mut cursor = Self { input, bytes: input.text.as_bytes(), at };
         cursor.number()?;
         cursor.expect(b" = ")?;
-        let is_distinct = cursor.eat(b"distinct ");
+        let is_distinct = cursor.eat(DISTINCT);
         Some((cursor, is_distinct))
     }
 
@@ -47,9 +68,9 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline(always)]
-    fn take_while(&mut self, accepts: impl Fn(u8) -> bool) -> Option<&'a str> {
+    fn take_while(&mut self, class: u8) -> Option<&'a str> {
         let start = self.at;
-        self.at += self.bytes.get(start..)?.iter().position(|&byte| !accepts(byte))?;
+        self.at += self.bytes.get(start..)?.iter().position(|&byte| CLASSES[usize::from(byte)] & class == 0)?;
         self.input.text.get(start..self.at)
     }
 
@@ -70,58 +91,128 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     fn word(&mut self) -> Option<&'a str> {
-        self.take_while(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        self.take_while(WORD)
     }
 
     #[inline(always)]
-    fn field(&mut self) -> Option<Metadata> {
+    fn link(&mut self) -> Option<Piece<'a>> {
+        let start = self.at;
+        self.reference().map(|id| Piece::Reference(id, start..self.at))
+    }
+
+    #[inline(always)]
+    fn field(&mut self) -> Option<Piece<'a>> {
         let start = self.at;
         Some(match self.peek() {
-            b'!' => Metadata::Node(self.reference()?),
-            b'0'..=b'9' => Metadata::Number { magnitude: self.number()?.into(), negative: false },
+            b'!' => self.link()?,
+            b'0'..=b'9' => Piece::Number(self.number()?),
             b'"' => {
                 self.at += 1;
-                let text = self.take_while(|byte| byte != b'"' && byte != b'\\')?;
-                self.expect(b"\"").map(|()| Metadata::String(text.as_bytes().into()))?
+                let text = self.take_while(STRING)?;
+                self.expect(b"\"").map(|()| Piece::String(text))?
             }
             b'A'..=b'Z' => {
                 while !self.word()?.is_empty() && self.eat(b" | ") {}
-                Metadata::Words(self.input.text.get(start..self.at).filter(|words| !words.ends_with(' '))?.into())
+                Piece::Words(self.input.text.get(start..self.at).filter(|words| !words.ends_with(' '))?)
             }
             _ => match self.word()? {
-                "null" => Metadata::Null,
-                truth @ ("true" | "false") => Metadata::Words(truth.into()),
+                "null" => Piece::Null,
+                truth @ ("true" | "false") => Piece::Words(truth),
                 _ => return None,
             },
         })
     }
 }
 
-/// The node `id`.
-pub fn node(input: &Input, id: MetadataId) -> Option<MetadataNode> {
+/// A part of a definition.
+enum Piece<'a> {
+    /// It comes first, with the offset of what follows the `=`.
+    Start {
+        distinct: bool,
+        at: usize,
+    },
+    Kind(&'a str),
+    FieldName(&'a str),
+    Null,
+    /// With the offsets of its spelling.
+    Reference(MetadataId, Range<usize>),
+    Number(u64),
+    String(&'a str),
+    Words(&'a str),
+}
+
+/// Shows each piece of the definition of `id` to `visit`, and returns the offset of its end.
+#[inline(always)]
+fn walk<'a>(input: &'a Input, id: MetadataId, mut visit: impl FnMut(Piece<'a>)) -> Option<usize> {
     let (mut cursor, distinct) = Cursor::of(input, id)?;
-    let mut node = MetadataNode { distinct, ..MetadataNode::default() };
+    visit(Piece::Start { distinct, at: cursor.at - if distinct { DISTINCT.len() } else { 0 } });
+    let mut is_first = true;
     if cursor.eat(b"!{") {
         while !cursor.eat(b"}") {
-            (node.operands.is_empty() || cursor.eat(b", ")).then_some(())?;
-            node.operands.push(if cursor.eat(b"null") { Metadata::Null } else { Metadata::Node(cursor.reference()?) });
+            (std::mem::take(&mut is_first) || cursor.eat(b", ")).then_some(())?;
+            visit(if cursor.eat(b"null") { Piece::Null } else { cursor.link()? });
         }
     } else {
         cursor.expect(b"!")?;
-        node.kind = cursor.word().filter(|kind| kind.starts_with("DI"))?.into();
-        (node.names, node.operands) = (Vec::with_capacity(USUAL_FIELDS), Vec::with_capacity(USUAL_FIELDS));
+        visit(Piece::Kind(cursor.word().filter(|kind| kind.starts_with("DI"))?));
         cursor.expect(b"(")?;
         while !cursor.eat(b")") {
-            (node.operands.is_empty() || cursor.eat(b", ")).then_some(())?;
-            node.names
-                .push(cursor.take_while(|byte| byte.is_ascii_alphabetic()).filter(|name| !name.is_empty())?.into());
+            (std::mem::take(&mut is_first) || cursor.eat(b", ")).then_some(())?;
+            visit(Piece::FieldName(cursor.take_while(LETTER).filter(|name| !name.is_empty())?));
             cursor.expect(b": ")?;
-            node.operands.push(cursor.field()?);
+            visit(cursor.field()?);
         }
     }
     // The next definition follows, so nothing stray does.
     let next = input.names.metadata.get(id.as_u32() as usize + 1)?.1 as usize;
-    (cursor.eat(b"\n") && cursor.at == next).then_some(node)
+    (cursor.eat(b"\n") && cursor.at == next).then_some(next - 1)
+}
+
+/// The node `id`.
+pub fn node(input: &Input, id: MetadataId) -> Option<MetadataNode> {
+    let mut node = MetadataNode::default();
+    walk(
+        input,
+        id,
+        #[inline(always)]
+        |piece| match piece {
+            Piece::Start { distinct, .. } => node.distinct = distinct,
+            Piece::Kind(kind) => {
+                node.kind = kind.into();
+                (node.names, node.operands) = (Vec::with_capacity(USUAL_FIELDS), Vec::with_capacity(USUAL_FIELDS));
+            }
+            Piece::FieldName(name) => node.names.push(name.into()),
+            Piece::Null => node.operands.push(Metadata::Null),
+            Piece::Reference(id, _) => node.operands.push(Metadata::Node(id)),
+            Piece::Number(number) => node.operands.push(Metadata::Number { magnitude: number.into(), negative: false }),
+            Piece::String(text) => node.operands.push(Metadata::String(text.as_bytes().into())),
+            Piece::Words(words) => node.operands.push(Metadata::Words(words.into())),
+        },
+    )?;
+    Some(node)
+}
+
+/// Whether the definition of `id` is plain, and so without mistakes.
+pub fn is_plain(input: &Input, id: MetadataId) -> bool {
+    walk(input, id, |_| {}).is_some()
+}
+
+/// Gives `write` the text of the node `id` up to each reference, and returns the rest.
+pub fn spell<'a>(input: &'a Input, id: MetadataId, write: &mut dyn FnMut(&str, MetadataId)) -> Option<&'a str> {
+    let mut written = 0;
+    let end = walk(
+        input,
+        id,
+        #[inline(always)]
+        |piece| match piece {
+            Piece::Start { at, .. } => written = at,
+            Piece::Reference(id, spelling) => {
+                write(&input.text[std::mem::replace(&mut written, spelling.end)..spelling.start], id)
+            }
+            _ => {}
+        },
+    )?;
+    input.text.get(written..end)
 }
 
 /// The `DILocation` `id`, without building its node.

@@ -14,7 +14,7 @@ use tinsmith_ir::{Block, Body, Module};
 use tinsmith_pass::ir::{Costs, FunctionLevel, FunctionUnit, Parameters};
 use tinsmith_pass::{Pass, PassResult, PipelineError, Preserved, Run};
 
-use crate::analysis::settled::unless_settled;
+use crate::analysis::settled::{settle, unless_settled};
 use crate::edit::edges::{Edges, loop_headers, remove_unreachable};
 
 /// Nested diamonds flatten one level per round at worst, and deep nests are not worth flattening.
@@ -95,9 +95,25 @@ impl Pass<FunctionLevel> for SimplifyCfg {
     }
 
     fn run(&self, unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
-        Ok(match *self == SimplifyCfg::default() {
-            true => unless_settled::<SimplifyCfg>(unit, |unit| self.simplify(unit, run)),
-            false => self.simplify(unit, run),
+        /// Stands for the default options with `hoist-common-insts`.
+        struct Hoisting;
+
+        let default = SimplifyCfg::default();
+        let hoisting = SimplifyCfg { hoist_common_insts: true, ..default };
+        let includes_hoisting = SimplifyCfg { sink_common_insts: false, keep_loops: true, ..*self } == hoisting;
+        // A run with more rules also leaves nothing for one with fewer.
+        let simplify = |unit: &mut FunctionUnit<'_>| {
+            let preserved = self.simplify(unit, run);
+            if !includes_hoisting {
+                return preserved;
+            }
+            let preserved = settle::<SimplifyCfg>(unit, preserved);
+            settle::<Hoisting>(unit, preserved)
+        };
+        Ok(match *self {
+            options if options == default => unless_settled::<SimplifyCfg>(unit, simplify),
+            options if options == hoisting => unless_settled::<Hoisting>(unit, simplify),
+            _ => simplify(unit),
         })
     }
 }
