@@ -220,3 +220,36 @@ fn the_optimiser_leaves_bounds_checks_in_view() {
     assert_eq!(kept.map(|line| optimised("bpfel").contains(line)), [true; 3]);
     assert_eq!(kept.map(|line| optimised("thumbv7m-none-eabi").contains(line)), [false; 3]);
 }
+
+/// Otherwise `if (ntohl(x) < 16) table[ntohl(x)]` indexes with a register whose upper half the verifier does not know.
+#[test]
+fn a_result_that_the_verifier_cannot_follow_is_extended() {
+    let operations =
+        ["call i32 @llvm.bswap.i32(i32 %a)", "udiv i32 %a, %b", "urem i32 %a, %b", "shl i32 %a, %b", "sub i32 0, %a"];
+    for (operation, extensions) in operations.map(|opaque| (opaque, 1)).into_iter().chain([("add i32 %a, %b", 0)]) {
+        let text = format!(
+            "define i8 @index(i32 %a, i32 %b, ptr %table) {{
+               %value = {operation}
+               %is_inside = icmp ult i32 %value, 16
+               br i1 %is_inside, label %inside, label %outside
+             inside:
+               %index = zext i32 %value to i64
+               %element = getelementptr i8, ptr %table, i64 %index
+               %byte = load i8, ptr %element
+               ret i8 %byte
+             outside:
+               ret i8 0
+             }}"
+        );
+        let code = code("", &text);
+        let after_test = code.iter().skip_while(|slot| slot[0] & 7 != 6);
+        assert_eq!(after_test.filter(|slot| slot[0] == 0xbc).count(), extensions, "{operation}: {code:x?}");
+    }
+}
+
+#[test]
+fn a_jump_closes_each_loop_for_old_verifiers() {
+    let has_jump_over_nothing =
+        |cpu| code(cpu, include_str!("../bpf/rotated-loop.ll")).contains(&[0x05, 0, 0, 0, 0, 0, 0, 0]);
+    assert_eq!(["-mcpu=v1", "-mcpu=v3", "-mcpu=v4"].map(has_jump_over_nothing), [true, true, false]);
+}

@@ -1,6 +1,6 @@
 //! Constants, attributes and metadata operands.
 
-use num_bigint::{BigInt, BigUint};
+use num_bigint::BigUint;
 
 use super::Printer;
 use crate::{
@@ -202,7 +202,17 @@ impl Printer<'_> {
     }
 }
 
-fn signed(words: &[u64], bits: u32) -> BigInt {
+/// In decimal. `BigUint`'s own conversion calls `log2`, for which every run would load the C maths library.
+fn signed(words: &[u64], bits: u32) -> String {
+    const CHUNK: u64 = 10u64.pow(19);
     let value = BigUint::new(words.iter().flat_map(|&word| [word as u32, (word >> 32) as u32]).collect());
-    if value.bit(u64::from(bits) - 1) { BigInt::from(value) - (BigInt::from(1) << bits) } else { value.into() }
+    let (sign, mut rest) =
+        if value.bit(u64::from(bits) - 1) { ("-", (BigUint::from(1u8) << bits) - value) } else { ("", value) };
+    let (low_word, mut chunks) = (|value: &BigUint| value.iter_u64_digits().next().unwrap_or(0), Vec::new());
+    while rest >= CHUNK.into() {
+        chunks.push(format!("{:019}", low_word(&(&rest % CHUNK))));
+        rest /= CHUNK;
+    }
+    chunks.reverse();
+    format!("{sign}{}{}", low_word(&rest), chunks.concat())
 }

@@ -216,12 +216,19 @@ fn expression(ty: Type, expr: ConstantExpr) -> Constant {
 /// A decimal, `u0x` or `s0x` integer. The sign of an `s0x` number is its highest set bit.
 fn integer(text: &str) -> Option<BigInt> {
     match text.split_once("0x") {
-        None => text.parse().ok(),
-        Some(("u", digits)) => BigInt::parse_bytes(digits.as_bytes(), 16),
-        Some(("s", digits)) => BigInt::parse_bytes(digits.as_bytes(), 16)
+        None if let Some(digits) = text.strip_prefix('-') => natural(digits, 10).map(|value| -value),
+        None => natural(text.strip_prefix('+').unwrap_or(text), 10),
+        Some(("u", digits)) => natural(digits, 16),
+        Some(("s", digits)) => natural(digits, 16)
             .map(|value| if value.bits() == 0 { value } else { &value - (BigInt::from(1) << value.bits()) }),
         Some(_) => None,
     }
+}
+
+/// `BigInt`'s own conversion calls `log2`, for which every run of the command would load the C maths library.
+fn natural(digits: &str, radix: u32) -> Option<BigInt> {
+    let value = digits.chars().try_fold(BigInt::ZERO, |value, digit| Some(value * radix + digit.to_digit(radix)?));
+    value.filter(|_| !digits.is_empty())
 }
 
 fn twos_complement(value: BigInt, bits: u32) -> Vec<u64> {

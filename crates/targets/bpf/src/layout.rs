@@ -38,6 +38,9 @@ pub fn lay_out(function: &mut MachineFunction) -> Result<(), String> {
         let (block, next) = (function.layout[index], function.layout.get(index + 1).copied());
         finish_block(&mut function[block].insts, next, has_less_than);
     }
+    if Subtarget::of(function).version < 4 {
+        close_loops_with_jumps(function);
+    }
     exit_instead_of_jumping(function);
     function.is_laid_out = true;
     Ok(())
@@ -55,6 +58,42 @@ fn expand_frame_addresses(insts: &mut Vec<Inst>) {
                 Inst::new(isa::ADD.form(true, true), &[result, offset, Operand::Tied(to, 0)]).at(inst.origin),
             ]),
             _ => insts.push(inst),
+        }
+    }
+}
+
+/// Before Linux 6.7 the verifier only accepts a cycle whose last edge, in its depth-first search, leaves a branch. Where
+/// an ordinary instruction would fall into the head of a loop, this adds a jump over nothing.
+fn close_loops_with_jumps(function: &mut MachineFunction) {
+    #[derive(Clone, Copy, Default, PartialEq)]
+    enum State {
+        #[default]
+        Unseen,
+        OnPath,
+        Done,
+    }
+    let (mut states, mut following) =
+        (SecondaryMap::<Block, State>::new(), SecondaryMap::<Block, Option<Block>>::new());
+    function.layout.windows(2).for_each(|pair| following[pair[0]] = Some(pair[1]));
+    let mut pending = vec![(function.entry(), State::OnPath)];
+    while let Some((block, state)) = pending.pop() {
+        if state == State::OnPath && states[block] != State::Unseen {
+            continue;
+        }
+        states[block] = state;
+        if state == State::Done {
+            continue;
+        }
+        // The search goes as far as it can without taking a branch, so the last way out is tried first.
+        let last = function[block].insts.last();
+        let next = following[block].filter(|_| last.is_none_or(|last| ISA.falls_through(last)));
+        let targets =
+            function[block].insts.iter().flat_map(|inst| &inst.operands).filter_map(|operand| operand.block());
+        pending.push((block, State::Done));
+        pending.extend(targets.chain(next).map(|to| (to, State::OnPath)));
+        let ends_in_branch = last.is_some_and(|last| Family::of(last.opcode).is_some() && ISA.is(last, Props::BRANCH));
+        if let Some(head) = next.filter(|&next| states[next] == State::OnPath && !ends_in_branch) {
+            function[block].insts.push(Inst::new(isa::GOTO, &[Operand::Block(head)]));
         }
     }
 }

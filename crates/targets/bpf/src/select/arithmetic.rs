@@ -53,8 +53,7 @@ impl Bpf<'_, '_> {
         let (wide, constant) = (self.is_wide(value), self.lir.bits_of(rhs));
         let width = self.lir.ty(value).bits();
         match (op, constant, self.lir.op(lhs)) {
-            // The verifier follows bounds through a subtraction, but not through a negation.
-            (Sub, ..) if self.lir.bits_of(lhs) == Some(0) && self.lir.known(rhs).max() > u16::MAX.into() => {
+            (Sub, ..) if self.is_negation(lhs, rhs) => {
                 let input = self.s.reg(rhs);
                 return self.emit(if wide { isa::NEG_R } else { isa::NEG_W }, &[Def(to), Tied(input, 0)]);
             }
@@ -156,7 +155,23 @@ impl Bpf<'_, '_> {
         }
     }
 
-    /// Whether the register of the `I32` `value` holds nothing else.
+    /// Whether the verifier computes anything about `lhs op rhs`. After a byte swap, a negation, a division or a variable
+    /// shift it does not even know that a 32-bit instruction has cleared the upper half.
+    fn is_followed(&self, op: BinaryOp, lhs: Value, rhs: Value) -> bool {
+        match op {
+            Sub => !self.is_negation(lhs, rhs),
+            LShr if self.lir.op(lhs) == Op::Unary(Unary::ReverseBytes) && self.lir.bits_of(rhs) == Some(16) => false,
+            _ if op.is_shift() => self.lir.bits_of(rhs).is_some() || self.as_relocation(rhs).is_some(),
+            _ => !op.is_division(),
+        }
+    }
+
+    /// Whether `lhs - rhs` becomes a negation. Small values are subtracted, since the verifier follows bounds only so.
+    fn is_negation(&self, lhs: Value, rhs: Value) -> bool {
+        self.lir.bits_of(lhs) == Some(0) && self.lir.known(rhs).max() > u16::MAX.into()
+    }
+
+    /// Whether the verifier sees that the register of the `I32` `value` holds nothing else.
     fn has_clear_upper_half(&self, value: Value) -> bool {
         self.is_clear_or(value, |_| false)
     }
@@ -182,7 +197,8 @@ impl Bpf<'_, '_> {
                 }
                 Op::Unary(Unary::Resize) if self.lir.known(self.lir.arg(value, 0)).max() <= u32::MAX.into() => {}
                 Op::Load(memory) if !memory.signed => {}
-                Op::Const(_) | Op::Undef | Op::Binary(_) | Op::Unary(Unary::SignExtend(_) | Unary::ReverseBytes) => {}
+                Op::Const(_) | Op::Undef | Op::Unary(Unary::SignExtend(_)) => {}
+                Op::Binary(op) if self.is_followed(op, self.lir.arg(value, 0), self.lir.arg(value, 1)) => {}
                 Op::Special(Special::Modify { .. } | Special::CompareSwap { .. } | Special::LoadAcquire(_)) => {}
                 op if op != Op::Phi && are_phis_exempt && is_exempt(value) => {}
                 _ => return false,
