@@ -4,6 +4,7 @@
 
 mod benchmark;
 mod board;
+mod bpf;
 mod debugger;
 mod judge;
 mod losses;
@@ -12,7 +13,7 @@ mod signatures;
 mod sources;
 mod toolchain;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
@@ -82,6 +83,8 @@ enum Task {
         #[command(flatten)]
         settings: Settings,
     },
+    /// Judge BPF code: on the kernel's selftests and on random programs, in a QEMU guest
+    Bpf(bpf::Options),
 }
 
 #[derive(Args, Clone)]
@@ -135,15 +138,7 @@ struct Settings {
 
 impl Settings {
     fn tinsmith(&self) -> Result<PathBuf> {
-        if let Some(path) = &self.tinsmith {
-            return Ok(path.canonicalize()?);
-        }
-        eprintln!("Building tinsmith");
-        output(Command::new(env!("CARGO")).args(["build", "--release", "--package", "tinsmith"]).current_dir(root()))?;
-        Ok(std::env::var_os("CARGO_TARGET_DIR")
-            .map_or(root().join("target"), PathBuf::from)
-            .join("release/tinsmith")
-            .canonicalize()?)
+        tinsmith(self.tinsmith.as_deref())
     }
 
     fn wants(&self, name: &str) -> bool {
@@ -152,12 +147,29 @@ impl Settings {
     }
 }
 
+/// The command to judge: the `given` one, or a fresh release build.
+fn tinsmith(given: Option<&Path>) -> Result<PathBuf> {
+    if let Some(path) = given {
+        return Ok(path.canonicalize()?);
+    }
+    eprintln!("Building tinsmith");
+    output(Command::new(env!("CARGO")).args(["build", "--release", "--package", "tinsmith"]).current_dir(root()))?;
+    Ok(std::env::var_os("CARGO_TARGET_DIR")
+        .map_or(root().join("target"), PathBuf::from)
+        .join("release/tinsmith")
+        .canonicalize()?)
+}
+
 fn setup() -> Result<()> {
     let is_installed = |package: &&str| {
         output(Command::new("dpkg-query").args(["-W", "-f=${db:Status-Status}", package]))
             .is_ok_and(|status| status == "installed")
     };
-    let missing: Vec<&str> = PACKAGES.split_whitespace().filter(|package| !is_installed(package)).collect();
+    let missing: Vec<&str> = [PACKAGES, bpf::PACKAGES]
+        .into_iter()
+        .flat_map(str::split_whitespace)
+        .filter(|package| !is_installed(package))
+        .collect();
     if !missing.is_empty() {
         eprintln!("Installing {}", missing.join(" "));
         let launcher = if output(Command::new("id").arg("-u"))?.trim() == "0" { "env" } else { "sudo" };
@@ -173,6 +185,7 @@ fn setup() -> Result<()> {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Setup => setup(),
+        Task::Bpf(options) => bpf::run(&options),
         Task::Torture(settings) => judge::run(sources::torture()?, &settings),
         Task::Programs(settings) => judge::run(sources::programs(|name| settings.wants(name))?, &settings),
         Task::Exceptions(settings) => judge::run(sources::exceptions()?, &settings),
