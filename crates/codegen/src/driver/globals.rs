@@ -4,7 +4,7 @@ use std::any::Any;
 
 use cranelift_entity::EntitySet;
 use tinsmith_ir::{
-    ComdatSelection, Constant, ConstantKind, Diagnostic, GlobalId, GlobalKind, Linkage, Module, Variable,
+    Align, ComdatSelection, Constant, ConstantKind, Diagnostic, GlobalId, GlobalKind, Linkage, Module, Variable,
 };
 use tinsmith_mc::{
     AsmString, Binding, Definition, Fragment, Object, SectionId, SectionSpec, SymbolId, SymbolKind, elf,
@@ -121,8 +121,11 @@ impl<'a> ObjectBuilder<'a> {
         is_whole.then(|| (section, offset, self.alignment(id).bytes()))
     }
 
-    fn alignment(&self, id: GlobalId) -> tinsmith_ir::Align {
-        self.module[id].align.unwrap_or_else(|| self.module.types.preferred_align(self.module[id].value_type))
+    /// LLVM's optimiser counts on a large variable that states no alignment having 16 bytes.
+    fn alignment(&self, id: GlobalId) -> Align {
+        let (global, types) = (&self.module[id], &self.module.types);
+        let least = if types.size_in_bits(global.value_type) > 128 { Align::from_log2(4) } else { Align::ONE };
+        global.align.unwrap_or_else(|| types.preferred_align(global.value_type).max(least))
     }
 
     /// Adds everything but the functions.

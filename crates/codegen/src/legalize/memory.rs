@@ -256,6 +256,17 @@ impl Legalizer<'_> {
         Ok(self.lir.offset(converted, offset))
     }
 
+    /// The access and its address, if it moves one aligned word. Most do, and the general way would cost them double.
+    #[inline]
+    pub fn word_access(&self, ty: Type, pointer: ir::Value, access: Access) -> Option<(Memory, Value)> {
+        let (word, address) = (self.capabilities.word, self.only_part(pointer)?);
+        let is_word = (ty == Type::PTR || ty.int_bits() == Some(word.bits()))
+            && access.is_plain()
+            && access.align.bytes() >= word.bytes().into()
+            && self.body.ty(pointer) == Type::PTR;
+        is_word.then(|| (Memory::plain(word.bytes(), self.alignment_of(address, access.align)), address))
+    }
+
     pub fn load_instruction(&mut self, inst: ir::Value, address: ir::Value, access: Access) -> Result<Parts> {
         let (ty, address) = (self.body.ty(inst), self.address_of(address)?);
         if let Some(ordering) = access.ordering {
@@ -272,6 +283,12 @@ impl Legalizer<'_> {
     }
 
     pub fn store_instruction(&mut self, value: ir::Value, address: ir::Value, access: Access) -> Result<()> {
+        if let Some(((memory, address), word)) =
+            self.word_access(self.body.ty(value), address, access).zip(self.only_part(value))
+        {
+            self.store_part(memory, address, word);
+            return Ok(());
+        }
         let address = self.address_of(address)?;
         if let Some(ordering) = access.ordering {
             return self.atomic_store(value, address, access, ordering);

@@ -304,6 +304,11 @@ impl Legalizer<'_> {
             View::ShuffleVector { lhs, rhs, mask } => self.shuffle(lhs, rhs, mask)?,
             View::Alloca { .. } if self.places[inst].is_some() => return Ok(()),
             View::Alloca { ty, count, align } => self.allocate_dynamically(ty, count, align)?,
+            View::Load { address, access } if let Some((memory, address)) = self.word_access(ty, address, access) => {
+                let loaded = self.lir.append(lir::Op::Load(memory), self.capabilities.word, &[address]);
+                self.define(inst, &[loaded]);
+                return Ok(());
+            }
             View::Load { address, access } => self.load_instruction(inst, address, access)?,
             View::Store { value, address, access } => return self.store_instruction(value, address, access),
             View::Fence { ordering, scope } => {

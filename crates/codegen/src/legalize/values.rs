@@ -118,6 +118,12 @@ impl Legalizer<'_> {
         }
     }
 
+    /// The part of `value`, if it has been given just one.
+    #[inline]
+    pub fn only_part(&self, value: ir::Value) -> Option<Value> {
+        self.places[value].filter(|&(_, count)| count == 1).map(|(first, _)| self.parts[first as usize])
+    }
+
     fn parts_of_constant(&mut self, value: ir::Value) -> Result<Parts> {
         let mut parts = Parts::new();
         match (self.body.view(value), self.body.to_constant(value)) {
