@@ -56,6 +56,17 @@ fn options_have_llvms_spellings() {
 }
 
 #[test]
+fn odd_names_are_quoted_in_assembly_and_kept_in_objects() {
+    let module = r#"@"a \22b\22, größe" = global i32 1, section "c\5C d"
+        $"only a group" = comdat any
+        define void @f() comdat($"only a group") { ret void }"#;
+    let llc = |kind: &str| tinsmith(&format!("llc -mtriple=thumbv7m-none-eabi -filetype={kind}"), module);
+    assert_holds(&llc("asm").text().unwrap(), &[r#""a \"b\", größe":"#, r#""c\\ d""#, r#""only a group",comdat"#]);
+    let object = llc("obj").bytes().unwrap();
+    assert_holds(&String::from_utf8_lossy(&object), &["a \"b\", größe\0", "c\\ d\0", "only a group\0"]);
+}
+
+#[test]
 fn information_needs_no_input() {
     assert_holds(&stdout("llc --version"), &["LLVM version 22", "thumb"]);
     assert_holds(&stdout("llc --help"), &["-filetype=asm|obj|null", "-arm-restrict-it"]);

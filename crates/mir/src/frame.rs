@@ -53,6 +53,8 @@ pub struct Frame {
     pub wants_frame_pointer: bool,
     /// The function reads its own return address.
     pub takes_return_address: bool,
+    /// The prologue saves every preserved register, so that a garbage collector or an unwinder finds them on the stack.
+    pub saves_all_registers: bool,
     /// The function calls something like `setjmp`, so no two values may share a slot.
     pub calls_returns_twice: bool,
     /// The block that gets the prologue, if not the entry. It dominates every block that it reaches.

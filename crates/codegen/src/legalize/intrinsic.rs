@@ -60,7 +60,11 @@ impl Legalizer<'_> {
                 self.helper_is_last = false;
                 Parts::new()
             }
-            VaEnd | EhUnwindInit => Parts::new(),
+            VaEnd => Parts::new(),
+            EhUnwindInit => {
+                self.lir.machine.frame.saves_all_registers = true;
+                Parts::new()
+            }
             VaStart | VaCopy => {
                 let (list, access) = (self.single(args[0])?, Access::plain(self.module.types.abi_align(Type::PTR)));
                 let next = match args.get(1) {

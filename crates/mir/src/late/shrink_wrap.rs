@@ -22,6 +22,7 @@ pub fn shrink_wrap(function: &mut MachineFunction) -> usize {
     let is_pinned = frame.has_dynamic_allocation
         || frame.wants_frame_pointer
         || frame.takes_return_address
+        || frame.saves_all_registers
         || frame.calls_returns_twice
         || frame.argument_save_bytes > 0;
     if is_pinned || function.layout.len() < 3 || function.size_mode == SizeMode::Smallest {

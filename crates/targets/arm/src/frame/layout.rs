@@ -73,6 +73,10 @@ impl Usage {
                 }
             }
         }
+        if function.frame.saves_all_registers {
+            let is_r9_reserved = Subtarget::of(function).has(Features::RESERVE_R9);
+            usage.written |= reg::CALLEE_SAVED - if is_r9_reserved { Units::span(9, 1) } else { Units::NONE };
+        }
         usage
     }
 }
