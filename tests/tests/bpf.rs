@@ -253,3 +253,13 @@ fn a_jump_closes_each_loop_for_old_verifiers() {
         |cpu| code(cpu, include_str!("../bpf/rotated-loop.ll")).contains(&[0x05, 0, 0, 0, 0, 0, 0, 0]);
     assert_eq!(["-mcpu=v1", "-mcpu=v3", "-mcpu=v4"].map(has_jump_over_nothing), [true, true, false]);
 }
+
+#[test]
+fn a_small_value_is_masked_again_after_a_variable_shift() {
+    let text = "define i64 @index(i64 %value, i64 %amount) {
+                  %small = and i64 %value, 7
+                  %index = lshr i64 %small, %amount
+                  ret i64 %index
+                }";
+    assert!(code("", text).windows(2).any(|pair| matches!(pair, [[0x7f, ..], [0x57 | 0x54, _, _, _, 7, ..]])));
+}

@@ -41,18 +41,23 @@ impl Legalizer<'_> {
         x.width = self.part_bits(&x) * x.parts.len() as u32;
         y.width = x.width;
         let mut result = self.divide_words(&x, &y, signed, matches!(op, URem | SRem), exact)?;
-        // A verifier knows nothing about a quotient, and an optimiser may have dropped the mask that made it an index.
         if self.capabilities.is_verified && !signed && result.parts.len() == 1 {
             let greatest = self
                 .lir
                 .known(x.low())
                 .binary(if matches!(op, URem | SRem) { URem } else { UDiv }, self.lir.known(y.low()))
                 .max();
-            if greatest <= 0xff {
-                result.parts[0] = self.lir.zero_extend(result.low(), u64::BITS - greatest.leading_zeros());
-            }
+            self.show_bound(&mut result, greatest);
         }
         Ok(self.resize(&result, width, false))
+    }
+
+    /// Masks a one-word `result` that is at most `greatest`, if that is small. A verifier knows nothing about a quotient
+    /// or a variable shift, and an optimiser may have dropped the mask that made it an index.
+    pub(super) fn show_bound(&mut self, result: &mut Scalar, greatest: u64) {
+        if greatest <= 0xff {
+            result.parts[0] = self.lir.zero_extend(result.low(), u64::BITS - greatest.leading_zeros());
+        }
     }
 
     /// Divides integers that fill their parts.

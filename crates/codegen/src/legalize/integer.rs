@@ -127,6 +127,12 @@ impl Legalizer<'_> {
                 self.call_scalar_routine(Routine::Integer(Mul, 64), &arguments, Type::I64)?
             }
             Add | Sub | And | Or | Xor | Mul => self.arithmetic(op, x, y),
+            LShr if self.capabilities.is_verified && x.parts.len() == 1 && self.constant_of(y).is_none() => {
+                let x = self.extended(x, false);
+                let mut result = self.shift(op, &x, y)?;
+                self.show_bound(&mut result, self.lir.known(x.low()).max());
+                result
+            }
             Shl | LShr | AShr => self.shift(op, x, y)?,
             _ => self.divide(op, x, y, flags.contains(Flags::EXACT))?,
         };
