@@ -308,6 +308,14 @@ impl Module {
         Ok(cell.get_or_init(|| Box::new(node)))
     }
 
+    /// The metadata node `id`, for a caller that is likely the only one to want it: if it must be read, it is not kept.
+    pub fn peek_metadata(&self, id: MetadataId) -> Result<Cow<'_, MetadataNode>, Diagnostic> {
+        match (self.source_metadata.get(id.index()).map(OnceLock::get), &self.source) {
+            (Some(None), Some(source)) => source.read_metadata(self, id).map(Cow::Owned),
+            _ => self.metadata(id).map(Cow::Borrowed),
+        }
+    }
+
     /// The `DILocation` `id`.
     pub fn source_location(&self, id: MetadataId) -> Result<SourceLocation, Diagnostic> {
         let source = self.source.as_ref().filter(|_| id.index() < self.source_metadata.len());

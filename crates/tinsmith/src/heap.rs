@@ -8,13 +8,14 @@
 
 #![expect(unsafe_code, reason = "an allocator deals in raw memory; the gain is in docs/performance.md")]
 
-use std::alloc::{GlobalAlloc, Layout, System};
+use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;
 use std::ptr::{self, null_mut};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use dlmalloc::Dlmalloc;
+use dlmalloc::{Allocator, Dlmalloc};
 
+const PAGE: usize = 4 << 10;
 const HUGE_PAGE: usize = 2 << 20;
 /// The alignment of every small block, and the least size.
 const GRAIN: usize = 16;
@@ -22,8 +23,8 @@ const LARGEST_SMALL: usize = 16 << 10;
 const CLASS_COUNT: usize = class_of(LARGEST_SMALL).0 + 1;
 /// Small blocks are cut from slabs of this size.
 const SLAB: usize = 8 * LARGEST_SMALL;
-/// From this size on, the system's way of growing a block and of leaving it untouched is worth its page faults.
-const LEAST_GIANT: usize = 64 << 20;
+/// From this size on, a block has a mapping to itself: it grows without leaving a copy behind, and is really freed.
+const LEAST_GIANT: usize = 2 << 20;
 
 /// The allocator.
 pub struct Heap(Mutex<Dlmalloc<HugePages>>);
@@ -62,7 +63,7 @@ fn source(size: usize, align: usize) -> Source {
     if size <= LARGEST_SMALL && align <= GRAIN {
         let (class, size) = class_of(size);
         Source::Small(class, size)
-    } else if size < LEAST_GIANT {
+    } else if size < LEAST_GIANT || align > PAGE {
         Source::Shared
     } else {
         Source::Giant
@@ -93,7 +94,7 @@ impl Heap {
                     block
                 }),
                 Source::Shared => self.shared().malloc(layout.size(), layout.align()),
-                Source::Giant => System.alloc(layout),
+                Source::Giant => HugePages.alloc(layout.size()).0,
             }
         }
     }
@@ -103,7 +104,7 @@ impl Heap {
         // SAFETY: the layout says who made the block.
         unsafe {
             match source(layout.size(), layout.align()) {
-                Source::Giant => System.dealloc(block, layout),
+                Source::Giant => _ = HugePages.free(block, layout.size().next_multiple_of(HUGE_PAGE)),
                 _ => self.shared().free(block, layout.size(), layout.align()),
             }
         }
@@ -138,7 +139,7 @@ unsafe impl GlobalAlloc for Heap {
             match new {
                 Source::Small(..) if old == new => block,
                 Source::Shared if old == new => self.shared().realloc(block, layout.size(), layout.align(), size),
-                Source::Giant if old == new => System.realloc(block, layout, size),
+                Source::Giant if old == new => HugePages.remap(block, layout.size(), size, true),
                 _ => {
                     let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
                     if !moved.is_null() {
@@ -156,7 +157,7 @@ unsafe impl GlobalAlloc for Heap {
 struct HugePages;
 
 // SAFETY: each region is a private mapping of the size that is reported, and is unmapped only on request.
-unsafe impl dlmalloc::Allocator for HugePages {
+unsafe impl Allocator for HugePages {
     fn alloc(&self, size: usize) -> (*mut u8, usize, u32) {
         let (size, access) = (size.next_multiple_of(HUGE_PAGE), libc::PROT_READ | libc::PROT_WRITE);
         let start = unsafe { libc::mmap(null_mut(), size, access, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1, 0) };
@@ -167,8 +168,10 @@ unsafe impl dlmalloc::Allocator for HugePages {
         (start.cast(), size, 0)
     }
 
-    fn remap(&self, _: *mut u8, _: usize, _: usize, _: bool) -> *mut u8 {
-        null_mut()
+    fn remap(&self, start: *mut u8, old_size: usize, new_size: usize, may_move: bool) -> *mut u8 {
+        let [old_size, new_size] = [old_size, new_size].map(|size| size.next_multiple_of(HUGE_PAGE));
+        let moved = unsafe { libc::mremap(start.cast(), old_size, new_size, if may_move { libc::MREMAP_MAYMOVE } else { 0 }) };
+        if moved == libc::MAP_FAILED { null_mut() } else { moved.cast() }
     }
 
     fn free_part(&self, _: *mut u8, _: usize, _: usize) -> bool {
@@ -223,7 +226,10 @@ mod tests {
             };
             blocks = std::thread::spawn(churn).join().unwrap();
         }
-        blocks[1].resize(LEAST_GIANT, 1);
-        assert!(blocks[1].iter().all(|&byte| byte == 1));
+        for size in [LEAST_GIANT, 5 * LEAST_GIANT + 1, 2 * LEAST_GIANT, 9] {
+            blocks[1].resize(size, 1);
+            blocks[1].shrink_to_fit();
+            assert!(blocks[1].iter().all(|&byte| byte == 1));
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! Gives each step its line, and builds the tree of blocks and inlined calls with the code that each covers.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -67,8 +68,13 @@ impl<'a> Tree<'a> {
             return Ok(known);
         }
         super::check_nesting(depth)?;
-        let fields = Node::new(self.module, node)?;
-        let scope = match (fields.kind(), fields.id_of("scope"), inlined_at) {
+        // Most blocks declare nothing and get no entry, but what is inlined is asked for again and again.
+        let fields = match inlined_at {
+            None => self.module.peek_metadata(node)?,
+            Some(_) => Cow::Borrowed(self.module.metadata(node)?),
+        };
+        let [around, file] = ["scope", "file"].map(|name| fields.field(name)?.as_node());
+        let scope = match (fields.kind.as_str(), around, inlined_at) {
             ("DILexicalBlockFile", Some(around), _) => self.scope(around, inlined_at, depth + 1)?.0,
             ("DILexicalBlock", Some(around), _) => {
                 let (parent, _) = self.scope(around, inlined_at, depth + 1)?;
@@ -80,7 +86,7 @@ impl<'a> Tree<'a> {
             }
             _ => 0,
         };
-        Ok(*self.known.entry((node, inlined_at)).or_insert((scope, fields.id_of("file"))))
+        Ok(*self.known.entry((node, inlined_at)).or_insert((scope, file)))
     }
 
     fn add(&mut self, node: MetadataId, parent: usize, is_inlined: bool, call: Option<Spot>) -> usize {
@@ -120,6 +126,7 @@ impl<'a> Tree<'a> {
             }
         }
         self.switch(current, 0, steps.len() as u32);
+        rows.shrink_to_fit();
         Ok(rows)
     }
 
@@ -140,6 +147,7 @@ impl<'a> Tree<'a> {
         for range in self.scopes.iter_mut().flat_map(|scope| &mut scope.ranges) {
             *range = steps[range.start as usize].start..steps[range.end as usize - 1].end;
         }
+        self.scopes.shrink_to_fit();
         self.scopes
     }
 }

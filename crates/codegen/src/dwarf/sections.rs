@@ -42,6 +42,7 @@ pub fn write(
     let bytes = EndianVec::new(if endian == Endianness::Big { RunTimeEndian::Big } else { RunTimeEndian::Little });
     let mut sections = Sections::new(Section { bytes, relocations: Vec::new() });
     dwarf.write(&mut sections)?;
+    drop(dwarf);
     frames.map_or(Ok(()), |frames| frames.write_debug_frame(&mut sections.debug_frame))?;
 
     let (relocates_offsets, thread_offset) =

@@ -10,8 +10,15 @@ use tinsmith_ir::{Metadata, MetadataId, MetadataNode};
 
 use super::Input;
 
-/// Room for this many spares most debug nodes a second allocation.
-const USUAL_FIELDS: usize = 7;
+/// How many fields a debug node of `kind` is likely to have. Blocks and variables are most of a module's nodes.
+fn usual_fields(kind: &str) -> usize {
+    match kind {
+        "DILexicalBlock" => 4,
+        "DILocalVariable" => 6,
+        "DISubprogram" => 12,
+        _ => 7,
+    }
+}
 
 const DISTINCT: &[u8; 9] = b"distinct ";
 
@@ -179,7 +186,7 @@ pub fn node(input: &Input, id: MetadataId) -> Option<MetadataNode> {
             Piece::Start { distinct, .. } => node.distinct = distinct,
             Piece::Kind(kind) => {
                 node.kind = kind.into();
-                (node.names, node.operands) = (Vec::with_capacity(USUAL_FIELDS), Vec::with_capacity(USUAL_FIELDS));
+                (node.names, node.operands) = (Vec::with_capacity(usual_fields(kind)), Vec::with_capacity(usual_fields(kind)));
             }
             Piece::FieldName(name) => node.names.push(name.into()),
             Piece::Null => node.operands.push(Metadata::Null),
