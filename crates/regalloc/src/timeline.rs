@@ -155,8 +155,3 @@ fn instruction_cost(mode: SizeMode, frequency: f32) -> f32 {
         SizeMode::Smallest => 1.0 + 0.06 * rough_log2(1.0 + frequency),
     }
 }
-
-/// Exact at powers of two and straight between them. Unlike the C library's, it is the same on every host.
-fn rough_log2(value: f32) -> f32 {
-    (value.to_bits() - 1_f32.to_bits()) as f32 / (1 << (f32::MANTISSA_DIGITS - 1)) as f32
-}
