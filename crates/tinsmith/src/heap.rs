@@ -170,7 +170,8 @@ unsafe impl Allocator for HugePages {
 
     fn remap(&self, start: *mut u8, old_size: usize, new_size: usize, may_move: bool) -> *mut u8 {
         let [old_size, new_size] = [old_size, new_size].map(|size| size.next_multiple_of(HUGE_PAGE));
-        let moved = unsafe { libc::mremap(start.cast(), old_size, new_size, if may_move { libc::MREMAP_MAYMOVE } else { 0 }) };
+        let moved =
+            unsafe { libc::mremap(start.cast(), old_size, new_size, if may_move { libc::MREMAP_MAYMOVE } else { 0 }) };
         if moved == libc::MAP_FAILED { null_mut() } else { moved.cast() }
     }
 

@@ -186,7 +186,8 @@ pub fn node(input: &Input, id: MetadataId) -> Option<MetadataNode> {
             Piece::Start { distinct, .. } => node.distinct = distinct,
             Piece::Kind(kind) => {
                 node.kind = kind.into();
-                (node.names, node.operands) = (Vec::with_capacity(usual_fields(kind)), Vec::with_capacity(usual_fields(kind)));
+                (node.names, node.operands) =
+                    (Vec::with_capacity(usual_fields(kind)), Vec::with_capacity(usual_fields(kind)));
             }
             Piece::FieldName(name) => node.names.push(name.into()),
             Piece::Null => node.operands.push(Metadata::Null),
