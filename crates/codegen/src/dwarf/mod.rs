@@ -1,6 +1,6 @@
 //! DWARF 4 and 5. It is all read off finished code, so asking for it never changes the code.
 //!
-//! The worker that emitted a function makes its [`FunctionDebug`]: `steps` lists the instructions, `scopes` gives them
+//! The worker that emitted a function makes its `FunctionDebug`: `steps` lists the instructions, `scopes` gives them
 //! lines and scopes, `bindings` and `variables` follow each variable through them, and `frames` the stack. The serial
 //! merge then turns metadata into `entries`, adds the functions to `units`, and writes the `sections`.
 
