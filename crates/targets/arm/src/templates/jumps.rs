@@ -8,10 +8,10 @@ use crate::isa::{Mode, reg};
 use crate::{Features, Subtarget, frame};
 
 /// The buffer holds the frame pointer, the address to resume at, and the stack pointer; the caller stores the first
-/// and the last. Nothing else survives the jump, so every other register is clobbered.
+/// and the last. A spare word keeps r6, which may be the base pointer. Every other register is clobbered.
 pub fn set_jump(subtarget: &Subtarget, lir: &mut Function, buffer: Value) -> Parts {
     let (mode, floats) = (subtarget.mode(), if subtarget.has(Features::FP_REGS) { reg::VFP } else { Units::NONE });
-    let kept = reg::units(frame::frame_pointer(mode)) | Units::span(0, 2);
+    let kept = reg::units(frame::frame_pointer(mode)) | reg::units(reg::BP) | Units::span(0, 2);
     let mut statement = Statement::new((reg::GENERAL - kept) | floats | reg::FLAGS);
     statement.output(Some(reg::r(0)), false);
     statement.output(Some(reg::r(1)), false);
@@ -19,7 +19,6 @@ pub fn set_jump(subtarget: &Subtarget, lir: &mut Function, buffer: Value) -> Par
     lir.machine.frame.calls_returns_twice = true;
     lir.machine.frame.wants_frame_pointer = true;
     let thumb_bit = u8::from(mode != Mode::A32);
-    // A base pointer would be lost too, so it goes in a spare word of the buffer.
     let text = format!(
         "str r6, [r1, #12]; adr r0, 1f; adds r0, #{thumb_bit}; str r0, [r1, #4]; movs r0, #0; b 2f; .p2align 2; 1: movs r0, #1; 2:"
     );
