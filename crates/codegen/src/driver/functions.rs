@@ -228,6 +228,9 @@ impl<'a> Workshop<'a> {
                 (Kind::Outlined { number: *number, owner: is_private.then_some(unit.id), entries }, None)
             }
         };
+        // Every function's code is kept until the merge.
+        emitted.code.fixups.shrink_to_fit();
+        emitted.code.labels.shrink_to_fit();
         let size = output.is_measured.then(|| Measured::new(unit, emitted.code.size()));
         Ok(Finished { kind, emitted, debug, size, may_share: unit.may_share })
     }

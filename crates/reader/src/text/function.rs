@@ -212,6 +212,10 @@ impl<'a> FunctionParser<'a> {
         self.body.set_flags(inst, flags);
         self.body.set_position(inst, Position(start.start));
         self.body.append(block, inst);
+        if self.at(Kind::Comma) && self.skip_with(" !dbg ") {
+            let location = self.metadata_id()?;
+            self.body.set_debug_location(inst, Some(location));
+        }
         // The comma before the first attachment may have been taken in the search for more operands.
         while self.eat(Kind::Comma) || self.at(Kind::MetadataName) {
             let attachment = self.attachment()?;

@@ -116,6 +116,27 @@ pub fn comment_end(text: &[u8], offset: usize) -> Option<usize> {
     }
 }
 
+/// The token of `kind` from `start` to the end of the string that opens at `quote`.
+fn quoted(text: &[u8], start: usize, kind: Kind, quote: usize) -> Token {
+    let (kind, end) = string_end(text, quote).map_or((Kind::Invalid, start + 1), |end| (kind, end));
+    Token { kind, start: start as u32, end: end as u32, number: 0 }
+}
+
+/// The name or the number whose sigil is at `start`.
+#[inline(always)]
+fn after_sigil(text: &[u8], start: usize, named: Kind, numbered: Kind) -> Token {
+    let token = |kind, end: usize, number| Token { kind, start: start as u32, end: end as u32, number };
+    match byte_at(text, start + 1) {
+        b'0'..=b'9' => {
+            let (end, number) = digits(text, start + 1);
+            token(if end - start > MAX_DIGITS { Kind::Invalid } else { numbered }, end, number)
+        }
+        b'"' => quoted(text, start, named, start + 1),
+        first if IS_NAME[first as usize] => token(named, name_end(text, start + 2), 0),
+        _ => token(Kind::Invalid, start + 1, 0),
+    }
+}
+
 /// The first token at or after `offset`.
 pub fn next(text: &[u8], offset: u32) -> Token {
     next_inline(text, offset)
@@ -132,16 +153,6 @@ pub fn next_inline(text: &[u8], offset: u32) -> Token {
     loop {
         let token = |kind, end: usize, number| Token { kind, start: start as u32, end: end as u32, number };
         let single = |kind| token(kind, start + 1, 0);
-        let quoted = |kind, quote| string_end(text, quote).map_or(single(Kind::Invalid), |end| token(kind, end, 0));
-        let sigil = |named, numbered| match byte_at(text, start + 1) {
-            b'0'..=b'9' => {
-                let (end, number) = digits(text, start + 1);
-                token(if end - start > MAX_DIGITS { Kind::Invalid } else { numbered }, end, number)
-            }
-            b'"' => quoted(named, start + 1),
-            first if IS_NAME[first as usize] => token(named, name_end(text, start + 2), 0),
-            _ => single(Kind::Invalid),
-        };
         return match byte_at(text, start) {
             b' ' | b'\n' | b'\t' | b'\r' => {
                 start += 1;
@@ -181,17 +192,17 @@ pub fn next_inline(text: &[u8], offset: u32) -> Token {
                     },
                 }
             }
-            b'%' => sigil(Kind::Local, Kind::NumberedLocal),
-            b'@' => sigil(Kind::Global, Kind::NumberedGlobal),
-            b'#' => sigil(Kind::Record, Kind::AttributeGroup),
-            b'^' => sigil(Kind::Invalid, Kind::Summary),
+            b'%' => after_sigil(text, start, Kind::Local, Kind::NumberedLocal),
+            b'@' => after_sigil(text, start, Kind::Global, Kind::NumberedGlobal),
+            b'#' => after_sigil(text, start, Kind::Record, Kind::AttributeGroup),
+            b'^' => after_sigil(text, start, Kind::Invalid, Kind::Summary),
             b'$' => match name_end(text, start) {
                 end if byte_at(text, end) == b':' => token(Kind::Label, end + 1, 0),
-                _ => sigil(Kind::Comdat, Kind::Invalid),
+                _ => after_sigil(text, start, Kind::Comdat, Kind::Invalid),
             },
             b'!' if !IS_NAME[byte_at(text, start + 1) as usize] => single(Kind::Exclaim),
-            b'!' => sigil(Kind::MetadataName, Kind::NumberedMetadata),
-            b'"' => match quoted(Kind::String, start) {
+            b'!' => after_sigil(text, start, Kind::MetadataName, Kind::NumberedMetadata),
+            b'"' => match quoted(text, start, Kind::String, start) {
                 string if byte_at(text, string.end as usize) == b':' => token(Kind::Label, string.end as usize + 1, 0),
                 string => string,
             },
