@@ -171,11 +171,16 @@ fn library_call(subtarget: &Subtarget, lir: &mut Function, request: &AtomicReque
             pass(&[1, 2], request.operands);
             call
         }
-        // Swapping zero for zero changes nothing.
-        (AtomicKind::Load, true) if is_sync => format!("movs r2, #0; movs r3, #0; push {{r2, r3}}; {call}; add sp, #8"),
+        (AtomicKind::Load, true) if is_sync => format!("movs r2, #0; movs r3, #0; {}", confirmed_swap(&call, "")),
         (AtomicKind::CompareSwap, true) if is_sync => {
             pass(&[2, 3, 1, 12], request.operands);
-            format!("sub sp, #8; str r1, [sp]; mov r1, r12; str r1, [sp, #4]; {call}; add sp, #8")
+            // The replacement and the expected value wait 24 and 32 bytes above the argument.
+            let replace_if_expected = "ldr r0, [sp, #32]; cmp r0, r2; bne 2f; ldr r0, [sp, #36]; cmp r0, r3; bne 2f; \
+                                       ldr r0, [sp, #24]; str r0, [sp]; ldr r0, [sp, #28]; str r0, [sp, #4]; 2:";
+            format!(
+                "push {{r2, r3}}; mov r2, r12; push {{r1, r2}}; ldr r2, [sp, #8]; {}; add sp, #16",
+                confirmed_swap(&call, replace_if_expected)
+            )
         }
         (_, true) if is_sync => {
             pass(&[2, 3], request.operands);
@@ -210,6 +215,18 @@ fn library_call(subtarget: &Subtarget, lir: &mut Function, request: &AtomicReque
         fence(subtarget, lir, request.ordering);
     }
     Ok(statement.finish(lir, text)[..1 + usize::from(is_double)].into())
+}
+
+/// Swaps the doubleword at `r0` until a swap succeeds, and leaves the old value in `r0` and `r1`.
+///
+/// When its comparison fails, libgcc's function returns two words that it read one by one, which may never have been
+/// there together. So what it returns is only the next guess, the first being in `r2` and `r3`. A guess is swapped for
+/// itself, unless `choose` writes another value to the top of the stack.
+fn confirmed_swap(call: &str, choose: &str) -> String {
+    format!(
+        "push {{r0, r1}}; 1: push {{r2, r3}}; push {{r2, r3}}; {choose} ldr r0, [sp, #16]; {call}; add sp, #8; \
+         pop {{r2, r3}}; eors r2, r0; eors r3, r1; orrs r2, r3; beq 3f; movs r2, r0; movs r3, r1; b 1b; 3: add sp, #8"
+    )
 }
 
 /// Appends a memory barrier.
