@@ -2,7 +2,7 @@
 //!
 //! A field that is missing, or of another kind than is asked for, reads as zero, empty or nothing.
 
-use crate::{Diagnostic, GlobalId, Metadata, MetadataId, MetadataKind, MetadataNode, Module};
+use crate::{Diagnostic, Field, GlobalId, Metadata, MetadataId, MetadataKind, MetadataNode, Module};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -74,7 +74,12 @@ impl SourceLocation {
     pub fn of(node: &MetadataNode) -> Option<Self> {
         let number = |field| node.field(field).and_then(Metadata::as_int).unwrap_or(0) as u32;
         let id = |field| node.field(field)?.as_node();
-        Some(Self { line: number("line"), column: number("column"), scope: id("scope")?, inlined_at: id("inlinedAt") })
+        Some(Self {
+            line: number(Field::Line),
+            column: number(Field::Column),
+            scope: id(Field::Scope)?,
+            inlined_at: id(Field::InlinedAt),
+        })
     }
 }
 
@@ -109,32 +114,32 @@ impl<'a> Node<'a> {
 
     /// The string or the words of `field`.
     #[inline]
-    pub fn text(self, field: &str) -> &'a str {
+    pub fn text(self, field: Field) -> &'a str {
         self.raw.field(field).and_then(Metadata::as_str).unwrap_or("")
     }
 
     /// The string of `field`, whatever its encoding.
     #[inline]
-    pub fn bytes(self, field: &str) -> Option<&'a [u8]> {
+    pub fn bytes(self, field: Field) -> Option<&'a [u8]> {
         if let Some(Metadata::String(bytes)) = self.raw.field(field) { Some(bytes) } else { None }
     }
 
     /// The number of `field`; a negative one in two's complement.
     #[inline]
-    pub fn number(self, field: &str) -> u64 {
+    pub fn number(self, field: Field) -> u64 {
         self.raw.field(field).and_then(Metadata::as_int).unwrap_or(0)
     }
 
     /// Whether `flag`, such as `DIFlagBitField` or `DISPFlagDefinition`, is set.
     #[inline]
     pub fn has_flag(self, flag: &str) -> bool {
-        let flags = if flag.starts_with("DISP") { self.text("spFlags") } else { self.text("flags") };
+        let flags = if flag.starts_with("DISP") { self.text(Field::SpFlags) } else { self.text(Field::Flags) };
         flags.as_bytes().split(|&byte| byte == b'|').any(|each| each.trim_ascii() == flag.as_bytes())
     }
 
     /// The id of the node that `field` refers to, without reading that.
     #[inline]
-    pub fn id_of(self, field: &str) -> Option<MetadataId> {
+    pub fn id_of(self, field: Field) -> Option<MetadataId> {
         self.raw.field(field)?.as_node()
     }
 
@@ -150,18 +155,18 @@ impl<'a> Node<'a> {
 
     /// The node of `field`.
     #[inline]
-    pub fn child(self, field: &str) -> Result<Option<Self>> {
+    pub fn child(self, field: Field) -> Result<Option<Self>> {
         self.raw.field(field).map_or(Ok(None), |operand| self.follow(operand))
     }
 
     /// The members of the list in `field`, with nothing for each `null`.
-    pub fn list_with_gaps(self, field: &str) -> Result<Vec<Option<Self>>> {
+    pub fn list_with_gaps(self, field: Field) -> Result<Vec<Option<Self>>> {
         self.child(field)?
             .map_or(Ok(Vec::new()), |list| list.raw.operands.iter().map(|operand| list.follow(operand)).collect())
     }
 
     /// The nodes of the list in `field`.
-    pub fn list(self, field: &str) -> Result<Vec<Self>> {
+    pub fn list(self, field: Field) -> Result<Vec<Self>> {
         let Some(list) = self.child(field)? else { return Ok(Vec::new()) };
         let mut nodes = Vec::with_capacity(list.raw.operands.len());
         list.raw.operands.iter().try_for_each(|operand| list.follow(operand).map(|node| nodes.extend(node)))?;
@@ -174,12 +179,12 @@ impl<'a> Node<'a> {
             [name, value] if name.as_str() == Some(key) => value.as_str(),
             _ => None,
         };
-        Ok(self.list("annotations")?.into_iter().filter_map(text).collect())
+        Ok(self.list(Field::Annotations)?.into_iter().filter_map(text).collect())
     }
 
     /// What this type node describes.
     pub fn tag(self) -> Tag {
-        match (self.kind(), self.text("tag").strip_prefix("DW_TAG_").unwrap_or("")) {
+        match (self.kind(), self.text(Field::Tag).strip_prefix("DW_TAG_").unwrap_or("")) {
             ("DIBasicType", _) => Tag::Base,
             ("DISubroutineType", _) => Tag::Subroutine,
             (_, "member" | "inheritance") => Tag::Member,
@@ -204,7 +209,7 @@ impl<'a> Node<'a> {
             if !is_skipped(self.tag()) {
                 return Ok(Some(self));
             }
-            let Some(base) = self.child("baseType")? else { return Ok(None) };
+            let Some(base) = self.child(Field::BaseType)? else { return Ok(None) };
             self = base;
         }
         Err(Diagnostic::new(
@@ -215,12 +220,12 @@ impl<'a> Node<'a> {
 
     /// Whether this basic type is a signed integer.
     pub fn is_signed(self) -> bool {
-        matches!(self.text("encoding"), "DW_ATE_signed" | "DW_ATE_signed_char")
+        matches!(self.text(Field::Encoding), "DW_ATE_signed" | "DW_ATE_signed_char")
     }
 
     /// The path of this file.
     pub fn path(self) -> String {
-        match (self.text("directory"), self.text("filename")) {
+        match (self.text(Field::Directory), self.text(Field::Filename)) {
             (directory, name) if directory.is_empty() || name.starts_with('/') => name.to_owned(),
             (directory, name) => format!("{directory}/{name}"),
         }

@@ -5,10 +5,11 @@
 //! node the first time it is asked for.
 
 use cranelift_entity::entity_impl;
+use smallvec::SmallVec;
 
-use crate::Constant;
+use crate::{Constant, Field};
 
-/// A keyword or a field name. Nearly all are short enough to need no allocation.
+/// A keyword, or several flags. Nearly all are short enough to need no allocation.
 pub type Word = compact_str::CompactString;
 
 /// A numbered metadata node of a module.
@@ -76,7 +77,7 @@ pub struct MetadataNode {
     /// Its members, or the values of its fields.
     pub operands: Vec<Metadata>,
     /// The field name of each operand; empty if operands are positional.
-    pub names: Vec<Word>,
+    pub names: SmallVec<[Field; 16]>,
 }
 
 impl MetadataNode {
@@ -86,9 +87,16 @@ impl MetadataNode {
     }
 
     /// The field called `name`.
-    #[inline(always)]
-    pub fn field(&self, name: &str) -> Option<&Metadata> {
-        self.names.iter().position(|found| **found == *name).map(|index| &self.operands[index])
+    #[inline]
+    pub fn field(&self, name: Field) -> Option<&Metadata> {
+        self.names.iter().position(|&found| found == name).map(|index| &self.operands[index])
+    }
+
+    /// Adds the field `name`, which it must not have yet.
+    #[inline]
+    pub fn add_field(&mut self, name: Field, value: Metadata) {
+        self.names.push(name);
+        self.operands.push(value);
     }
 }
 

@@ -3,7 +3,7 @@
 use gimli::write::{AttributeValue, Expression, UnitEntryId};
 use gimli::{DwAt, DwAte, constants as dw};
 use tinsmith_ir::debug::{Node, Tag};
-use tinsmith_ir::{Metadata, sign_extend};
+use tinsmith_ir::{Field, Metadata, sign_extend};
 
 use super::Result;
 use super::entries::Entries;
@@ -28,49 +28,54 @@ impl<'a> Entries<'a> {
         let (tag, kind) = (self.unit.get(entry).tag(), node.kind());
         self.unit.get_mut(entry).reserve(node.raw.operands.len().min(6));
         // Text and bitcode have these in different orders, and must give the same object.
-        self.set_text(entry, dw::DW_AT_name, node.bytes("name").unwrap_or_default());
+        self.set_text(entry, dw::DW_AT_name, node.bytes(Field::Name).unwrap_or_default());
         if matches!(kind, "DISubprogram" | "DIGlobalVariable") {
-            self.set_text(entry, dw::DW_AT_linkage_name, node.bytes("linkageName").unwrap_or_default());
+            self.set_text(entry, dw::DW_AT_linkage_name, node.bytes(Field::LinkageName).unwrap_or_default());
         }
-        if let Some(file) = node.id_of("file").map(|file| self.file(file)).transpose()? {
+        if let Some(file) = node.id_of(Field::File).map(|file| self.file(file)).transpose()? {
             self.set(entry, dw::DW_AT_decl_file, AttributeValue::FileIndex(Some(file)));
         }
-        if let line @ 1.. = node.number("line") {
+        if let line @ 1.. = node.number(Field::Line) {
             self.set(entry, dw::DW_AT_decl_line, AttributeValue::Udata(line));
         }
-        for (field, value) in node.raw.names.iter().zip(&node.raw.operands) {
+        for (&field, value) in node.raw.names.iter().zip(&node.raw.operands) {
             let number = value.as_int().unwrap_or(0);
-            let attribute = match (&**field, value) {
-                ("align", _) if number != 0 => (dw::DW_AT_alignment, AttributeValue::Udata(number / 8)),
-                ("encoding", _) => {
+            let attribute = match (field, value) {
+                (Field::Align, _) if number != 0 => (dw::DW_AT_alignment, AttributeValue::Udata(number / 8)),
+                (Field::Encoding, _) => {
                     (dw::DW_AT_encoding, AttributeValue::Encoding(DwAte(self.names.of(node, field).unwrap_or(0) as u8)))
                 }
-                ("virtuality", _) => {
+                (Field::Virtuality, _) => {
                     (dw::DW_AT_virtuality, AttributeValue::Data1(self.names.of(node, field).unwrap_or(0) as u8))
                 }
-                ("isLocal", _) if value.as_str() == Some("false") => (dw::DW_AT_external, AttributeValue::FlagPresent),
-                ("isDefinition", _) if value.as_str() == Some("false") => {
+                (Field::IsLocal, _) if value.as_str() == Some("false") => {
+                    (dw::DW_AT_external, AttributeValue::FlagPresent)
+                }
+                (Field::IsDefinition, _) if value.as_str() == Some("false") => {
                     (dw::DW_AT_declaration, AttributeValue::FlagPresent)
                 }
-                ("value", _) => match constant(value, node.text("isUnsigned") == "true") {
+                (Field::Value, _) => match constant(value, node.text(Field::IsUnsigned) == "true") {
                     Some(constant) => (dw::DW_AT_const_value, constant),
                     None => continue,
                 },
-                ("count" | "lowerBound", Metadata::Number { negative: false, .. }) => (
-                    if **field == *"count" { dw::DW_AT_count } else { dw::DW_AT_lower_bound },
+                (Field::Count | Field::LowerBound, Metadata::Number { negative: false, .. }) => (
+                    if field == Field::Count { dw::DW_AT_count } else { dw::DW_AT_lower_bound },
                     AttributeValue::Udata(number),
                 ),
-                ("flags" | "spFlags", Metadata::Words(words)) => {
+                (Field::Flags | Field::SpFlags, Metadata::Words(words)) => {
                     let named = FLAGS.iter().filter(|(flag, _)| words.contains(flag));
                     named.for_each(|&(_, name)| self.set(entry, name, AttributeValue::FlagPresent));
                     continue;
                 }
-                ("type", _) if kind == "DISubprogram" => continue,
-                ("type" | "baseType" | "count" | "entity" | "vtableHolder", Metadata::Node(_)) => {
-                    let name = match &**field {
-                        "count" => dw::DW_AT_count,
-                        "entity" => dw::DW_AT_import,
-                        "vtableHolder" => dw::DW_AT_containing_type,
+                (Field::Type, _) if kind == "DISubprogram" => continue,
+                (
+                    Field::Type | Field::BaseType | Field::Count | Field::Entity | Field::VtableHolder,
+                    Metadata::Node(_),
+                ) => {
+                    let name = match field {
+                        Field::Count => dw::DW_AT_count,
+                        Field::Entity => dw::DW_AT_import,
+                        Field::VtableHolder => dw::DW_AT_containing_type,
                         _ => dw::DW_AT_type,
                     };
                     self.refer(entry, name, node.follow(value)?)?;
@@ -85,7 +90,9 @@ impl<'a> Entries<'a> {
             dw::DW_TAG_subroutine_type => self.add_signature(node, entry, true)?,
             dw::DW_TAG_subprogram => self.complete_function(node, entry)?,
             dw::DW_TAG_variant_part => return self.add_variants(node, entry),
-            dw::DW_TAG_ptr_to_member_type => self.refer(entry, dw::DW_AT_containing_type, node.child("extraData")?)?,
+            dw::DW_TAG_ptr_to_member_type => {
+                self.refer(entry, dw::DW_AT_containing_type, node.child(Field::ExtraData)?)?
+            }
             dw::DW_TAG_base_type
             | dw::DW_TAG_structure_type
             | dw::DW_TAG_class_type
@@ -93,12 +100,12 @@ impl<'a> Entries<'a> {
             | dw::DW_TAG_enumeration_type
                 if !node.has_flag("DIFlagFwdDecl") =>
             {
-                self.set(entry, dw::DW_AT_byte_size, AttributeValue::Udata(node.number("size").div_ceil(8)));
+                self.set(entry, dw::DW_AT_byte_size, AttributeValue::Udata(node.number(Field::Size).div_ceil(8)));
             }
             _ => {}
         }
         if matches!(kind, "DICompositeType" | "DISubprogram") {
-            for child in node.list("templateParams")?.into_iter().chain(node.list("elements")?) {
+            for child in node.list(Field::TemplateParams)?.into_iter().chain(node.list(Field::Elements)?) {
                 self.entry_under(entry, child);
             }
         }
@@ -106,9 +113,9 @@ impl<'a> Entries<'a> {
     }
 
     fn place_member(&mut self, node: Node<'a>, entry: UnitEntryId) {
-        let offset = node.number("offset");
+        let offset = node.number(Field::Offset);
         if node.has_flag("DIFlagBitField") {
-            self.set(entry, dw::DW_AT_bit_size, AttributeValue::Udata(node.number("size")));
+            self.set(entry, dw::DW_AT_bit_size, AttributeValue::Udata(node.number(Field::Size)));
             self.set(entry, dw::DW_AT_data_bit_offset, AttributeValue::Udata(offset));
         } else if node.has_flag("DIFlagVirtual") {
             // The offset of a virtual base is in the table of virtual functions, this many bytes before its start.
@@ -131,12 +138,12 @@ impl<'a> Entries<'a> {
             .into_iter()
             .filter(|flag| flag.0)
             .for_each(|(_, name)| self.set(entry, name, AttributeValue::FlagPresent));
-        node.child("type")?.map_or(Ok(()), |signature| self.add_signature(signature, entry, is_declaration))
+        node.child(Field::Type)?.map_or(Ok(()), |signature| self.add_signature(signature, entry, is_declaration))
     }
 
     /// Gives `entry` the result of `signature`, and its parameters if no variables will stand for them.
     fn add_signature(&mut self, signature: Node<'a>, entry: UnitEntryId, with_parameters: bool) -> Result<()> {
-        let mut types = signature.list_with_gaps("types")?.into_iter();
+        let mut types = signature.list_with_gaps(Field::Types)?.into_iter();
         self.refer(entry, dw::DW_AT_type, types.next().flatten())?;
         for ty in types.filter(|_| with_parameters) {
             let parameter =
@@ -151,14 +158,14 @@ impl<'a> Entries<'a> {
 
     fn add_variants(&mut self, node: Node<'a>, entry: UnitEntryId) -> Result<()> {
         let mut is_unsigned = true;
-        if let Some(discriminator) = node.child("discriminator")? {
+        if let Some(discriminator) = node.child(Field::Discriminator)? {
             let member = self.entry_under(entry, discriminator);
             self.set(entry, dw::DW_AT_discr, AttributeValue::UnitRef(member));
             is_unsigned = !discriminator.skip(|tag| tag == Tag::Member || tag.is_alias())?.is_some_and(Node::is_signed);
         }
-        for member in node.list("elements")? {
+        for member in node.list(Field::Elements)? {
             let variant = self.unit.add(entry, dw::DW_TAG_variant);
-            if let Some(value) = member.raw.field("extraData").and_then(|value| constant(value, is_unsigned)) {
+            if let Some(value) = member.raw.field(Field::ExtraData).and_then(|value| constant(value, is_unsigned)) {
                 self.set(variant, dw::DW_AT_discr_value, value);
             }
             self.entry_under(variant, member);
@@ -173,9 +180,9 @@ impl<'a> Entries<'a> {
         address: Option<gimli::write::Address>,
         is_per_thread: bool,
     ) -> Result<()> {
-        let Some(variable) = node.child("var")? else { return Ok(()) };
+        let Some(variable) = node.child(Field::Var)? else { return Ok(()) };
         let entry = self.entry(variable)?;
-        let operations = node.raw.field("expr").map_or(&[][..], |expr| expression::operations(self.module, expr));
+        let operations = node.raw.field(Field::Expr).map_or(&[][..], |expr| expression::operations(self.module, expr));
         let mut code = Code::default();
         let is_whole = expression::fragment(operations).is_none();
         if self.unit.get(entry).get(dw::DW_AT_location).is_some()

@@ -8,7 +8,7 @@ use gimli::{DwAt, DwTag, Encoding, LineEncoding, constants as dw};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tinsmith_ir::debug::Node;
-use tinsmith_ir::{MetadataId, Module};
+use tinsmith_ir::{Field, MetadataId, Module};
 
 use super::Result;
 use super::names::Names;
@@ -38,14 +38,14 @@ impl<'a> Entries<'a> {
         strings: &'a mut StringTable,
         names: &'a Names,
     ) -> Result<Self> {
-        let file = node.child("file")?;
+        let file = node.child(Field::File)?;
         let field = |name| file.and_then(|file| file.bytes(name));
         let lines = LineProgram::new(
             encoding,
             LineEncoding::default(),
-            path(field("directory"), "."),
+            path(field(Field::Directory), "."),
             None,
-            path(field("filename"), "-"),
+            path(field(Field::Filename), "-"),
             None,
         );
         let (reach, postponed, made, files, unfilled) = Default::default();
@@ -63,12 +63,12 @@ impl<'a> Entries<'a> {
         };
         let root = this.unit.root();
         let texts = [
-            (dw::DW_AT_producer, node.bytes("producer")),
-            (dw::DW_AT_name, field("filename")),
-            (dw::DW_AT_comp_dir, field("directory")),
+            (dw::DW_AT_producer, node.bytes(Field::Producer)),
+            (dw::DW_AT_name, field(Field::Filename)),
+            (dw::DW_AT_comp_dir, field(Field::Directory)),
         ];
         texts.into_iter().for_each(|(name, text)| this.set_text(root, name, text.unwrap_or_default()));
-        if let Some(language) = names.of(node, "language") {
+        if let Some(language) = names.of(node, Field::Language) {
             this.set(root, dw::DW_AT_language, AttributeValue::Language(gimli::DwLang(language)));
         }
         this.made.insert(node.id, root);
@@ -121,8 +121,8 @@ impl<'a> Entries<'a> {
             return Ok(file);
         }
         let (node, lines) = (Node::new(self.module, id)?, &mut self.unit.line_program);
-        let directory = lines.add_directory(path(node.bytes("directory"), "."));
-        let file = lines.add_file(path(node.bytes("filename"), "-"), directory, None::<FileInfo>);
+        let directory = lines.add_directory(path(node.bytes(Field::Directory), "."));
+        let file = lines.add_file(path(node.bytes(Field::Filename), "-"), directory, None::<FileInfo>);
         Ok(*self.files.entry(id).or_insert(file))
     }
 
@@ -164,9 +164,9 @@ impl<'a> Entries<'a> {
     pub fn tag(&self, node: Node<'_>) -> Option<DwTag> {
         Some(match node.kind() {
             "DILexicalBlock" => dw::DW_TAG_lexical_block,
-            "DILocalVariable" if node.number("arg") != 0 => dw::DW_TAG_formal_parameter,
+            "DILocalVariable" if node.number(Field::Arg) != 0 => dw::DW_TAG_formal_parameter,
             "DILocalVariable" | "DIGlobalVariable" => dw::DW_TAG_variable,
-            _ if let Some(tag) = self.names.of(node, "tag").map(DwTag) => {
+            _ if let Some(tag) = self.names.of(node, Field::Tag).map(DwTag) => {
                 if tag == dw::DW_TAG_variable {
                     dw::DW_TAG_member
                 } else {
@@ -192,7 +192,8 @@ impl<'a> Entries<'a> {
     pub fn fill_all(&mut self) -> Result<()> {
         while let Some((node, entry)) = self.unfilled.pop_front() {
             let is_function = node.kind() == "DISubprogram";
-            match if is_function || node.kind() == "DIGlobalVariable" { node.child("declaration")? } else { None } {
+            match if is_function || node.kind() == "DIGlobalVariable" { node.child(Field::Declaration)? } else { None }
+            {
                 declaration @ Some(_) => self.refer(entry, dw::DW_AT_specification, declaration)?,
                 None if node.kind() == "DILexicalBlock" => {}
                 None if self.reach.as_ref().is_some_and(|reach| reach.excludes(node)) => {
@@ -204,9 +205,10 @@ impl<'a> Entries<'a> {
                 continue;
             }
             // Those in inner blocks come with their blocks, which may have no code.
-            let retained = node.list("retainedNodes")?.into_iter().filter(|kept| kept.id_of("scope") == Some(node.id));
+            let retained =
+                node.list(Field::RetainedNodes)?.into_iter().filter(|kept| kept.id_of(Field::Scope) == Some(node.id));
             let mut retained: Vec<_> = retained.filter(|kept| kept.kind() != "DILabel").collect();
-            retained.sort_by_key(|kept| kept.number("arg").wrapping_sub(1));
+            retained.sort_by_key(|kept| kept.number(Field::Arg).wrapping_sub(1));
             retained.into_iter().for_each(|kept| _ = self.entry_under(entry, kept));
         }
         Ok(())
@@ -218,7 +220,7 @@ impl<'a> Entries<'a> {
         self.unfilled.extend(std::mem::take(&mut self.postponed));
         self.fill_all()?;
         for (node, entry) in std::mem::take(&mut self.postponed) {
-            self.set_text(entry, dw::DW_AT_name, node.bytes("name").unwrap_or_default());
+            self.set_text(entry, dw::DW_AT_name, node.bytes(Field::Name).unwrap_or_default());
             self.set(entry, dw::DW_AT_declaration, AttributeValue::FlagPresent);
         }
         Ok(self.unit)
@@ -228,7 +230,11 @@ impl<'a> Entries<'a> {
 /// The node whose entry holds that of `node`.
 fn scope_of(node: Node<'_>) -> Result<Option<Node<'_>>> {
     // The definition of a method lies outside its class, and refers to the declaration inside.
-    if node.kind() == "DISubprogram" && node.id_of("declaration").is_some() { Ok(None) } else { node.child("scope") }
+    if node.kind() == "DISubprogram" && node.id_of(Field::Declaration).is_some() {
+        Ok(None)
+    } else {
+        node.child(Field::Scope)
+    }
 }
 
 fn until_nul(text: &[u8]) -> &[u8] {

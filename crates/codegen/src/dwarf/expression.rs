@@ -7,7 +7,7 @@ use gimli::{DwOp, constants as dw};
 use smallvec::SmallVec;
 use tinsmith_ir::debug::{Node, Tag};
 use tinsmith_ir::known_bits::low_bits;
-use tinsmith_ir::{Metadata, Module};
+use tinsmith_ir::{Field, Metadata, Module};
 use tinsmith_mir::trail::Place;
 use tinsmith_mir::{Frame, Slot};
 
@@ -253,7 +253,7 @@ impl<'a> Writer<'a> {
         pieces.sort_by_key(|piece| piece.fragment);
         let mut done = 0;
         for piece in pieces {
-            let whole = || Some((0, variable.child("type").ok()??.skip(Tag::is_alias).ok()??.number("size")));
+            let whole = || Some((0, variable.child(Field::Type).ok()??.skip(Tag::is_alias).ok()??.number(Field::Size)));
             let Some((offset, size)) = piece.fragment.or_else(whole).filter(|&(offset, _)| offset >= done) else {
                 continue;
             };

@@ -19,7 +19,7 @@ mod variables;
 
 use gimli::write::CallFrameInstruction;
 use tinsmith_ir::debug::Node;
-use tinsmith_ir::{Diagnostic, GlobalId, MetadataId};
+use tinsmith_ir::{Diagnostic, Field, GlobalId, MetadataId};
 use tinsmith_mc::{Fragment, Label, SymbolRef};
 use tinsmith_mir::{Inst, PhysReg};
 
@@ -74,7 +74,7 @@ impl FunctionDebug {
             return Ok(None);
         };
         let subprogram = subprogram?;
-        let emission = subprogram.child("unit")?.map_or("NoDebug", |unit| unit.text("emissionKind"));
+        let emission = subprogram.child(Field::Unit)?.map_or("NoDebug", |unit| unit.text(Field::EmissionKind));
         let size = code.bytes.len() as u32;
         if emission == "NoDebug" || size == 0 {
             return Ok(None);

@@ -2,6 +2,7 @@
 
 use gimli::{DwAte, DwCc, DwLang, DwTag, DwVirtuality};
 use rustc_hash::FxHashMap;
+use tinsmith_ir::Field;
 use tinsmith_ir::debug::Node;
 
 pub struct Names(FxHashMap<&'static str, u16>);
@@ -23,7 +24,7 @@ impl Names {
 
     /// The constant that `field` of `node` names or is.
     #[inline(always)]
-    pub fn of(&self, node: Node<'_>, field: &str) -> Option<u16> {
+    pub fn of(&self, node: Node<'_>, field: Field) -> Option<u16> {
         let value = node.raw.field(field)?;
         value.as_int().map(|number| number as u16).or_else(|| self.0.get(value.as_str()?).copied())
     }

@@ -3,8 +3,8 @@
 //! A kernel's types nearly all lead to one another, and describing them would take most of the time of compiling.
 
 use rustc_hash::FxHashMap;
-use tinsmith_ir::MetadataId;
 use tinsmith_ir::debug::{Node, Tag};
+use tinsmith_ir::{Field, MetadataId};
 
 use super::Result;
 
@@ -23,11 +23,11 @@ impl Reach {
             self.0.insert(node.id, left);
             let Some(left) = left.checked_sub((node.tag() == Tag::Pointer).into()) else { continue };
             let members = if matches!(node.tag(), Tag::Struct | Tag::Union | Tag::VariantPart) {
-                node.list("elements")?
+                node.list(Field::Elements)?
             } else {
                 Vec::new()
             };
-            pending.extend(node.child("baseType")?.into_iter().chain(members).map(|inner| (inner, left)));
+            pending.extend(node.child(Field::BaseType)?.into_iter().chain(members).map(|inner| (inner, left)));
         }
         Ok(())
     }
@@ -36,6 +36,6 @@ impl Reach {
     pub fn excludes(&self, node: Node<'_>) -> bool {
         !self.0.contains_key(&node.id)
             && matches!(node.tag(), Tag::Struct | Tag::Union)
-            && !node.text("name").is_empty()
+            && !node.text(Field::Name).is_empty()
     }
 }

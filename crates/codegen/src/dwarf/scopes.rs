@@ -6,7 +6,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tinsmith_ir::debug::{Node, SourceLocation};
-use tinsmith_ir::{Body, MetadataId, Module};
+use tinsmith_ir::{Body, Field, MetadataId, Module};
 
 use super::Result;
 use super::steps::Step;
@@ -50,8 +50,9 @@ pub struct Tree<'a> {
 
 impl<'a> Tree<'a> {
     pub fn new(module: &'a Module, subprogram: Node<'a>) -> Result<Self> {
-        let line = [subprogram.number("scopeLine"), subprogram.number("line")].into_iter().find(|&line| line != 0);
-        let opening = Spot { file: subprogram.id_of("file"), line: line.unwrap_or(0) as u32, column: 0 };
+        let line =
+            [subprogram.number(Field::ScopeLine), subprogram.number(Field::Line)].into_iter().find(|&line| line != 0);
+        let opening = Spot { file: subprogram.id_of(Field::File), line: line.unwrap_or(0) as u32, column: 0 };
         let root =
             Scope { node: subprogram.id, parent: 0, depth: 0, is_inlined: false, call: None, ranges: SmallVec::new() };
         Ok(Self { module, scopes: vec![root], known: FxHashMap::default(), opening })
@@ -73,7 +74,7 @@ impl<'a> Tree<'a> {
             None => self.module.peek_metadata(node)?,
             Some(_) => Cow::Borrowed(self.module.metadata(node)?),
         };
-        let [around, file] = ["scope", "file"].map(|name| fields.field(name)?.as_node());
+        let [around, file] = [Field::Scope, Field::File].map(|name| fields.field(name)?.as_node());
         let scope = match (fields.kind.as_str(), around, inlined_at) {
             ("DILexicalBlockFile", Some(around), _) => self.scope(around, inlined_at, depth + 1)?.0,
             ("DILexicalBlock", Some(around), _) => {

@@ -6,7 +6,7 @@ use gimli::write::{self, Address, AttributeValue, Location, LocationList, RangeL
 use gimli::{Encoding, Register, constants as dw};
 use rustc_hash::{FxHashMap, FxHashSet};
 use tinsmith_ir::debug::Node;
-use tinsmith_ir::{Diagnostic, GlobalId, GlobalKind, MetadataId, Module};
+use tinsmith_ir::{Diagnostic, Field, GlobalId, GlobalKind, MetadataId, Module};
 use tinsmith_mc::{Object, SymbolRef};
 use tinsmith_mir::SymbolTarget;
 
@@ -41,23 +41,25 @@ pub fn describe(
 
     let mut by_unit = FxHashMap::<Option<MetadataId>, Vec<FunctionDebug>>::default();
     for function in functions {
-        by_unit.entry(Node::new(module, function.subprogram)?.id_of("unit")).or_default().push(function);
+        by_unit.entry(Node::new(module, function.subprogram)?.id_of(Field::Unit)).or_default().push(function);
     }
     let (mut dwarf, names, homes) = (write::Dwarf::new(), Names::new(), homes_of_variables(module)?);
     for &id in units {
         let node = Node::new(module, id)?;
-        if node.text("emissionKind") == "NoDebug" {
+        if node.text(Field::EmissionKind) == "NoDebug" {
             continue;
         }
         let mut entries = Entries::new(module, node, encoding, &mut dwarf.strings, &names)?;
         entries.reach = dwarf_target.prunes_types.then(Default::default);
-        for variable in node.list("globals")? {
+        for variable in node.list(Field::Globals)? {
             let home = homes.get(&variable.id).copied();
             let is_per_thread = home.is_some_and(|home| module[home].thread_local.is_some());
             let home = home.filter(|_| !is_per_thread || dwarf_target.thread_offset.is_some());
             entries.add_global(variable, home.map(|global| address(global, 0)), home.is_some() && is_per_thread)?;
         }
-        for list in ["enums", "retainedTypes", "imports"].into_iter().filter(|_| !dwarf_target.prunes_types) {
+        for list in
+            [Field::Enums, Field::RetainedTypes, Field::Imports].into_iter().filter(|_| !dwarf_target.prunes_types)
+        {
             node.list(list)?.into_iter().try_for_each(|kept| entries.entry(kept).map(drop))?;
         }
         add_functions(&mut entries, by_unit.remove(&Some(id)).unwrap_or_default())?;

@@ -6,7 +6,7 @@ use gimli::write::Expression;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tinsmith_ir::debug::Node;
-use tinsmith_ir::{DebugKind, DebugRecord, Metadata, MetadataId, Op, Value};
+use tinsmith_ir::{DebugKind, DebugRecord, Field, Metadata, MetadataId, Op, Value};
 use tinsmith_mir::trail::{Holder, Place, Stay, Trail};
 
 use super::bindings::{Order, Position, Track};
@@ -95,7 +95,7 @@ pub fn locate<'a>(
             "DILabel" => locator.label(&history, ranges),
             _ => Some(locator.fixed(&history).unwrap_or_else(|| locator.follow(&mut history, ranges))),
         };
-        let (node, scope, parameter) = (history.node.id, history.scope, history.node.number("arg") as u32);
+        let (node, scope, parameter) = (history.node.id, history.scope, history.node.number(Field::Arg) as u32);
         variables.extend(whereabouts.map(|whereabouts| Variable { node, scope, parameter, whereabouts }));
     }
     variables.sort_by_key(|variable| variable.parameter.wrapping_sub(1));
@@ -115,7 +115,7 @@ impl<'a> Locator<'a> {
             let number = *numbers.entry((record.variable, inlined_at)).or_insert(histories.len());
             if number == histories.len() {
                 let node = Node::new(module, record.variable)?;
-                let scope = node.id_of("scope").map_or(Ok((0, None)), |scope| tree.scope(scope, inlined_at, 0))?.0;
+                let scope = node.id_of(Field::Scope).map_or(Ok((0, None)), |scope| tree.scope(scope, inlined_at, 0))?.0;
                 histories.push(History { node, scope, tracks: SmallVec::new() });
             }
             let (tracks, fragment) =

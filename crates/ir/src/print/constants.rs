@@ -195,7 +195,7 @@ impl Printer<'_> {
         let is_tuple = node.kind.is_empty();
         self.out.extend(["!", &node.kind, if is_tuple { "{" } else { "(" }]);
         self.separated(node.operands.iter().enumerate(), |this, (index, operand)| {
-            this.out.extend(node.names.get(index).into_iter().flat_map(|name| [name, ": "]));
+            this.out.extend(node.names.get(index).into_iter().flat_map(|name| [name.keyword(), ": "]));
             this.metadata(operand, !is_tuple);
         });
         self.text(if is_tuple { "}" } else { ")" });

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use tinsmith_ir::{
-    Constant, ConstantKind, Definition, Diagnostic, Global, GlobalId, GlobalKind, Linkage, Metadata, MetadataId,
+    Constant, ConstantKind, Definition, Diagnostic, Field, Global, GlobalId, GlobalKind, Linkage, Metadata, MetadataId,
     MetadataKind, Module, Position, Remap, Type, TypeView, verify,
 };
 
@@ -177,11 +177,9 @@ impl<'a> Importer<'a> {
             let mut node = self.source().metadata(id)?.clone();
             // These list everything in a library, and would drag in the description of all that was left behind.
             if *node.kind == *"DICompileUnit" && self.resolver.inputs[input].is_library {
-                let lists = node
-                    .names
-                    .iter()
-                    .zip(&mut node.operands)
-                    .filter(|(name, _)| matches!(&***name, "enums" | "retainedTypes" | "globals" | "imports"));
+                let lists = node.names.iter().zip(&mut node.operands).filter(|(name, _)| {
+                    matches!(name, Field::Enums | Field::RetainedTypes | Field::Globals | Field::Imports)
+                });
                 lists.for_each(|(_, list)| *list = Metadata::Null);
             }
             self.node(&mut node);

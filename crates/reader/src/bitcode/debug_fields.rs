@@ -1,11 +1,10 @@
 //! The fields of each kind of debug node, and their spellings, which are those of the text syntax.
 
-use tinsmith_ir::Metadata;
+use tinsmith_ir::{Field, Metadata};
 
 /// How a field of a record is encoded.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
-    Skip,
     Number,
     /// One more than the number, so that 0 is none.
     OptionalNumber,
@@ -26,77 +25,117 @@ pub enum Form {
     Choice(&'static [&'static str]),
 }
 
-/// A field is left out when it is 0 unless its name ends with `!`.
-pub type Layout = (&'static str, &'static [(&'static str, Form)]);
+/// A field of a record; none if it is not read.
+pub type Slot = Option<(Field, Form, Presence)>;
+
+/// What becomes of a field that is 0.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Presence {
+    IfSet,
+    Always,
+}
+
+const UNUSED: Slot = None;
+
+const fn if_set(name: Field, form: Form) -> Slot {
+    Some((name, form, Presence::IfSet))
+}
+
+const fn always(name: Field, form: Form) -> Slot {
+    Some((name, form, Presence::Always))
+}
 
 /// The kind of the node with this record code, and its fields after the first.
 #[rustfmt::skip]
-pub fn layout(code: u64) -> Option<Layout> {
-    use Form::{Bool, Bound, Choice, Flags, Number as N, Reference as R, Size, Skip, Tag};
+pub fn layout(code: u64) -> Option<(&'static str, &'static [Slot])> {
+    use Field::*;
+    use Form::{Bool, Bound, Choice, Number as N, Reference as R};
     const MACRO_KINDS: Form = Choice(&["", "DW_MACINFO_define", "DW_MACINFO_undef", "DW_MACINFO_start_file", "DW_MACINFO_end_file"]);
     Some(match code {
-        13 => ("DISubrange", &[("count", Bound), ("lowerBound", Bound), ("upperBound", Bound), ("stride", Bound)]),
-        15 => ("DIBasicType", &[("tag", Tag), ("name", R), ("size", Size(2)), ("align", N), ("encoding", Form::Encoding), ("flags", Flags)]),
-        16 => ("DIFile", &[
-            ("filename!", R), ("directory!", R), ("checksumkind", Choice(&["", "CSK_MD5", "CSK_SHA1", "CSK_SHA256"])),
-            ("checksum", R), ("source", R),
-        ]),
-        17 => ("DIDerivedType", &[
-            ("tag", Tag), ("name", R), ("file", R), ("line", N), ("scope", R), ("baseType!", R), ("size", Size(2)),
-            ("align", N), ("offset", Size(2)), ("flags", Flags), ("extraData", R),
-            ("dwarfAddressSpace", Form::OptionalNumber), ("annotations", R),
-        ]),
-        18 => ("DICompositeType", &[
-            ("tag", Tag), ("name", R), ("file", R), ("line", N), ("scope", R), ("baseType", R), ("size", Size(4)),
-            ("align", N), ("offset", Size(4)), ("flags", Flags), ("elements", R), ("runtimeLang", Form::Language),
-            ("vtableHolder", R), ("templateParams", R), ("identifier", R), ("discriminator", R), ("dataLocation", R),
-            ("associated", R), ("allocated", R), ("rank", Bound), ("annotations", R),
-        ]),
-        19 => ("DISubroutineType", &[("flags", Flags), ("types!", R), ("cc", Form::Convention)]),
-        20 => ("DICompileUnit", &[
-            ("language", Form::Language), ("file", R), ("producer", R), ("isOptimized!", Bool), ("flags", R),
-            ("runtimeVersion!", N), ("splitDebugFilename", R),
-            ("emissionKind!", Choice(&["NoDebug", "FullDebug", "LineTablesOnly", "DebugDirectivesOnly"])), ("enums", R),
-            ("retainedTypes", R), ("", Skip), ("globals", R), ("imports", R), ("dwoId", N), ("macros", R),
-            ("splitDebugInlining!", Bool), ("debugInfoForProfiling", Bool),
-            ("nameTableKind", Choice(&["Default", "GNU", "None", "Apple"])), ("rangesBaseAddress", Bool), ("sysroot", R),
-            ("sdk", R),
-        ]),
-        21 => ("DISubprogram", &[
-            ("scope!", R), ("name", R), ("linkageName", R), ("file", R), ("line", N), ("type", R), ("scopeLine", N),
-            ("containingType", R), ("spFlags!", Form::SubprogramFlags), ("virtualIndex", N), ("flags", Flags), ("unit", R),
-            ("templateParams", R), ("declaration", R), ("retainedNodes", R), ("", Skip), ("thrownTypes", R),
-            ("annotations", R), ("targetFuncName", R),
-        ]),
-        22 => ("DILexicalBlock", &[("scope", R), ("file", R), ("line", N), ("column", N)]),
-        23 => ("DILexicalBlockFile", &[("scope", R), ("file", R), ("discriminator!", N)]),
-        24 => ("DINamespace", &[("scope!", R), ("name", R)]),
-        25 => ("DITemplateTypeParameter", &[("name", R), ("type!", R), ("defaulted", Bool)]),
-        26 => ("DITemplateValueParameter", &[("tag", Tag), ("name", R), ("type", R), ("defaulted", Bool), ("value!", R)]),
-        27 => ("DIGlobalVariable", &[
-            ("scope!", R), ("name", R), ("linkageName", R), ("file", R), ("line", N), ("type", R), ("isLocal!", Bool),
-            ("isDefinition!", Bool), ("declaration", R), ("templateParams", R), ("align", N), ("annotations", R),
-        ]),
-        28 => ("DILocalVariable", &[
-            ("scope", R), ("name", R), ("file", R), ("line", N), ("type", R), ("arg", N), ("flags", Flags), ("align", N),
-            ("annotations", R),
-        ]),
-        31 => ("DIImportedEntity", &[("tag", Tag), ("scope!", R), ("entity", R), ("line", N), ("name", R), ("file", R), ("elements", R)]),
-        32 => ("DIModule", &[
-            ("file", R), ("scope!", R), ("name!", R), ("configMacros", R), ("includePath", R), ("apinotes", R), ("line", N),
-            ("isDecl", Bool),
-        ]),
-        33 => ("DIMacro", &[("type", MACRO_KINDS), ("line", N), ("name!", R), ("value", R)]),
-        34 => ("DIMacroFile", &[("", Skip), ("line", N), ("file!", R), ("nodes", R)]),
-        37 => ("DIGlobalVariableExpression", &[("var", R), ("expr", R)]),
-        40 => ("DILabel", &[("scope", R), ("name!", R), ("file!", R), ("line!", N), ("column", N)]),
-        41 => ("DIStringType", &[
-            ("tag", Tag), ("name", R), ("stringLength", R), ("stringLengthExpression", R), ("stringLocationExpression", R),
-            ("size", Size(2)), ("align", N), ("encoding", Form::Encoding),
-        ]),
-        44 => ("DICommonBlock", &[("scope!", R), ("declaration", R), ("name", R), ("file", R), ("line", N)]),
-        45 => ("DIGenericSubrange", &[("count", R), ("lowerBound", R), ("upperBound", R), ("stride", R)]),
-        47 => ("DIAssignID", &[]),
+        13 => ("DISubrange", const { &[
+            if_set(Count, Bound), if_set(LowerBound, Bound), if_set(UpperBound, Bound), if_set(Stride, Bound),
+        ] }),
+        15 => ("DIBasicType", const { &[
+            if_set(Tag, Form::Tag), if_set(Name, R), if_set(Size, Form::Size(2)), if_set(Align, N),
+            if_set(Encoding, Form::Encoding), if_set(Flags, Form::Flags),
+        ] }),
+        16 => ("DIFile", const { &[
+            always(Filename, R), always(Directory, R),
+            if_set(ChecksumKind, Choice(&["", "CSK_MD5", "CSK_SHA1", "CSK_SHA256"])), if_set(Checksum, R),
+            if_set(Source, R),
+        ] }),
+        17 => ("DIDerivedType", const { &[
+            if_set(Tag, Form::Tag), if_set(Name, R), if_set(File, R), if_set(Line, N), if_set(Scope, R),
+            always(BaseType, R), if_set(Size, Form::Size(2)), if_set(Align, N), if_set(Offset, Form::Size(2)),
+            if_set(Flags, Form::Flags), if_set(ExtraData, R), if_set(DwarfAddressSpace, Form::OptionalNumber),
+            if_set(Annotations, R),
+        ] }),
+        18 => ("DICompositeType", const { &[
+            if_set(Tag, Form::Tag), if_set(Name, R), if_set(File, R), if_set(Line, N), if_set(Scope, R),
+            if_set(BaseType, R), if_set(Size, Form::Size(4)), if_set(Align, N), if_set(Offset, Form::Size(4)),
+            if_set(Flags, Form::Flags), if_set(Elements, R), if_set(RuntimeLang, Form::Language), if_set(VtableHolder, R),
+            if_set(TemplateParams, R), if_set(Identifier, R), if_set(Discriminator, R), if_set(DataLocation, R),
+            if_set(Associated, R), if_set(Allocated, R), if_set(Rank, Bound), if_set(Annotations, R),
+        ] }),
+        19 => ("DISubroutineType", const { &[if_set(Flags, Form::Flags), always(Types, R), if_set(Cc, Form::Convention)] }),
+        20 => ("DICompileUnit", const { &[
+            if_set(Language, Form::Language), if_set(File, R), if_set(Producer, R), always(IsOptimized, Bool),
+            if_set(Flags, R), always(RuntimeVersion, N), if_set(SplitDebugFilename, R),
+            always(EmissionKind, Choice(&["NoDebug", "FullDebug", "LineTablesOnly", "DebugDirectivesOnly"])),
+            if_set(Enums, R), if_set(RetainedTypes, R), UNUSED, if_set(Globals, R), if_set(Imports, R), if_set(DwoId, N),
+            if_set(Macros, R), always(SplitDebugInlining, Bool), if_set(DebugInfoForProfiling, Bool),
+            if_set(NameTableKind, Choice(&["Default", "GNU", "None", "Apple"])), if_set(RangesBaseAddress, Bool),
+            if_set(Sysroot, R), if_set(Sdk, R),
+        ] }),
+        21 => ("DISubprogram", const { &[
+            always(Scope, R), if_set(Name, R), if_set(LinkageName, R), if_set(File, R), if_set(Line, N), if_set(Type, R),
+            if_set(ScopeLine, N), if_set(ContainingType, R), always(SpFlags, Form::SubprogramFlags),
+            if_set(VirtualIndex, N), if_set(Flags, Form::Flags), if_set(Unit, R), if_set(TemplateParams, R),
+            if_set(Declaration, R), if_set(RetainedNodes, R), UNUSED, if_set(ThrownTypes, R), if_set(Annotations, R),
+            if_set(TargetFuncName, R),
+        ] }),
+        22 => ("DILexicalBlock", const { &[if_set(Scope, R), if_set(File, R), if_set(Line, N), if_set(Column, N)] }),
+        23 => ("DILexicalBlockFile", const { &[if_set(Scope, R), if_set(File, R), always(Discriminator, N)] }),
+        24 => ("DINamespace", const { &[always(Scope, R), if_set(Name, R)] }),
+        25 => ("DITemplateTypeParameter", const { &[if_set(Name, R), always(Type, R), if_set(Defaulted, Bool)] }),
+        26 => ("DITemplateValueParameter", const { &[
+            if_set(Tag, Form::Tag), if_set(Name, R), if_set(Type, R), if_set(Defaulted, Bool), always(Value, R),
+        ] }),
+        27 => ("DIGlobalVariable", const { &[
+            always(Scope, R), if_set(Name, R), if_set(LinkageName, R), if_set(File, R), if_set(Line, N), if_set(Type, R),
+            always(IsLocal, Bool), always(IsDefinition, Bool), if_set(Declaration, R), if_set(TemplateParams, R),
+            if_set(Align, N), if_set(Annotations, R),
+        ] }),
+        28 => ("DILocalVariable", const { &[
+            if_set(Scope, R), if_set(Name, R), if_set(File, R), if_set(Line, N), if_set(Type, R), if_set(Arg, N),
+            if_set(Flags, Form::Flags), if_set(Align, N), if_set(Annotations, R),
+        ] }),
+        31 => ("DIImportedEntity", const { &[
+            if_set(Tag, Form::Tag), always(Scope, R), if_set(Entity, R), if_set(Line, N), if_set(Name, R), if_set(File, R),
+            if_set(Elements, R),
+        ] }),
+        32 => ("DIModule", const { &[
+            if_set(File, R), always(Scope, R), always(Name, R), if_set(ConfigMacros, R), if_set(IncludePath, R),
+            if_set(ApiNotes, R), if_set(Line, N), if_set(IsDecl, Bool),
+        ] }),
+        33 => ("DIMacro", const { &[if_set(Type, MACRO_KINDS), if_set(Line, N), always(Name, R), if_set(Value, R)] }),
+        34 => ("DIMacroFile", const { &[UNUSED, if_set(Line, N), always(File, R), if_set(Nodes, R)] }),
+        37 => ("DIGlobalVariableExpression", const { &[if_set(Var, R), if_set(Expr, R)] }),
+        40 => ("DILabel", const { &[
+            if_set(Scope, R), always(Name, R), always(File, R), always(Line, N), if_set(Column, N),
+        ] }),
+        41 => ("DIStringType", const { &[
+            if_set(Tag, Form::Tag), if_set(Name, R), if_set(StringLength, R), if_set(StringLengthExpression, R),
+            if_set(StringLocationExpression, R), if_set(Size, Form::Size(2)), if_set(Align, N),
+            if_set(Encoding, Form::Encoding),
+        ] }),
+        44 => ("DICommonBlock", const { &[
+            always(Scope, R), if_set(Declaration, R), if_set(Name, R), if_set(File, R), if_set(Line, N),
+        ] }),
+        45 => ("DIGenericSubrange", const { &[
+            if_set(Count, R), if_set(LowerBound, R), if_set(UpperBound, R), if_set(Stride, R),
+        ] }),
+        47 => ("DIAssignID", const { &[] }),
         _ => return None,
     })
 }

@@ -4,10 +4,10 @@
 
 use cranelift_entity::EntityRef;
 use tinsmith_ir::debug::SourceLocation;
-use tinsmith_ir::{Metadata, MetadataId, MetadataNode, Module, sign_extend};
+use tinsmith_ir::{Field, Metadata, MetadataId, MetadataNode, Module, sign_extend};
 
 use super::constants::Constants;
-use super::debug_fields::{self, Form, number};
+use super::debug_fields::{self, Form, Presence, number};
 use super::stream::{Cursor, Fields, Record, Scope, signed};
 use super::{Fault, Input, Result, entry};
 
@@ -80,11 +80,6 @@ impl Table {
         }
         Ok(())
     }
-}
-
-fn field(node: &mut MetadataNode, name: &str, value: Metadata) {
-    node.names.push(name.into());
-    node.operands.push(value);
 }
 
 impl Input {
@@ -171,10 +166,10 @@ impl Input {
         let kind = match record.code {
             LOCATION | INSTRUCTION_LOCATION => {
                 let location = self.location(index)?.ok_or(Fault::SHORT_RECORD)?;
-                field(&mut node, "line", number(location.line.into()));
-                field(&mut node, "column", number(location.column.into()));
-                field(&mut node, "scope", Metadata::Node(location.scope));
-                location.inlined_at.into_iter().for_each(|call| field(&mut node, "inlinedAt", Metadata::Node(call)));
+                node.add_field(Field::Line, number(location.line.into()));
+                node.add_field(Field::Column, number(location.column.into()));
+                node.add_field(Field::Scope, Metadata::Node(location.scope));
+                location.inlined_at.into_iter().for_each(|call| node.add_field(Field::InlinedAt, Metadata::Node(call)));
                 "DILocation"
             }
             EXPRESSION => {
@@ -186,32 +181,33 @@ impl Input {
                 let bits = fields.0.iter().take(2).rev().fold(0, |bits, &word| bits << 64 | u128::from(signed(word)));
                 let spare = 128 - width.clamp(1, 128) as u32;
                 let value = (bits << spare).cast_signed() >> spare;
-                field(
-                    &mut node,
-                    "name",
+                node.add_field(
+                    Field::Name,
                     reference(name)
                         .map(|name| if name == Metadata::Null { Metadata::String([].into()) } else { name })?,
                 );
-                field(
-                    &mut node,
-                    "value",
+                node.add_field(
+                    Field::Value,
                     Metadata::Number {
                         magnitude: if is_unsigned { bits } else { value.unsigned_abs() },
                         negative: !is_unsigned && value < 0,
                     },
                 );
-                is_unsigned.then(|| field(&mut node, "isUnsigned", debug_fields::spell(Form::Bool, 1)));
+                is_unsigned.then(|| node.add_field(Field::IsUnsigned, debug_fields::spell(Form::Bool, 1)));
                 "DIEnumerator"
             }
             code => {
                 let (kind, layout) = debug_fields::layout(code).ok_or(Fault::Unsupported("metadata record", code))?;
-                for (&(name, form), &value) in layout
-                    .iter()
-                    .zip(fields.0)
-                    .filter(|&(&(name, form), &value)| form != Form::Skip && (value != 0 || name.ends_with('!')))
-                {
+                let present = layout.iter().zip(fields.0).filter_map(|(&slot, &value)| {
+                    slot.filter(|slot| value != 0 || slot.2 == Presence::Always)
+                        .map(|(name, form, _)| (name, form, value))
+                });
+                node.operands.reserve_exact(present.clone().count());
+                for (name, form, value) in present {
                     let value = match form {
-                        Form::Reference if value == 0 && matches!(name, "name!" | "filename!" | "directory!") => {
+                        Form::Reference
+                            if value == 0 && matches!(name, Field::Name | Field::Filename | Field::Directory) =>
+                        {
                             Metadata::String([].into())
                         }
                         Form::Reference => reference(value)?,
@@ -220,11 +216,11 @@ impl Input {
                         _ => debug_fields::spell(form, value),
                     };
                     if !matches!(form, Form::Size(_)) || value != number(0) {
-                        field(&mut node, name.trim_end_matches('!'), value);
+                        node.add_field(name, value);
                     }
                 }
                 (code == NAMESPACE && head & 2 != 0)
-                    .then(|| field(&mut node, "exportSymbols", debug_fields::spell(Form::Bool, 1)));
+                    .then(|| node.add_field(Field::ExportSymbols, debug_fields::spell(Form::Bool, 1)));
                 kind
             }
         };

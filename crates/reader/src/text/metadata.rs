@@ -1,6 +1,6 @@
 //! Metadata nodes and attachments.
 
-use tinsmith_ir::{Attachment, Metadata, MetadataId, MetadataNode};
+use tinsmith_ir::{Attachment, Field, Metadata, MetadataId, MetadataNode};
 
 use super::Result;
 use super::lexer::Kind;
@@ -70,15 +70,17 @@ impl Parser<'_> {
             parser.expect(Kind::LeftParen)?;
             let named = parser.at(Kind::Label);
             parser.list(Kind::RightParen, |parser| {
-                if named {
-                    let label = if parser.at(Kind::Label) {
-                        parser.take()
-                    } else {
-                        return Err(parser.expected("a field name"));
-                    };
-                    node.names.push(parser.name_of(label)?.into());
+                if !named {
+                    return parser.debug_field().map(|value| node.operands.push(value));
+                } else if !parser.at(Kind::Label) {
+                    return Err(parser.expected("a field name"));
                 }
-                parser.debug_field().map(|field| node.operands.push(field))
+                let label = parser.take();
+                let (name, value) = (Field::from_keyword(&parser.name_of(label)?), parser.debug_field()?);
+                if let Some(name) = name {
+                    node.add_field(name, value);
+                }
+                Ok(())
             })
         })?;
         Ok(node)

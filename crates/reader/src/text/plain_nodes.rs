@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use tinsmith_ir::debug::SourceLocation;
-use tinsmith_ir::{Metadata, MetadataId, MetadataNode};
+use tinsmith_ir::{Field, Metadata, MetadataId, MetadataNode};
 
 use super::Input;
 
@@ -186,10 +186,9 @@ pub fn node(input: &Input, id: MetadataId) -> Option<MetadataNode> {
             Piece::Start { distinct, .. } => node.distinct = distinct,
             Piece::Kind(kind) => {
                 node.kind = kind.into();
-                (node.names, node.operands) =
-                    (Vec::with_capacity(usual_fields(kind)), Vec::with_capacity(usual_fields(kind)));
+                node.operands = Vec::with_capacity(usual_fields(kind));
             }
-            Piece::FieldName(name) => node.names.push(name.into()),
+            Piece::FieldName(name) => node.names.extend(Field::from_keyword(name)),
             Piece::Null => node.operands.push(Metadata::Null),
             Piece::Reference(id, _) => node.operands.push(Metadata::Node(id)),
             Piece::Number(number) => node.operands.push(Metadata::Number { magnitude: number.into(), negative: false }),
@@ -197,7 +196,7 @@ pub fn node(input: &Input, id: MetadataId) -> Option<MetadataNode> {
             Piece::Words(words) => node.operands.push(Metadata::Words(words.into())),
         },
     )?;
-    Some(node)
+    (node.kind.is_empty() || node.names.len() == node.operands.len()).then_some(node)
 }
 
 /// Whether the definition of `id` is plain, and so without mistakes.

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use tinsmith_ir::{
-    Attachment, Body, DebugRecord, MAX_NESTING, Metadata, MetadataId, MetadataKind, MetadataNode, Module, Value,
+    Attachment, Body, DebugRecord, Field, MAX_NESTING, Metadata, MetadataId, MetadataKind, MetadataNode, Module, Value,
 };
 
 pub struct InlinedLocations<'a> {
@@ -27,14 +27,11 @@ impl<'a> InlinedLocations<'a> {
             return Some(moved);
         }
         let mut node = self.module.metadata(id).ok().filter(|_| depth < MAX_NESTING)?.clone();
-        match node.names.iter().position(|name| **name == *"inlinedAt") {
+        match node.names.iter().position(|&name| name == Field::InlinedAt) {
             Some(index) => {
                 node.operands[index] = Metadata::Node(self.location(node.operands[index].as_node()?, depth + 1)?)
             }
-            None => {
-                node.operands.push(Metadata::Node(self.site?));
-                node.names.push("inlinedAt".into());
-            }
+            None => node.add_field(Field::InlinedAt, Metadata::Node(self.site?)),
         }
         Some(*self.moved.entry(id).or_insert(self.module.add_metadata(node)))
     }

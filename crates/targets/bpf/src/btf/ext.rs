@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use tinsmith_codegen::{MachineUnit, Placement};
 use tinsmith_ir::debug::{Node, SourceLocation};
-use tinsmith_ir::{Diagnostic, GlobalId, MetadataId, Module, Value};
+use tinsmith_ir::{Diagnostic, Field, GlobalId, MetadataId, Module, Value};
 use tinsmith_mc::{Definition, Endianness, Object, SectionId};
 use tinsmith_mir::SymbolTarget;
 
@@ -36,8 +36,12 @@ impl Records {
     pub fn new(unit: &MachineUnit<'_>) -> Result<Self, Diagnostic> {
         let subprogram = Node::attached(unit.module, unit.id).next().transpose()?;
         // The kernel wants a line for the first instruction.
-        let first =
-            |node: Node<'_>| Line { offset: 0, file: node.id_of("file"), line: node.number("line") as u32, column: 0 };
+        let first = |node: Node<'_>| Line {
+            offset: 0,
+            file: node.id_of(Field::File),
+            line: node.number(Field::Line) as u32,
+            column: 0,
+        };
         let (lines, is_local) = (subprogram.map(first).into_iter().collect(), unit.module[unit.id].linkage.is_local());
         Ok(Self {
             subprogram: subprogram.map(|node| node.id),
@@ -59,7 +63,7 @@ impl Records {
         let SourceLocation { line, column, scope, .. } = unit.module.source_location(id)?;
         if line != 0 {
             self.last_location = Some(id);
-            let file = Node::new(unit.module, scope)?.id_of("file");
+            let file = Node::new(unit.module, scope)?.id_of(Field::File);
             self.lines.pop_if(|last| last.offset == offset);
             // Different nodes may name one place.
             if self.lines.last().is_none_or(|last| (last.file, last.line, last.column) != (file, line, column)) {
@@ -96,7 +100,7 @@ impl Source {
         // The text is only a convenience in the verifier's log, so a file that is not here has empty lines.
         let is_file = || std::fs::metadata(&path).is_ok_and(|found| found.is_file());
         let text = file
-            .and_then(|file| file.bytes("source"))
+            .and_then(|file| file.bytes(Field::Source))
             .map(Vec::from)
             .or_else(|| is_file().then(|| std::fs::read(&path).ok())?)
             .unwrap_or_default();

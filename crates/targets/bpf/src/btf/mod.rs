@@ -10,7 +10,7 @@ mod types;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tinsmith_codegen::{PlacedFunction, symbol_name};
 use tinsmith_ir::debug::Node;
-use tinsmith_ir::{ConstantKind, Diagnostic, GlobalId, Linkage, Module};
+use tinsmith_ir::{ConstantKind, Diagnostic, Field, GlobalId, Linkage, Module};
 use tinsmith_mc::{Binding, Definition, Fragment, Object, SectionSpec, elf};
 use tinsmith_mir::SymbolTarget;
 
@@ -61,7 +61,7 @@ pub fn describe(object: &mut Object, module: &Module, functions: Vec<PlacedFunct
         }
         extension.add(object, module, &mut description.types, function.placement, *records)?;
     }
-    if units.iter().all(|unit| unit.text("emissionKind") == "NoDebug") {
+    if units.iter().all(|unit| unit.text(Field::EmissionKind) == "NoDebug") {
         return Ok(());
     }
     for (id, _) in module.globals() {
@@ -131,7 +131,7 @@ impl Description<'_> {
         let Some(described) = Node::attached(module, id)
             .next()
             .transpose()?
-            .map(|expression| expression.child("var"))
+            .map(|expression| expression.child(Field::Var))
             .transpose()?
             .flatten()
         else {
@@ -139,9 +139,9 @@ impl Description<'_> {
         };
         let is_map = section.as_deref().is_some_and(|section| section.starts_with(".maps"));
         let ty = if is_map {
-            self.types.map_definition(described.child("type")?)?
+            self.types.map_definition(described.child(Field::Type)?)?
         } else {
-            self.types.complete(described.child("type")?)?
+            self.types.complete(described.child(Field::Type)?)?
         };
         let linkage = match global.linkage {
             Linkage::Internal => STATIC,

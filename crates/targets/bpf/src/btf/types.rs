@@ -7,7 +7,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tinsmith_ir::debug::{Node, Tag};
-use tinsmith_ir::{Diagnostic, MetadataId};
+use tinsmith_ir::{Diagnostic, Field, MetadataId};
 
 use super::table::{Kind, Table, TypeId};
 
@@ -66,11 +66,11 @@ impl<'a> Types<'a> {
             if !seen.insert(outer.id) {
                 continue;
             } else if outer.tag() != Tag::Struct {
-                pending.extend(outer.child("baseType")?);
+                pending.extend(outer.child(Field::BaseType)?);
                 continue;
             }
-            for member in outer.list("elements")? {
-                let ty = member.child("baseType")?;
+            for member in outer.list(Field::Elements)? {
+                let ty = member.child(Field::BaseType)?;
                 self.complete(ty)?;
                 // Languages with generics wrap a definition in further structs.
                 pending.extend(ty.filter(|ty| matches!(ty.tag(), Tag::Struct | Tag::Array)));
@@ -81,17 +81,17 @@ impl<'a> Types<'a> {
 
     /// Adds the function that `subprogram` describes.
     pub fn function(&mut self, subprogram: Node<'a>, linkage: u32) -> Result<TypeId> {
-        let mut parameters = subprogram.list("retainedNodes")?;
-        parameters.retain(|node| node.kind() == "DILocalVariable" && node.number("arg") > 0);
+        let mut parameters = subprogram.list(Field::RetainedNodes)?;
+        parameters.retain(|node| node.kind() == "DILocalVariable" && node.number(Field::Arg) > 0);
         let prototype = self.table.reserve();
         // A C program's types are left as its author wrote them.
         let invents_names =
-            subprogram.child("unit")?.is_some_and(|unit| !unit.text("language").starts_with("DW_LANG_C"));
+            subprogram.child(Field::Unit)?.is_some_and(|unit| !unit.text(Field::Language).starts_with("DW_LANG_C"));
         let named = if linkage == super::EXTERN { &[] } else { parameters.as_slice() };
-        self.prototype(prototype, subprogram.child("type")?, named, invents_names)?;
-        let id = self.table.add(Kind::Function, subprogram.text("name"), linkage as usize, prototype, &[]);
+        self.prototype(prototype, subprogram.child(Field::Type)?, named, invents_names)?;
+        let id = self.table.add(Kind::Function, subprogram.text(Field::Name), linkage as usize, prototype, &[]);
         for parameter in parameters {
-            self.tag(parameter, id, Some(parameter.number("arg") as u32 - 1))?;
+            self.tag(parameter, id, Some(parameter.number(Field::Arg) as u32 - 1))?;
         }
         self.tag(subprogram, id, None).map(|()| id)
     }
@@ -112,12 +112,12 @@ impl<'a> Types<'a> {
             let is_union = node.tag() == Tag::Union;
             let declare = || {
                 let id = self.table.reserve();
-                self.table.define(id, (Kind::Forward, is_union), node.text("name"), 0, 0, &[]);
+                self.table.define(id, (Kind::Forward, is_union), node.text(Field::Name), 0, 0, &[]);
                 id
             };
             let target = match self.ids.get(&node.id) {
                 Some(&(id, _)) => id,
-                None => *self.by_name.entry((node.text("name"), is_union)).or_insert_with(declare),
+                None => *self.by_name.entry((node.text(Field::Name), is_union)).or_insert_with(declare),
             };
             self.table.redirect(referrer, target);
         }
@@ -131,7 +131,7 @@ impl<'a> Types<'a> {
         else {
             return Ok(VOID);
         };
-        if node.tag() == Tag::Base && node.number("size") == 0 {
+        if node.tag() == Tag::Base && node.number(Field::Size) == 0 {
             return Ok(VOID);
         }
         let need = if node.tag().is_derived() { need } else { Need::Definition };
@@ -146,13 +146,13 @@ impl<'a> Types<'a> {
     }
 
     fn translate(&mut self, node: Node<'a>, id: TypeId, need: Need, is_known: bool) -> Result<()> {
-        let (name, bits) = (node.text("name"), node.number("size") as u32);
+        let (name, bits) = (node.text(Field::Name), node.number(Field::Size) as u32);
         match node.tag() {
-            Tag::Base if node.text("encoding") == "DW_ATE_float" => {
+            Tag::Base if node.text(Field::Encoding) == "DW_ATE_float" => {
                 self.table.define(id, (Kind::Float, false), name, 0, bits.div_ceil(8), &[])
             }
             Tag::Base => {
-                let encoding = if node.text("encoding") == "DW_ATE_boolean" {
+                let encoding = if node.text(Field::Encoding) == "DW_ATE_boolean" {
                     BOOLEAN
                 } else {
                     SIGNED * u32::from(node.is_signed())
@@ -172,12 +172,12 @@ impl<'a> Types<'a> {
     }
 
     fn derived(&mut self, node: Node<'a>, id: TypeId, need: Need, is_known: bool) -> Result<()> {
-        let (tag, base, type_tags) = (node.tag(), node.child("baseType")?, node.annotations("btf_type_tag")?);
+        let (tag, base, type_tags) = (node.tag(), node.child(Field::BaseType)?, node.annotations("btf_type_tag")?);
         let is_plain_pointer = tag == Tag::Pointer && type_tags.is_empty();
         let need = if need == Need::Member && is_plain_pointer { Need::Name } else { need };
         let is_named_record = |base: &Node<'_>| {
             matches!(base.tag(), Tag::Struct | Tag::Union)
-                && !base.text("name").is_empty()
+                && !base.text(Field::Name).is_empty()
                 && !base.has_flag("DIFlagFwdDecl")
         };
         let unfollowed = base.filter(|base| {
@@ -199,7 +199,14 @@ impl<'a> Types<'a> {
             Tag::Restrict => Kind::Restrict,
             _ => Kind::Pointer,
         };
-        self.table.define(id, (kind, false), if tag == Tag::Typedef { node.text("name") } else { "" }, 0, target, &[]);
+        self.table.define(
+            id,
+            (kind, false),
+            if tag == Tag::Typedef { node.text(Field::Name) } else { "" },
+            0,
+            target,
+            &[],
+        );
         self.unfollowed.extend(unfollowed.map(|base| (innermost.unwrap_or(id), base)));
         self.tag(node, id, None)
     }
@@ -208,35 +215,35 @@ impl<'a> Types<'a> {
     fn record(&mut self, node: Node<'a>, id: TypeId) -> Result<()> {
         let is_union = node.tag() != Tag::Struct;
         let mut members: Vec<Node<'a>> =
-            node.child("discriminator")?.into_iter().chain(node.list("elements")?).collect();
+            node.child(Field::Discriminator)?.into_iter().chain(node.list(Field::Elements)?).collect();
         members.retain(|member| {
             matches!(member.tag(), Tag::Member | Tag::VariantPart) && !member.has_flag("DIFlagStaticMember")
         });
         // A union's members all start at its start, which a discriminator that lives in a niche does not.
-        members.retain(|member| node.tag() != Tag::VariantPart || member.number("offset") == 0);
-        members.sort_by_key(|member| member.number("offset"));
+        members.retain(|member| node.tag() != Tag::VariantPart || member.number(Field::Offset) == 0);
+        members.sort_by_key(|member| member.number(Field::Offset));
         let has_bit_fields = members.iter().any(|member| member.has_flag("DIFlagBitField"));
         let mut words = Vec::with_capacity(3 * members.len());
         for member in members {
-            let ty = if member.tag() == Tag::Member { member.child("baseType")? } else { Some(member) };
+            let ty = if member.tag() == Tag::Member { member.child(Field::BaseType)? } else { Some(member) };
             let ty = self.reference(ty, Need::Member)?;
             if ty != VOID {
-                let width = if member.has_flag("DIFlagBitField") { member.number("size") as u32 } else { 0 };
+                let width = if member.has_flag("DIFlagBitField") { member.number(Field::Size) as u32 } else { 0 };
                 self.tag(member, id, Some(words.len() as u32 / 3))?;
                 words.extend([
-                    self.table.identifier(member.text("name")),
+                    self.table.identifier(member.text(Field::Name)),
                     ty,
-                    width << 24 | member.number("offset") as u32,
+                    width << 24 | member.number(Field::Offset) as u32,
                 ]);
             }
         }
-        let (kind, name) = (if is_union { Kind::Union } else { Kind::Struct }, node.text("name"));
+        let (kind, name) = (if is_union { Kind::Union } else { Kind::Struct }, node.text(Field::Name));
         self.table.define(
             id,
             (kind, has_bit_fields),
             name,
             words.len() / 3,
-            node.number("size").div_ceil(8) as u32,
+            node.number(Field::Size).div_ceil(8) as u32,
             &words,
         );
         self.by_name.entry((name, is_union)).or_insert(id);
@@ -244,11 +251,11 @@ impl<'a> Types<'a> {
     }
 
     fn array(&mut self, node: Node<'a>, id: TypeId) -> Result<()> {
-        let mut element = self.complete(node.child("baseType")?)?;
+        let mut element = self.complete(node.child(Field::BaseType)?)?;
         let table = &mut self.table;
         let index = *self.index_type.get_or_insert_with(|| table.add(Kind::Int, "__ARRAY_SIZE_TYPE__", 0, 4, &[32]));
         let mut counts: Vec<u32> =
-            node.list("elements")?.iter().map(|range| (range.number("count") as i64).max(0) as u32).collect();
+            node.list(Field::Elements)?.iter().map(|range| (range.number(Field::Count) as i64).max(0) as u32).collect();
         if element == VOID {
             (element, counts) = (index, vec![0]);
         }
@@ -260,21 +267,22 @@ impl<'a> Types<'a> {
     }
 
     fn enumeration(&mut self, node: Node<'a>, id: TypeId) -> Result<()> {
-        let base = node.child("baseType")?.map(|base| base.skip(Tag::is_alias)).transpose()?.flatten();
-        let (is_signed, is_wide) = base.map_or((false, false), |base| (base.is_signed(), base.number("size") > 32));
-        let (enumerators, mut words) = (node.list("elements")?, Vec::new());
+        let base = node.child(Field::BaseType)?.map(|base| base.skip(Tag::is_alias)).transpose()?.flatten();
+        let (is_signed, is_wide) =
+            base.map_or((false, false), |base| (base.is_signed(), base.number(Field::Size) > 32));
+        let (enumerators, mut words) = (node.list(Field::Elements)?, Vec::new());
         for enumerator in &enumerators {
-            let value = enumerator.number("value");
-            words.extend([self.table.identifier(enumerator.text("name")), value as u32]);
+            let value = enumerator.number(Field::Value);
+            words.extend([self.table.identifier(enumerator.text(Field::Name)), value as u32]);
             words.extend(is_wide.then_some((value >> 32) as u32));
         }
         let kind = if is_wide { Kind::Enum64 } else { Kind::Enum };
         self.table.define(
             id,
             (kind, is_signed),
-            node.text("name"),
+            node.text(Field::Name),
             enumerators.len(),
-            node.number("size").div_ceil(8).min(8) as u32,
+            node.number(Field::Size).div_ceil(8).min(8) as u32,
             &words,
         );
         Ok(())
@@ -288,12 +296,12 @@ impl<'a> Types<'a> {
         parameters: &[Node<'a>],
         invents_names: bool,
     ) -> Result<()> {
-        let types = ty.map(|ty| ty.list_with_gaps("types")).transpose()?.unwrap_or_default();
+        let types = ty.map(|ty| ty.list_with_gaps(Field::Types)).transpose()?.unwrap_or_default();
         let (result, mut words) = (self.complete(types.first().copied().flatten())?, Vec::new());
         for (number, &ty) in types.iter().enumerate().skip(1) {
-            let parameter = parameters.iter().find(|parameter| parameter.number("arg") == number as u64);
+            let parameter = parameters.iter().find(|parameter| parameter.number(Field::Arg) == number as u64);
             let type_id = self.complete(ty)?;
-            let name = match parameter.map_or("", |parameter| parameter.text("name")) {
+            let name = match parameter.map_or("", |parameter| parameter.text(Field::Name)) {
                 "" if invents_names && ty.is_some() => self.table.identifier(&format!("arg{number}")),
                 name => self.table.identifier(name),
             };

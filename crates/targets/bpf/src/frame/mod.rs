@@ -8,7 +8,7 @@ mod survey;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use tinsmith_codegen::MachineUnit;
-use tinsmith_ir::{Diagnostic, Value};
+use tinsmith_ir::{Diagnostic, Field, Value};
 use tinsmith_mir::Operand::{self, Imm};
 use tinsmith_mir::{Inst, MachineFunction, Slot, SlotKind};
 
@@ -136,7 +136,7 @@ fn name_of(unit: &MachineUnit<'_>, alloca: Value) -> String {
         None => record.values.first() == Some(&alloca),
     };
     let in_source =
-        records.find(describes).and_then(|record| module.metadata(record.variable).ok()?.field("name")?.as_str());
+        records.find(describes).and_then(|record| module.metadata(record.variable).ok()?.field(Field::Name)?.as_str());
     // Names of values may have been dropped while reading, but the input still has them.
     let in_input = || {
         Some(module.locate(body.position(alloca))?.text.split_whitespace().next()?.trim_start_matches('%').to_owned())

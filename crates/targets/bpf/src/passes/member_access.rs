@@ -6,8 +6,8 @@
 
 use tinsmith_ir::debug::{Node, Tag};
 use tinsmith_ir::{
-    Body, Builder, ConstantKind, Diagnostic, Flags, Intrinsic, MetadataId, MetadataKind, Module, Op, Type, TypeAttr,
-    Value,
+    Body, Builder, ConstantKind, Diagnostic, Field, Flags, Intrinsic, MetadataId, MetadataKind, Module, Op, Type,
+    TypeAttr, Value,
 };
 
 use super::{declares, each_body, relocations, target_intrinsic};
@@ -124,12 +124,16 @@ fn strip(node: Option<Node<'_>>) -> Result<Option<Node<'_>>> {
 }
 
 fn bytes_of(node: Option<Node<'_>>) -> Result<u64> {
-    Ok(strip(node)?.map_or(0, |node| node.number("size") / 8))
+    Ok(strip(node)?.map_or(0, |node| node.number(Field::Size) / 8))
 }
 
 /// How many elements one step along dimension `first - 1` of `array` passes.
 fn elements_from(array: Node<'_>, first: usize) -> Result<u64> {
-    Ok(array.list("elements")?.iter().skip(first).fold(1, |count, range| count.wrapping_mul(range.number("count"))))
+    Ok(array
+        .list(Field::Elements)?
+        .iter()
+        .skip(first)
+        .fold(1, |count, range| count.wrapping_mul(range.number(Field::Count))))
 }
 
 impl<'a> Context<'a> {
@@ -220,9 +224,9 @@ impl<'a> Context<'a> {
         let led_to = match (outer.tag(), inner.tag()) {
             (_, Tag::Pointer) => return Ok(false),
             // Each dimension of an array is a step with the whole array's type.
-            (Tag::Array, Tag::Array) => return Ok(outer.id_of("baseType") == inner.id_of("baseType")),
-            (Tag::Pointer | Tag::Array, _) => outer.child("baseType")?,
-            _ => outer.list("elements")?.get(parent.index as usize).copied(),
+            (Tag::Array, Tag::Array) => return Ok(outer.id_of(Field::BaseType) == inner.id_of(Field::BaseType)),
+            (Tag::Pointer | Tag::Array, _) => outer.child(Field::BaseType)?,
+            _ => outer.list(Field::Elements)?.get(parent.index as usize).copied(),
         };
         Ok(strip(led_to)?.is_some_and(|ty| ty.id == inner.id))
     }
@@ -243,7 +247,7 @@ impl<'a> Context<'a> {
                 break named.unwrap_or(ty);
             }
             rest = later;
-            let (element, is_array) = (strip(ty.child("baseType")?)?, ty.tag() == Tag::Array);
+            let (element, is_array) = (strip(ty.child(Field::BaseType)?)?, ty.tag() == Tag::Array);
             let inner_array = element.filter(|element| !is_array && element.tag() == Tag::Array);
             let stride = if is_array {
                 elements_from(ty, 1)?
@@ -251,7 +255,7 @@ impl<'a> Context<'a> {
                 inner_array.map_or(Ok(1), |array| elements_from(array, 0))?
             };
             first_index = first_index.wrapping_add(step.index.wrapping_mul(stride));
-            let is_innermost = inner_array.is_none() && (!is_array || ty.list("elements")?.len() == 1);
+            let is_innermost = inner_array.is_none() && (!is_array || ty.list(Field::Elements)?.len() == 1);
             match element {
                 Some(element) if is_innermost && matches!(element.tag(), Tag::Struct | Tag::Union) => break element,
                 _ if is_innermost => return Ok(None),
@@ -273,7 +277,7 @@ impl<'a> Context<'a> {
         Ok(Some((
             Found {
                 root: root.id,
-                type_name: root.text("name").to_owned(),
+                type_name: root.text(Field::Name).to_owned(),
                 kind,
                 value: (value as u32).into(),
                 access,
@@ -287,29 +291,32 @@ impl<'a> Context<'a> {
         let Some(outer) = strip(self.node(step.ty)?)? else {
             return self.fail("an access to something that has no type");
         };
-        let member =
-            if outer.tag() == Tag::Array { None } else { outer.list("elements")?.get(step.index as usize).copied() };
+        let member = if outer.tag() == Tag::Array {
+            None
+        } else {
+            outer.list(Field::Elements)?.get(step.index as usize).copied()
+        };
         // The bits of the field, and those of the aligned unit that a program loads to read it.
         let (field, unit) = match member {
             None if outer.tag() != Tag::Array => return self.fail("an access to a member that its type does not have"),
             None => {
-                let bits = 8 * elements_from(outer, 1)?.wrapping_mul(bytes_of(outer.child("baseType")?)?);
+                let bits = 8 * elements_from(outer, 1)?.wrapping_mul(bytes_of(outer.child(Field::BaseType)?)?);
                 ((step.index.wrapping_mul(bits), bits), (step.index.wrapping_mul(bits), bits))
             }
             Some(member) if member.has_flag("DIFlagBitField") => {
-                let (field, bits) = ((member.number("offset"), member.number("size")), 8 * step.align.min(8));
+                let (field, bits) = ((member.number(Field::Offset), member.number(Field::Size)), 8 * step.align.min(8));
                 if field.0 % bits + field.1 > bits {
                     return self.fail("a bit-field that crosses its unit of storage cannot be relocated");
                 }
                 (field, (field.0 - field.0 % bits, bits))
             }
-            Some(member) => [(member.number("offset"), member.number("size")); 2].into(),
+            Some(member) => [(member.number(Field::Offset), member.number(Field::Size)); 2].into(),
         };
         Ok(match kind {
             kind::BYTE_OFFSET => unit.0 / 8,
             kind::BYTE_SIZE => unit.1 / 8,
             kind::FIELD_SIGNED => {
-                let ty = strip(member.or(outer.child("baseType")?))?
+                let ty = strip(member.or(outer.child(Field::BaseType)?))?
                     .map(|ty| ty.skip(|tag| tag.is_alias() || tag == Tag::Enumeration))
                     .transpose()?
                     .flatten();
@@ -342,7 +349,7 @@ impl<'a> Context<'a> {
             Some(2) => (kind::TYPE_MATCHES, 1),
             _ => return self.fail("unknown kind of type information"),
         };
-        Ok(Found { root: root.id, type_name: root.text("name").to_owned(), kind, value, access: "0".into() })
+        Ok(Found { root: root.id, type_name: root.text(Field::Name).to_owned(), kind, value, access: "0".into() })
     }
 
     fn enumerator_query(&self) -> Result<Found> {
@@ -357,15 +364,21 @@ impl<'a> Context<'a> {
             ConstantKind::Bytes(bytes) => std::str::from_utf8(bytes).ok()?.trim_end_matches('\0').split_once(':'),
             _ => None,
         });
-        let enumerators = bare.map_or(Ok(Vec::new()), |bare| bare.list("elements"))?;
+        let enumerators = bare.map_or(Ok(Vec::new()), |bare| bare.list(Field::Elements))?;
         let found = text.and_then(|(name, value)| {
-            Some((enumerators.iter().position(|each| each.text("name") == name)?, value.parse().ok()?))
+            Some((enumerators.iter().position(|each| each.text(Field::Name) == name)?, value.parse().ok()?))
         });
         let (kind, value, index) = match (found, self.flag()) {
             (Some((index, _)), Some(0)) => (kind::ENUMERATOR_EXISTS, 1, index),
             (Some((index, value)), Some(1)) => (kind::ENUMERATOR_VALUE, value, index),
             _ => return self.fail("a question about an enumerator that its type does not have"),
         };
-        Ok(Found { root: root.id, type_name: root.text("name").to_owned(), kind, value, access: index.to_string() })
+        Ok(Found {
+            root: root.id,
+            type_name: root.text(Field::Name).to_owned(),
+            kind,
+            value,
+            access: index.to_string(),
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! `bpf-preserve-di-type`: turns `llvm.bpf.btf.type.id` into a relocation.
 
 use tinsmith_ir::debug::{Node, Tag};
-use tinsmith_ir::{Diagnostic, MetadataKind, Module, Type, Value};
+use tinsmith_ir::{Diagnostic, Field, MetadataKind, Module, Type, Value};
 
 use super::{declares, each_body, relocations, target_intrinsic};
 use crate::co_re::{TYPE_ID_ATTRIBUTE, kind};
@@ -33,7 +33,7 @@ pub fn run(module: &mut Module) -> Result<bool, Diagnostic> {
                     .map(|root| root.skip(|tag| matches!(tag, Tag::Const | Tag::Volatile)))
                     .transpose()?
                     .flatten()
-                    .filter(|root| !root.text("name").is_empty());
+                    .filter(|root| !root.text(Field::Name).is_empty());
             }
             let root = root.ok_or_else(|| fail("only a type with a name has an id in the kernel"))?.id;
             let name = (serial..)
