@@ -3,14 +3,17 @@
 //! An entry is made empty, under the entry of its scope, and filled from a queue, so chains of types need no recursion.
 //! `attributes` does the filling. A unit refers only to its own entries.
 
-use gimli::write::{AttributeValue, FileId, FileInfo, LineProgram, LineString, StringTable, Unit, UnitEntryId};
-use gimli::{DwAt, DwTag, Encoding, LineEncoding, constants as dw};
+use gimli::write::{
+    Address, AttributeValue, FileId, FileInfo, LineProgram, LineString, StringTable, Unit, UnitEntryId,
+};
+use gimli::{DwAt, DwTag, Encoding, constants as dw};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tinsmith_ir::debug::Node;
 use tinsmith_ir::{Field, MetadataId, Module};
 
 use super::Result;
+use super::lines::{self, Sequence};
 use super::names::Names;
 use super::reach::Reach;
 
@@ -26,6 +29,7 @@ pub struct Entries<'a> {
     made: FxHashMap<MetadataId, UnitEntryId>,
     files: FxHashMap<MetadataId, FileId>,
     last_file: Option<(MetadataId, FileId)>,
+    sequences: Vec<(Address, Sequence)>,
     unfilled: std::collections::VecDeque<(Node<'a>, UnitEntryId)>,
 }
 
@@ -40,18 +44,18 @@ impl<'a> Entries<'a> {
     ) -> Result<Self> {
         let file = node.child(Field::File)?;
         let field = |name| file.and_then(|file| file.bytes(name));
-        let lines = LineProgram::new(
+        let header = LineProgram::new(
             encoding,
-            LineEncoding::default(),
+            lines::ENCODING,
             path(field(Field::Directory), "."),
             None,
             path(field(Field::Filename), "-"),
             None,
         );
-        let (reach, postponed, made, files, unfilled) = Default::default();
+        let (reach, postponed, made, files, sequences, unfilled) = Default::default();
         let mut this = Self {
             module,
-            unit: Unit::new(encoding, lines),
+            unit: Unit::new(encoding, header),
             strings,
             names,
             reach,
@@ -59,6 +63,7 @@ impl<'a> Entries<'a> {
             made,
             files,
             last_file: None,
+            sequences,
             unfilled,
         };
         let root = this.unit.root();
@@ -124,6 +129,13 @@ impl<'a> Entries<'a> {
         let directory = lines.add_directory(path(node.bytes(Field::Directory), "."));
         let file = lines.add_file(path(node.bytes(Field::Filename), "-"), directory, None::<FileInfo>);
         Ok(*self.files.entry(id).or_insert(file))
+    }
+
+    /// Adds the rows of the function at `address` to the line table.
+    pub fn add_lines(&mut self, address: Address, sequence: Sequence) -> Result<()> {
+        sequence.files().try_for_each(|file| self.file(file).map(drop))?;
+        self.sequences.push((address, sequence));
+        Ok(())
     }
 
     /// The entry of `node`, which may stay empty until [`Self::fill_all`].
@@ -214,8 +226,8 @@ impl<'a> Entries<'a> {
         Ok(())
     }
 
-    /// Fills what is left, and returns the unit.
-    pub fn finish(mut self) -> Result<Unit> {
+    /// Fills what is left, and returns the unit and its line table.
+    pub fn finish(mut self) -> Result<(Unit, lines::Table)> {
         self.fill_all()?;
         self.unfilled.extend(std::mem::take(&mut self.postponed));
         self.fill_all()?;
@@ -223,7 +235,10 @@ impl<'a> Entries<'a> {
             self.set_text(entry, dw::DW_AT_name, node.bytes(Field::Name).unwrap_or_default());
             self.set(entry, dw::DW_AT_declaration, AttributeValue::FlagPresent);
         }
-        Ok(self.unit)
+        let first = u64::from(self.unit.version() < 5);
+        let numbers: FxHashMap<_, _> = self.unit.line_program.files().map(|file| file.0).zip(first..).collect();
+        let file_numbers = self.files.iter().map(|(&node, file)| (node, numbers[file])).collect();
+        Ok((self.unit, lines::Table { sequences: self.sequences, file_numbers }))
     }
 }
 

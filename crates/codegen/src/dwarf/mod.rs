@@ -1,7 +1,7 @@
 //! DWARF 4 and 5. It is all read off finished code, so asking for it never changes the code.
 //!
 //! The worker that emitted a function makes its `FunctionDebug`: `steps` lists the instructions, `scopes` gives them
-//! lines and scopes, `bindings` and `variables` follow each variable through them, and `frames` the stack. The serial
+//! `lines` and scopes, `bindings` and `variables` follow each variable through them, and `frames` the stack. The serial
 //! merge then turns metadata into `entries`, adds the functions to `units`, and writes the `sections`.
 
 mod attributes;
@@ -9,6 +9,7 @@ mod bindings;
 mod entries;
 mod expression;
 mod frames;
+mod lines;
 mod names;
 mod reach;
 mod scopes;
@@ -58,7 +59,7 @@ pub(crate) struct FunctionDebug {
     id: GlobalId,
     subprogram: MetadataId,
     size: u32,
-    rows: Vec<scopes::Row>,
+    lines: lines::Sequence,
     /// The first is the function itself, and each comes after the one around it.
     scopes: Vec<scopes::Scope>,
     variables: Vec<variables::Variable>,
@@ -89,11 +90,12 @@ impl FunctionDebug {
 
         let steps = steps::list(unit, offsets, size);
         let mut tree = scopes::Tree::new(unit.module, subprogram)?;
-        let rows = tree.walk(&unit.body, &steps)?;
+        let mut lines = tree.walk(&unit.body, &steps)?;
+        lines.end(size);
         let variables = variables::locate(unit, target, &steps, &mut tree)?;
         let frame = frames::describe(&unit.function, offsets, target);
         let scopes = tree.finish(&steps);
-        Ok(Some(Self { id: unit.id, subprogram: subprogram.id, size, rows, scopes, variables, frame }))
+        Ok(Some(Self { id: unit.id, subprogram: subprogram.id, size, lines, scopes, variables, frame }))
     }
 }
 

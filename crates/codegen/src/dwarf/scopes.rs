@@ -9,23 +9,8 @@ use tinsmith_ir::debug::{Node, SourceLocation};
 use tinsmith_ir::{Body, Field, MetadataId, Module};
 
 use super::Result;
+use super::lines::{Row, Sequence, Spot};
 use super::steps::Step;
-
-/// A place in the source.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Spot {
-    pub file: Option<MetadataId>,
-    pub line: u32,
-    pub column: u32,
-}
-
-/// A row of the line table.
-pub struct Row {
-    pub offset: u32,
-    pub spot: Spot,
-    pub is_statement: bool,
-    pub ends_prologue: bool,
-}
 
 /// A function, a block, or one inlined copy of either.
 pub struct Scope {
@@ -101,11 +86,11 @@ impl<'a> Tree<'a> {
         Ok((scope, Spot { file, line: location.line, column: location.column }))
     }
 
-    /// Gives each scope its steps, and returns the line table.
-    pub fn walk(&mut self, body: &Body, steps: &[Step]) -> Result<Vec<Row>> {
+    /// Gives each scope its steps, and returns the rows of the line table.
+    pub fn walk(&mut self, body: &Body, steps: &[Step]) -> Result<Sequence> {
         let location_of = |step: &Step| body.debug_location(step.source?);
-        let mut rows = Vec::with_capacity(steps.len() / 2 + 1);
-        rows.push(Row { offset: 0, spot: self.opening, is_statement: true, ends_prologue: false });
+        let (mut rows, mut previous) = (Sequence::with_capacity(4 * steps.len()), self.opening);
+        rows.add(Row { offset: 0, spot: previous, is_statement: true, ends_prologue: false });
         let (mut current, mut last_location, mut is_in_prologue) = (0, None, true);
         self.scopes[0].ranges.push(0..steps.len() as u32);
         for (index, step) in steps.iter().enumerate() {
@@ -119,15 +104,13 @@ impl<'a> Tree<'a> {
             last_location = Some(location);
             let (scope, spot) = self.resolve(self.module.source_location(location)?, 0)?;
             self.switch(std::mem::replace(&mut current, scope), scope, index as u32);
-            let previous = rows[rows.len() - 1].spot;
             if spot.line != 0 && (is_in_prologue || spot != previous) {
                 let is_statement = is_in_prologue || (spot.file, spot.line) != (previous.file, previous.line);
-                rows.push(Row { offset: step.start, spot, is_statement, ends_prologue: is_in_prologue });
-                is_in_prologue = false;
+                rows.add(Row { offset: step.start, spot, is_statement, ends_prologue: is_in_prologue });
+                (previous, is_in_prologue) = (spot, false);
             }
         }
         self.switch(current, 0, steps.len() as u32);
-        rows.shrink_to_fit();
         Ok(rows)
     }
 

@@ -12,9 +12,10 @@ use tinsmith_mir::SymbolTarget;
 
 use super::entries::Entries;
 use super::names::Names;
-use super::scopes::{Row, Scope};
+use super::scopes::Scope;
+use super::sections::Sections;
 use super::variables::Whereabouts;
-use super::{CallFrames, DwarfTarget, FunctionDebug, Result, sections, start_label};
+use super::{CallFrames, DwarfTarget, FunctionDebug, Result, start_label};
 use crate::{Target, symbol_name};
 
 /// The address `offset` bytes into a global. Its number stands for its symbol until the sections are written.
@@ -43,13 +44,14 @@ pub fn describe(
     for function in functions {
         by_unit.entry(Node::new(module, function.subprogram)?.id_of(Field::Unit)).or_default().push(function);
     }
-    let (mut dwarf, names, homes) = (write::Dwarf::new(), Names::new(), homes_of_variables(module)?);
+    let (mut sections, names, homes) =
+        (Sections::new(object.format().endian), Names::new(), homes_of_variables(module)?);
     for &id in units {
         let node = Node::new(module, id)?;
         if node.text(Field::EmissionKind) == "NoDebug" {
             continue;
         }
-        let mut entries = Entries::new(module, node, encoding, &mut dwarf.strings, &names)?;
+        let mut entries = Entries::new(module, node, encoding, &mut sections.strings, &names)?;
         entries.reach = dwarf_target.prunes_types.then(Default::default);
         for variable in node.list(Field::Globals)? {
             let home = homes.get(&variable.id).copied();
@@ -63,16 +65,20 @@ pub fn describe(
             node.list(list)?.into_iter().try_for_each(|kept| entries.entry(kept).map(drop))?;
         }
         add_functions(&mut entries, by_unit.remove(&Some(id)).unwrap_or_default())?;
-        let unit = entries.finish()?;
-        dwarf.units.add(unit);
+        let (unit, lines) = entries.finish()?;
+        sections.add_unit(unit, &lines).map_err(unwritable)?;
     }
     let symbol = |number: usize| {
         let id = GlobalId::from_u32(number as u32);
         let is_code = matches!(module[id].kind, GlobalKind::Function(_));
         SymbolRef::Named(if is_code { start_label(id) } else { symbol_name(module, SymbolTarget::Global(id)) }.into())
     };
-    sections::write(object, target, dwarf, frames, symbol, is_listed)
-        .map_err(|error| Diagnostic::new(format!("in the debug information: {error}"), None))
+    sections.finish(frames).map_err(unwritable)?;
+    sections.place(object, target, symbol, is_listed).map_err(unwritable)
+}
+
+fn unwritable(error: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::new(format!("in the debug information: {error}"), None)
 }
 
 /// The global that each `DIGlobalVariableExpression` is attached to, if that has an address of its own.
@@ -121,29 +127,15 @@ fn add_functions(entries: &mut Entries<'_>, functions: Vec<FunctionDebug>) -> Re
     let inlined: FxHashSet<_> =
         scopes.filter(|scope| scope.call.is_some() && !scope.ranges.is_empty()).map(|scope| scope.node).collect();
     for function in functions {
-        add_lines(entries, &function)?;
         add_function(entries, inlined.contains(&function.subprogram), function)?;
     }
     Ok(())
 }
 
-fn add_lines(entries: &mut Entries<'_>, function: &FunctionDebug) -> Result<()> {
-    entries.unit.line_program.begin_sequence(Some(address(function.id, 0)));
-    for &Row { offset, spot, is_statement, ends_prologue } in &function.rows {
-        let Some(file) = spot.file.map(|file| entries.file(file)).transpose()? else { continue };
-        let row = entries.unit.line_program.row();
-        (row.address_offset, row.file, row.line, row.column) =
-            (offset.into(), file, spot.line.into(), spot.column.into());
-        (row.is_statement, row.prologue_end) = (is_statement, ends_prologue);
-        entries.unit.line_program.generate_row();
-    }
-    entries.unit.line_program.end_sequence(function.size.into());
-    Ok(())
-}
-
 /// What is inlined anywhere has an abstract entry, and each copy of its code refers to that. Otherwise one entry does.
 fn add_function(entries: &mut Entries<'_>, is_also_inlined: bool, function: FunctionDebug) -> Result<()> {
-    let FunctionDebug { id, scopes, variables, .. } = function;
+    let FunctionDebug { id, lines, scopes, variables, .. } = function;
+    entries.add_lines(address(id, 0), lines)?;
     let is_copy = |scope: &Scope| scope.is_inlined || is_also_inlined;
     // A block that declares nothing is left out, unless it is in the one entry that its inner blocks go under.
     let mut is_needed: Vec<bool> = scopes.iter().map(|scope| scope.call.is_some() || !is_copy(scope)).collect();
