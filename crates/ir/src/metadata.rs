@@ -31,13 +31,22 @@ pub enum Metadata {
     String(Box<[u8]>),
     /// A typed constant.
     Constant(Constant),
-    /// An untyped number in a debug node.
-    Number { magnitude: u128, negative: bool },
+    /// An untyped number in a debug node. One of over 64 bits, which nothing reads, is kept as words.
+    Number { magnitude: u64, negative: bool },
     /// Words in a debug node, as spelled: `true`, `DW_TAG_member`, `DIFlagPrototyped | DIFlagNoReturn`.
     Words(Word),
 }
 
 impl Metadata {
+    /// An untyped number.
+    #[inline]
+    pub fn number(magnitude: u128, negative: bool) -> Metadata {
+        match magnitude.try_into() {
+            Ok(magnitude) => Metadata::Number { magnitude, negative },
+            Err(_) => Metadata::Words(format!("{}{magnitude}", if negative { "-" } else { "" }).into()),
+        }
+    }
+
     /// The id, if this refers to a numbered node.
     #[inline]
     pub fn as_node(&self) -> Option<MetadataId> {
@@ -54,13 +63,13 @@ impl Metadata {
         }
     }
 
-    /// The value of an integer constant of at most 64 bits, or of a number that fits in them.
+    /// The value of a number, or of an integer constant of at most 64 bits.
     #[inline]
     pub fn as_int(&self) -> Option<u64> {
         match self {
             Metadata::Constant(constant) => constant.as_int(),
             &Metadata::Number { magnitude, negative } => {
-                u64::try_from(magnitude).ok().map(|value| if negative { value.wrapping_neg() } else { value })
+                Some(if negative { magnitude.wrapping_neg() } else { magnitude })
             }
             _ => None,
         }

@@ -34,10 +34,15 @@ mod trail;
 mod transfer;
 mod webs;
 
+use tinsmith_ir::collections::Grouped;
 use tinsmith_mir::MachineFunction;
 
 use crate::assign::Allocator;
+use crate::checker::Trace;
+use crate::first_fit::Homes;
+use crate::liveness::Segment;
 use crate::timeline::Timeline;
+use crate::trail::Lifetimes;
 
 /// Why a function could not be allocated.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -56,7 +61,7 @@ pub enum Error {
 /// How hard the allocator tries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effort {
-    /// It only removes the moves that it easily can, and cuts a range that does not fit at every block.
+    /// It takes the first fit. Failing that, it removes the easy moves, and cuts a range that does not fit at every block.
     Quick,
     /// It also splits by regions, seeks compact encodings and trades registers afterwards.
     Full,
@@ -69,32 +74,52 @@ pub fn allocate(function: &mut MachineFunction, effort: Effort, check: bool) -> 
     let values = destruct::insert_copies(function);
     let timeline = Timeline::new(function);
     let ranges = liveness::compute(function, &timeline, &values);
-    let lifetimes = trail::Lifetimes::new(function, &timeline, &ranges);
+    let lifetimes = Lifetimes::new(function, &timeline, &ranges);
     let input = check.then(|| function.clone());
 
-    let trace = if let Some(homes) =
-        (effort == Effort::Quick).then(|| first_fit::assign(function, &timeline, &ranges)).flatten()
-    {
-        let trace = first_fit::apply(function, &timeline, &homes, check);
-        if let Some((lifetimes, trail)) = lifetimes.zip(function.trail.as_deref_mut()) {
-            lifetimes.record_homes(trail, &homes);
-        }
-        trace
-    } else {
-        let webs = webs::Webs::new(function, &timeline, coalesce::join(function, &timeline, ranges), effort);
-        let mut allocator = Allocator::new(function, &timeline, &webs, effort);
-        allocator.assign_all()?;
-        if effort == Effort::Full {
-            allocator.recolour();
-        }
-        let pieces = allocator.pieces;
-        let transfers = transfer::plan(&timeline, &webs, &pieces);
-        let (trace, slots) = rewrite::apply(function, &timeline, &webs, &pieces, transfers, check);
-        if let Some((lifetimes, trail)) = lifetimes.zip(function.trail.as_deref_mut()) {
-            lifetimes.record_pieces(trail, &webs, &pieces, &slots);
-        }
-        trace
+    let homes = (effort == Effort::Quick).then(|| first_fit::assign(function, &timeline, &ranges)).flatten();
+    let trace = match homes {
+        Some(homes) => move_into_homes(function, &timeline, &homes, lifetimes, check),
+        None => allocate_in_pieces(function, &timeline, ranges, lifetimes, effort, check)?,
     };
     function.classes.clear();
     input.map_or(Ok(()), |input| checker::check(&input, &timeline, &trace).map_err(Error::Checker))
+}
+
+fn move_into_homes(
+    function: &mut MachineFunction,
+    timeline: &Timeline,
+    homes: &Homes,
+    lifetimes: Option<Lifetimes>,
+    traced: bool,
+) -> Trace {
+    let trace = first_fit::apply(function, timeline, homes, traced);
+    if let Some((lifetimes, trail)) = lifetimes.zip(function.trail.as_deref_mut()) {
+        lifetimes.record_homes(trail, homes);
+    }
+    trace
+}
+
+/// Steps 3 to 6.
+fn allocate_in_pieces(
+    function: &mut MachineFunction,
+    timeline: &Timeline,
+    ranges: Grouped<Segment>,
+    lifetimes: Option<Lifetimes>,
+    effort: Effort,
+    traced: bool,
+) -> Result<Trace, Error> {
+    let webs = webs::Webs::new(function, timeline, coalesce::join(function, timeline, ranges), effort);
+    let mut allocator = Allocator::new(function, timeline, &webs, effort);
+    allocator.assign_all()?;
+    if effort == Effort::Full {
+        allocator.recolour();
+    }
+    let pieces = allocator.pieces;
+    let transfers = transfer::plan(timeline, &webs, &pieces);
+    let (trace, slots) = rewrite::apply(function, timeline, &webs, &pieces, transfers, traced);
+    if let Some((lifetimes, trail)) = lifetimes.zip(function.trail.as_deref_mut()) {
+        lifetimes.record_pieces(trail, &webs, &pieces, &slots);
+    }
+    Ok(trace)
 }

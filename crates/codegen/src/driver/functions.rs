@@ -70,19 +70,29 @@ pub(super) struct Finished {
 /// What has become of some functions.
 #[derive(Default)]
 struct Progress<'a> {
-    /// At the end of each stage but the last.
-    waiting: [Vec<Waiting<'a>>; 2],
+    for_callees: Vec<Waiting<'a>>,
+    for_outliner: Vec<Waiting<'a>>,
     finished: Vec<Finished>,
     clobbers: Clobbers,
 }
 
-/// The pipeline, cut where a function may wait for its callees and for the outliner.
-type Stages = [Pipeline<Machine>; 3];
+/// A part of the pipeline, which is cut wherever a function may have to wait.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
+enum Stage {
+    /// Up to where it needs to know what its callees clobber.
+    Selection,
+    /// Up to the outliner.
+    Allocation,
+    Layout,
+}
+
+type Stages = [(Stage, Pipeline<Machine>); 3];
 
 impl Progress<'_> {
     fn absorb(&mut self, others: Vec<Self>) {
         for mut other in others {
-            self.waiting.iter_mut().zip(&mut other.waiting).for_each(|(own, more)| own.append(more));
+            self.for_callees.append(&mut other.for_callees);
+            self.for_outliner.append(&mut other.for_outliner);
             self.finished.append(&mut other.finished);
             self.clobbers.extend(other.clobbers);
         }
@@ -105,16 +115,20 @@ impl<'a> Workshop<'a> {
         let after = |name| pipeline.find(name).map(|position| position + 1);
         let second = after(OUTLINER).unwrap_or(pipeline.len());
         let first = after(CLOBBER_PROPAGATION).unwrap_or(0).min(second);
-        let stages = [pipeline.slice(..first), pipeline.slice(first..second), pipeline.slice(second..)];
+        let stages = [
+            (Stage::Selection, pipeline.slice(..first)),
+            (Stage::Allocation, pipeline.slice(first..second)),
+            (Stage::Layout, pipeline.slice(second..)),
+        ];
 
         let mut all = Progress::default();
-        all.absorb(self.each_batch(|units| self.advance(units, &stages, 0, output))?);
-        let mut callers = std::mem::take(&mut all.waiting[0]);
+        all.absorb(self.each_batch(|units| self.advance(units, &stages, Stage::Selection, output))?);
+        let mut callers = std::mem::take(&mut all.for_callees);
         callers.iter_mut().for_each(|caller| clobbers::propagate(&mut caller.function, &all.clobbers));
-        all.absorb(self.resume(callers, &stages, 1, output)?);
-        let mut small = std::mem::take(&mut all.waiting[1]);
+        all.absorb(self.resume(callers, &stages, Stage::Allocation, output)?);
+        let mut small = std::mem::take(&mut all.for_outliner);
         outlining::outline(self.module, &mut small);
-        all.absorb(self.resume(small, &stages, 2, output)?);
+        all.absorb(self.resume(small, &stages, Stage::Layout, output)?);
 
         all.finished.sort_by_cached_key(|finished| match finished.kind {
             Kind::Function(id) => (id.as_u32(), None),
@@ -128,20 +142,24 @@ impl<'a> Workshop<'a> {
         &self,
         mut units: Vec<MachineUnit<'a>>,
         stages: &Stages,
-        first: usize,
+        first: Stage,
         output: Output<'_>,
     ) -> Result<Progress<'a>, Diagnostic> {
         let mut progress = Progress::default();
-        for (stage, passes) in stages.iter().enumerate().skip(first) {
+        for (stage, passes) in stages.iter().filter(|(stage, _)| *stage >= first) {
             passes.run_together(&mut units, self.run)?;
-            if stage == 1 {
-                progress.clobbers.extend(units.iter().filter_map(clobbers::collect));
-            }
-            if let Some(waiting) = progress.waiting.get_mut(stage) {
-                waiting.extend(units.extract_if(.., |unit| unit.waits).map(|unit| Waiting::new(unit, stage == 0)));
-            }
+            let waiting = match stage {
+                Stage::Selection => &mut progress.for_callees,
+                Stage::Allocation => {
+                    progress.clobbers.extend(units.iter().filter_map(clobbers::collect));
+                    &mut progress.for_outliner
+                }
+                Stage::Layout => break,
+            };
+            let halted = units.extract_if(.., |unit| unit.waits);
+            waiting.extend(halted.map(|unit| Waiting::new(unit, *stage == Stage::Selection)));
         }
-        progress.finished = units.into_iter().map(|unit| self.emit(unit, output)).collect::<Result<_, _>>()?;
+        progress.finished = units.into_iter().map(|unit| self.emit(&unit, output)).collect::<Result<_, _>>()?;
         Ok(progress)
     }
 
@@ -149,7 +167,7 @@ impl<'a> Workshop<'a> {
         &self,
         mut waiting: Vec<Waiting<'a>>,
         stages: &Stages,
-        stage: usize,
+        stage: Stage,
         output: Output<'_>,
     ) -> Result<Vec<Progress<'a>>, Diagnostic> {
         let mut rest = waiting.drain(..);
@@ -211,8 +229,7 @@ impl<'a> Workshop<'a> {
         Ok(())
     }
 
-    fn emit(&self, unit: MachineUnit<'_>, output: Output<'_>) -> Result<Finished, Diagnostic> {
-        let unit = &unit;
+    fn emit(&self, unit: &MachineUnit<'_>, output: Output<'_>) -> Result<Finished, Diagnostic> {
         if !unit.is_selected() {
             return Err(unit.error(Inst::NO_ORIGIN, "the pipeline selected no instructions"));
         } else if self.machine.options().verify_machine_code {

@@ -165,7 +165,7 @@ const fn bit(index: u32, name: &str) -> (u64, u64, &str) {
 }
 
 pub fn number(value: u64) -> Metadata {
-    Metadata::Number { magnitude: value.into(), negative: false }
+    Metadata::Number { magnitude: value, negative: false }
 }
 
 fn flag_words(prefix: &str, table: &[(u64, u64, &str)], value: u64) -> Metadata {

@@ -188,10 +188,7 @@ impl Input {
                 );
                 node.add_field(
                     Field::Value,
-                    Metadata::Number {
-                        magnitude: if is_unsigned { bits } else { value.unsigned_abs() },
-                        negative: !is_unsigned && value < 0,
-                    },
+                    Metadata::number(if is_unsigned { bits } else { value.unsigned_abs() }, !is_unsigned && value < 0),
                 );
                 is_unsigned.then(|| node.add_field(Field::IsUnsigned, debug_fields::spell(Form::Bool, 1)));
                 "DIEnumerator"
@@ -232,9 +229,7 @@ impl Input {
 fn bound(value: Metadata, is_signed: bool) -> Metadata {
     let Metadata::Constant(constant) = &value else { return value };
     match constant.as_int().zip(constant.ty.int_bits()).map(|(bits, width)| (bits, sign_extend(bits, width))) {
-        Some((_, signed @ ..0)) if is_signed => {
-            Metadata::Number { magnitude: signed.unsigned_abs().into(), negative: true }
-        }
+        Some((_, signed @ ..0)) if is_signed => Metadata::Number { magnitude: signed.unsigned_abs(), negative: true },
         Some((bits, _)) => number(bits),
         None => value,
     }

@@ -100,7 +100,7 @@ impl Parser<'_> {
             Kind::Integer | Kind::Number if self.peek().kind != Kind::Bar => {
                 let magnitude = spelled.trim_start_matches('-').parse().map_err(|_| self.expected("an integer"))?;
                 self.advance();
-                Ok(Metadata::Number { magnitude, negative: spelled.starts_with('-') })
+                Ok(Metadata::number(magnitude, spelled.starts_with('-')))
             }
             Kind::Integer | Kind::Word if is_word || self.at(Kind::Integer) => {
                 let mut end = self.take().end;

@@ -191,7 +191,7 @@ pub fn node(input: &Input, id: MetadataId) -> Option<MetadataNode> {
             Piece::FieldName(name) => node.names.extend(Field::from_keyword(name)),
             Piece::Null => node.operands.push(Metadata::Null),
             Piece::Reference(id, _) => node.operands.push(Metadata::Node(id)),
-            Piece::Number(number) => node.operands.push(Metadata::Number { magnitude: number.into(), negative: false }),
+            Piece::Number(magnitude) => node.operands.push(Metadata::Number { magnitude, negative: false }),
             Piece::String(text) => node.operands.push(Metadata::String(text.as_bytes().into())),
             Piece::Words(words) => node.operands.push(Metadata::Words(words.into())),
         },
