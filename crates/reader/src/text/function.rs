@@ -212,8 +212,8 @@ impl<'a> FunctionParser<'a> {
         self.body.set_flags(inst, flags);
         self.body.set_position(inst, Position(start.start));
         self.body.append(block, inst);
-        if self.at(Kind::Comma) && self.skip_with(" !dbg ") {
-            let location = self.metadata_id()?;
+        let names = &self.input.names;
+        if let Some(location) = self.eat_numbered(" !dbg !", |number| names.metadata_id(number)) {
             self.body.set_debug_location(inst, Some(location));
         }
         // The comma before the first attachment may have been taken in the search for more operands.
@@ -284,6 +284,21 @@ impl<'a> FunctionParser<'a> {
         let ty = self.ty()?;
         self.operand(ty)?;
         Ok(ty)
+    }
+
+    /// Reads a comma and a typed operand, which is most likely a numbered pointer.
+    #[inline]
+    pub fn next_address(&mut self) -> Result<Type> {
+        let pointer = |number| match self.numbered.get(number as usize)? {
+            &Local::Value(value) if self.body.ty(value) == Type::pointer(0) => Some(value),
+            _ => None,
+        };
+        if let Some(value) = self.parser.eat_numbered(" ptr %", pointer) {
+            self.operands.push(value);
+            return Ok(Type::pointer(0));
+        }
+        self.expect(Kind::Comma)?;
+        self.typed_operand()
     }
 
     fn block_named(&mut self, name: Token) -> Result<Block> {

@@ -286,16 +286,6 @@ impl FunctionParser<'_> {
         Ok(Op::Store(self.access(ty, atomic, volatile)?))
     }
 
-    /// Reads a comma and a typed operand, which is most likely a local pointer.
-    #[inline]
-    fn next_address(&mut self) -> Result<Type> {
-        if self.at(Kind::Comma) && self.is_followed_by(" ptr %") && self.skip_with(" ptr") {
-            return self.operand(Type::pointer(0)).map(|()| Type::pointer(0));
-        }
-        self.expect(Kind::Comma)?;
-        self.typed_operand()
-    }
-
     #[inline]
     fn access(&mut self, ty: Type, atomic: bool, volatile: bool) -> Result<Access> {
         let (scope, ordering) = if atomic { (self.scope()?, Some(self.ordering()?)) } else { Default::default() };
@@ -305,12 +295,12 @@ impl FunctionParser<'_> {
 
     #[inline]
     fn optional_alignment(&mut self) -> Result<Option<Align>> {
-        if !(self.at(Kind::Comma) && self.skip_with(" align ")) {
-            if !self.more() {
-                return Ok(None);
-            }
-            self.expect_word("align")?;
+        if let Some(align) = self.eat_numbered(" align ", Align::from_bytes) {
+            return Ok(Some(align));
+        } else if !self.more() {
+            return Ok(None);
         }
+        self.expect_word("align")?;
         self.alignment().map(Some)
     }
 

@@ -100,7 +100,7 @@ pub fn digits(text: &[u8], mut offset: usize) -> (usize, u64) {
 
 /// What lies between two instructions.
 const INDENTED_LINE: &[u8] = b"\n  ";
-const MAX_DIGITS: usize = 19;
+pub const MAX_DIGITS: usize = 19;
 
 /// The offset after the string whose opening quote is at `offset`. Strings have no escaped quotes.
 pub fn string_end(text: &[u8], offset: usize) -> Option<usize> {

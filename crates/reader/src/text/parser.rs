@@ -45,6 +45,27 @@ impl<'a> Parser<'a> {
         found
     }
 
+    /// Consumes a comma, `spelled` and a number, if the text goes on with just those and `meaning` accepts the number.
+    /// Most instructions end in such phrases.
+    #[inline(always)]
+    pub fn eat_numbered<T>(&mut self, spelled: &str, meaning: impl FnOnce(u64) -> Option<T>) -> Option<T> {
+        if !self.at(Kind::Comma) || !self.is_followed_by(spelled) {
+            return None;
+        }
+        let (text, start) = (self.text.as_bytes(), self.token.end as usize + spelled.len());
+        let (end, number) = lexer::digits(text, start);
+        let is_whole = (1..lexer::MAX_DIGITS).contains(&(end - start)) && matches!(text.get(end), Some(b',' | b'\n'));
+        let found = is_whole.then_some(number).and_then(meaning)?;
+        self.token.end = end as u32;
+        // A comma is by far the likeliest token, and is known without the lexer.
+        if text[end] == b',' {
+            (self.token.start, self.token.end) = (end as u32, end as u32 + 1);
+        } else {
+            self.advance();
+        }
+        Some(found)
+    }
+
     /// Consumes and returns the next token.
     #[inline]
     pub fn take(&mut self) -> Token {
