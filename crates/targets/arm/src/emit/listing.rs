@@ -4,9 +4,9 @@ use std::fmt::{self, Write};
 
 use cranelift_entity::EntitySet;
 use tinsmith_codegen::{MachineUnit, Symbols, inline_asm};
-use tinsmith_ir::Diagnostic;
+use tinsmith_ir::{Diagnostic, Global};
 use tinsmith_mc::{AsmName, Listing};
-use tinsmith_mir::{Block, Inst, JumpTable, Opcode, Operand, Props, Symbol, SymbolTarget};
+use tinsmith_mir::{Block, Inst, JumpTable, Opcode, Operand, Props, Symbol, SymbolData, SymbolTarget};
 
 use super::{Unwind, attributes, goto_targets, inline_table, relative_place, relocations};
 use crate::isa::{self, ISA, Mode, Names, op};
@@ -82,10 +82,22 @@ impl Printer<'_> {
             writeln!(out, ".LPC{id}_{tag}:")?;
         }
         out.push('\t');
+        let suffix = || relocations::for_literal(inst).suffix;
         match inst.operands[..] {
             [Operand::Imm(value)] if inst.opcode == op::WORD => write!(out, ".long\t{value:#x}")?,
+            // `llvm-mc` would resolve this itself, though GNU ld may give the function the address of an A32 veneer.
+            [Operand::Symbol(symbol), Operand::Imm(tag)]
+                if inst.opcode == op::WORD_RELATIVE
+                    && suffix().is_empty()
+                    && self.thumb_function(symbol).is_some_and(|function| !function.linkage.is_local()) =>
+            {
+                out.push_str(".reloc\t., R_ARM_REL32, ");
+                let SymbolData { target, offset } = self.unit.function.symbols()[symbol];
+                self.name(out, target)?;
+                write!(out, "\n\t.long\t.-(.LPC{id}_{tag}+{}){offset:+}", self.mode.pc_ahead())?;
+            }
             [Operand::Symbol(symbol), ref rest @ ..] if islands::is_literal(inst) => {
-                let suffix = relocations::for_literal(inst).suffix;
+                let suffix = suffix();
                 out.push_str(".long\t");
                 self.address(out, symbol, suffix)?;
                 // A relocation with a suffix is already relative to the literal.
@@ -112,7 +124,7 @@ impl Printer<'_> {
             }
             // `llvm-mc` would resolve this itself, though only a linker's veneer can change the instruction set.
             [Operand::Symbol(callee), ..]
-                if self.mode == Mode::A32 && inst.is_predicated() && self.is_thumb(callee) =>
+                if self.mode == Mode::A32 && inst.is_predicated() && self.thumb_function(callee).is_some() =>
             {
                 out.push_str(".reloc\t., R_ARM_JUMP24, ");
                 self.address(out, callee, "")?;
@@ -131,14 +143,14 @@ impl Printer<'_> {
         inline_table(inst).map_or(Ok(()), |table| self.table(out, block, inst.opcode, table))
     }
 
-    /// Whether `symbol` is a Thumb function of this module.
-    fn is_thumb(&self, symbol: Symbol) -> bool {
+    /// The Thumb function of this module that `symbol` is, if it is one.
+    fn thumb_function(&self, symbol: Symbol) -> Option<&Global> {
         let (module, target) = (self.unit.module, self.unit.machine.target());
-        let SymbolTarget::Global(id) = self.unit.function.symbols()[symbol].target else { return false };
-        let Some(function) = module[id].as_function().filter(|_| module[id].is_emitted()) else { return false };
+        let SymbolTarget::Global(id) = self.unit.function.symbols()[symbol].target else { return None };
+        let function = module[id].as_function().filter(|_| module[id].is_emitted())?;
         let [cpu, features] =
             ["target-cpu", "target-features"].map(|name| function.attributes.string(name).unwrap_or(""));
-        target.subtarget(cpu, features).is_ok_and(|callee| !std::ptr::eq(callee.isa(), self.mode.isa()))
+        (!std::ptr::eq(target.subtarget(cpu, features).ok()?.isa(), Mode::A32.isa())).then_some(&module[id])
     }
 
     fn table(&self, out: &mut String, block: Block, opcode: Opcode, table: JumpTable) -> fmt::Result {
