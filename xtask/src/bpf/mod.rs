@@ -22,7 +22,7 @@ use clap::{Args, ValueEnum};
 use corpus::Bench;
 
 /// The Debian packages that only these suites use.
-pub const PACKAGES: &str = "linux-source-6.12 qemu-system-x86 bpftool make libelf-dev zlib1g-dev zstd";
+pub const PACKAGES: &str = "linux-source-6.12 qemu-system-x86 bpftool make python3 libelf-dev zlib1g-dev zstd";
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum Suite {
