@@ -68,29 +68,31 @@ impl Grid {
         while let Some(unit) = unseen.iter().next() {
             let (first, bank) = (unit / BANK * BANK, &self.rows[unit / BANK * self.rows_per_bank..]);
             let members = Units::span(first as u32, BANK as u32);
-            let busy = |seen: &Row| {
+            let busy = |seen: Row| {
                 let columns = (0..BANK).fold(0_u16, |busy, column| busy | u16::from(seen[column] != 0) << column);
                 Units(u64::from(columns) << first)
             };
             let (mut seen, mut count): (Row, _) = ([0; BANK], 0);
-            let read = |seen: &mut Row, (row, mask): (usize, u32)| {
-                (0..BANK).for_each(|column| seen[column] |= bank[row][column] & mask);
+            // Whole rows go by value, or the compiler does not use vectors.
+            let read = |seen: Row, (row, mask): (usize, u32)| -> Row {
+                let row = bank[row];
+                std::array::from_fn(|column| seen[column] | row[column] & mask)
             };
             'spans: for &span in spans {
                 for row in rows(span) {
-                    read(&mut seen, row);
+                    seen = read(seen, row);
                     count += 1;
                     if count % PATIENCE == 0 {
                         // The neighbours of a long span are mostly at its ends.
                         let tail = Span { from: span.from.max(span.to.saturating_sub(ROW_POINTS)), ..span };
-                        rows(tail).for_each(|row| read(&mut seen, row));
-                        if busy(&seen).contains(units & members) {
+                        seen = rows(tail).fold(seen, read);
+                        if busy(seen).contains(units & members) {
                             break 'spans;
                         }
                     }
                 }
             }
-            units -= busy(&seen);
+            units -= busy(seen);
             unseen -= members;
         }
         units

@@ -61,7 +61,7 @@ pub(super) enum Kind {
 pub(super) struct Finished {
     pub kind: Kind,
     pub emitted: EmittedFunction,
-    pub debug: Option<FunctionDebug>,
+    pub debug: Option<Box<FunctionDebug>>,
     pub size: Option<Measured>,
     /// Whether its code may also be that of another function.
     pub may_share: bool,
@@ -90,6 +90,7 @@ type Stages = [(Stage, Pipeline<Machine>); 3];
 
 impl Progress<'_> {
     fn absorb(&mut self, others: Vec<Self>) {
+        self.finished.reserve_exact(others.iter().map(|other| other.finished.len()).sum());
         for mut other in others {
             self.for_callees.append(&mut other.for_callees);
             self.for_outliner.append(&mut other.for_outliner);
@@ -159,7 +160,11 @@ impl<'a> Workshop<'a> {
             let halted = units.extract_if(.., |unit| unit.waits);
             waiting.extend(halted.map(|unit| Waiting::new(unit, *stage == Stage::Selection)));
         }
-        progress.finished = units.into_iter().map(|unit| self.emit(&unit, output)).collect::<Result<_, _>>()?;
+        // Collecting would keep the units' far larger buffer until the merge.
+        progress.finished.reserve_exact(units.len());
+        for unit in units {
+            progress.finished.push(self.emit(&unit, output)?);
+        }
         Ok(progress)
     }
 
@@ -239,7 +244,7 @@ impl<'a> Workshop<'a> {
         symbols::define_lost_labels(unit, &mut emitted.code);
         let offsets = std::mem::take(&mut emitted.offsets);
         let (kind, debug) = match &unit.outlined {
-            None => (Kind::Function(unit.id), FunctionDebug::of(unit, &offsets, &mut emitted.code)?),
+            None => (Kind::Function(unit.id), FunctionDebug::of(unit, &offsets, &mut emitted.code)?.map(Box::new)),
             Some(Outline { number, is_private, entries }) => {
                 let entries = outlining::locate_entries(&unit.function, entries, &offsets);
                 (Kind::Outlined { number: *number, owner: is_private.then_some(unit.id), entries }, None)

@@ -83,7 +83,7 @@ impl TargetMachine {
                     builder.add_outlined(number, owner, emitted, &entries)?
                 }
             }
-            described.extend(debug.filter(|_| original.is_none()));
+            described.extend(debug.filter(|_| original.is_none()).map(|debug| *debug));
             measured.extend(size);
         }
         if let Some(sizes) = sizes {

@@ -37,6 +37,22 @@ impl<'a> Order<'a> {
     }
 }
 
+/// Where the last search of a sorted list ended. Neighbouring steps mostly ask for the same item.
+#[derive(Clone, Copy, Default)]
+pub struct Bookmark(usize);
+
+impl Bookmark {
+    /// As [`slice::partition_point`].
+    #[inline]
+    pub fn partition_point<T>(&mut self, items: &[T], is_before: impl Fn(&T) -> bool) -> usize {
+        let (before, after) = items.split_at(self.0);
+        if !before.last().is_none_or(&is_before) || after.first().is_some_and(&is_before) {
+            self.0 = items.partition_point(is_before);
+        }
+        self.0
+    }
+}
+
 /// What is in force on entry to a block.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Entry {
@@ -88,8 +104,8 @@ impl<'a> Track<'a> {
 
     /// The number of the assignment that is in force at `position`.
     #[inline]
-    pub fn in_force(&self, position: Position) -> Option<usize> {
-        let earlier = self.assignments.partition_point(|assignment| assignment.0 <= position).checked_sub(1);
+    pub fn in_force(&self, position: Position, last: &mut Bookmark) -> Option<usize> {
+        let earlier = last.partition_point(&self.assignments, |assignment| assignment.0 <= position).checked_sub(1);
         earlier.filter(|&index| self.assignments[index].0.0 == position.0).or_else(|| {
             match self.entries.get(position.0.checked_sub(self.first_block)? as usize)? {
                 &Entry::Assignment(index) => Some(index as usize),

@@ -9,7 +9,7 @@ use tinsmith_ir::debug::Node;
 use tinsmith_ir::{DebugKind, DebugRecord, Field, Metadata, MetadataId, Op, Value};
 use tinsmith_mir::trail::{Holder, Place, Stay, Trail};
 
-use super::bindings::{Order, Position, Track};
+use super::bindings::{Bookmark, Order, Position, Track};
 use super::expression::{self, Fragment, Input, Writer};
 use super::scopes::Tree;
 use super::steps::Step;
@@ -49,12 +49,14 @@ struct History<'a> {
 struct Sighting<'a> {
     input: Input,
     stays: &'a [Stay],
+    last: Bookmark,
 }
 
 /// The assignment in force for a track, with its inputs.
 #[derive(Default)]
 struct State<'a> {
     assignment: Option<usize>,
+    last: Bookmark,
     sightings: SmallVec<[Sighting<'a>; 2]>,
 }
 
@@ -150,7 +152,7 @@ impl<'a> Locator<'a> {
             sightings.extend((first..).zip(own).map(|(index, part)| {
                 let place = if let Holder::Fixed(place) = part.holder { Some(place) } else { None };
                 let stays = self.trail.stays.get(index).map_or(&[][..], Vec::as_slice);
-                Sighting { input: Input { argument, bits: part.bits, place }, stays }
+                Sighting { input: Input { argument, bits: part.bits, place }, stays, last: Bookmark::default() }
             }));
         }
         sightings
@@ -216,10 +218,11 @@ impl<'a> Locator<'a> {
             let (step, is_adjacent) = (&self.steps[index], std::mem::replace(&mut next, index + 1) == index);
             let mut has_changed = !is_adjacent;
             for ((_, track), state) in history.tracks.iter().zip(&mut states) {
-                let assignment = track.in_force(self.positions[index]);
+                let assignment = track.in_force(self.positions[index], &mut state.last);
                 if assignment != state.assignment {
                     let record = assignment.and_then(|assignment| track.assignments[assignment].1);
-                    *state = State { assignment, sightings: self.sightings(record.map_or(&[], |it| &it.values)) };
+                    (state.assignment, state.sightings) =
+                        (assignment, self.sightings(record.map_or(&[], |it| &it.values)));
                     has_changed = true;
                 }
                 for sighting in state.sightings.iter_mut().filter(|sighting| !sighting.stays.is_empty()) {
@@ -246,10 +249,10 @@ impl<'a> Locator<'a> {
 
     /// Where the allocator put the value, or else where it was last seen if it is still there.
     #[inline]
-    fn place_at(&self, sighting: &Sighting<'_>, step: &Step, is_adjacent: bool) -> Option<Place> {
+    fn place_at(&self, sighting: &mut Sighting<'_>, step: &Step, is_adjacent: bool) -> Option<Place> {
         let units = |register| self.unit.function.isa.units(register);
         let allocated = step.point.and_then(|point| {
-            let stay = sighting.stays.get(sighting.stays.partition_point(|stay| stay.to <= point))?;
+            let stay = sighting.stays.get(sighting.last.partition_point(sighting.stays, |stay| stay.to <= point))?;
             // A later pass may have removed the move that filled the register.
             let is_there = !matches!(stay.place, Place::Register(register) if !step.live.contains(units(register)));
             (stay.from <= point && is_there).then_some(stay.place)

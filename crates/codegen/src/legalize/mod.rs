@@ -96,7 +96,7 @@ pub fn legalize(
         legalizer.start_trail();
     }
     let mut function = legalizer.lir;
-    function.remove_unreachable_blocks();
+    function.remove_unreachable_blocks(optimize);
     function.remove_dead_code();
     if optimize {
         function.estimate_frequencies();

@@ -5,8 +5,9 @@ use smallvec::SmallVec;
 use super::{Function, Op, Structure, Value};
 
 impl Function {
-    /// Drops unreachable blocks, and the phi inputs of edges that no longer exist.
-    pub(crate) fn remove_unreachable_blocks(&mut self) {
+    /// Drops unreachable blocks, and the phi inputs of edges that no longer exist. With `is_structure_wanted`,
+    /// the graph that this walks is kept for [`Self::structure`].
+    pub(crate) fn remove_unreachable_blocks(&mut self, is_structure_wanted: bool) {
         let cfg = self.cfg();
         let mut layout = std::mem::take(&mut self.machine.layout);
         let count = layout.len();
@@ -34,7 +35,7 @@ impl Function {
         }
         let is_unchanged = layout.len() == count;
         self.machine.layout = layout;
-        self.structure = is_unchanged.then(|| Structure::new(cfg));
+        self.structure = (is_unchanged && is_structure_wanted).then(|| Structure::new(cfg));
     }
 
     /// The phis of `block`.

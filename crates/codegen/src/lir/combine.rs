@@ -55,7 +55,7 @@ pub fn combine(function: &mut Function) {
         }
     }
     if has_folded_branch {
-        function.remove_unreachable_blocks();
+        function.remove_unreachable_blocks(true);
     }
     function.remove_dead_code();
 }

@@ -13,6 +13,7 @@ use super::lexer::{Kind, Token};
 
 impl FunctionParser<'_> {
     /// Reads an instruction after its name; `None` if it was a debug intrinsic, which becomes a record.
+    #[inline(always)]
     pub fn instruction(&mut self) -> Result<Option<Parsed>> {
         let word = self.word();
         if matches!(word, "call" | "tail" | "musttail" | "notail" | "invoke" | "callbr") {

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memmem};
 
+/// It fills a word, so that a [`Token`] has no padding: copying a byte along with its padding stalls the processor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u64)]
 pub enum Kind {
     End,
     Invalid,

@@ -42,7 +42,7 @@ pub fn encode(mode: Mode, inst: &Inst, displacement: i32) -> Option<u32> {
             false => kind.operand_field(&inst.operands, index)?,
         };
         bits |= deposit(main, main_mask) | deposit(extra, extra_mask);
-        in_pool = kind == Kind::Pool;
+        in_pool = matches!(kind, Kind::Pool);
     }
     Some(bits)
 }

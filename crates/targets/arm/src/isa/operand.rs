@@ -150,9 +150,7 @@ impl Kind {
         match self {
             Self::Range(low, high) => plain((low..=high).contains(&value), bits),
             Self::Count(high) => plain((1..=high).contains(&value), bits.wrapping_sub(1)),
-            Self::Scaled(high, step) => {
-                plain((0..=high).contains(&value) && value & (step - 1) == 0, bits >> step.trailing_zeros())
-            }
+            Self::Scaled(high, step) => scaled(value, high, step),
             Self::Signed(high, step) => ((-high..=high).contains(&value) && value & (step - 1) == 0)
                 .then(|| (value.unsigned_abs() >> step.trailing_zeros(), u32::from(value >= 0))),
             Self::Offset => match value {
@@ -214,7 +212,7 @@ impl Kind {
     }
 
     /// The bits of a register, if it is of this kind.
-    #[inline]
+    #[inline(always)]
     fn register_field(self, register: PhysReg) -> Option<Field> {
         let number = u32::from(register.0);
         match (self, reg::class(register)) {
@@ -242,8 +240,19 @@ impl Kind {
     }
 
     /// The bits of `operands[index]`, if it is of this kind. An address that is not known yet counts as zero.
-    #[inline]
-    pub(super) fn operand_field(self, operands: &[Operand], index: usize) -> Option<Field> {
+    #[inline(always)]
+    pub(super) fn operand_field(&self, operands: &[Operand], index: usize) -> Option<Field> {
+        // Nearly every operand is one of these, which then cost neither a call nor an indirect branch.
+        match (self, operands.get(index)?) {
+            (&Self::Core(allowed), Operand::Use(register) | Operand::Def(register)) => {
+                Self::Core(allowed).register_field(register.as_physical()?)
+            }
+            (&Self::Scaled(high, step), &Operand::Imm(value)) => scaled(value, high, step),
+            _ => self.any_operand_field(operands, index),
+        }
+    }
+
+    fn any_operand_field(self, operands: &[Operand], index: usize) -> Option<Field> {
         match (self, *operands.get(index)?) {
             (Self::Same, operand) => (operand.reg()? == operands[0].reg()?).then_some((0, 0)),
             (Self::Odd, operand) => {
@@ -271,6 +280,11 @@ impl Kind {
             _ => None,
         }
     }
+}
+
+#[inline]
+fn scaled(value: i32, high: i32, step: i32) -> Option<Field> {
+    ((0..=high).contains(&value) && value & (step - 1) == 0).then(|| (value as u32 >> step.trailing_zeros(), 0))
 }
 
 /// The registers that fit a field meant for `allowed`. Assembly may put sp and pc in any field of four bits.

@@ -178,9 +178,9 @@ impl Row {
 
     /// The kind of operand `index`.
     #[inline]
-    pub fn kind(&self, index: usize) -> Kind {
-        match self.operands[index].kind {
-            Kind::Modified if self.is_a32 => Kind::Rotated,
+    pub fn kind(&self, index: usize) -> &'static Kind {
+        match &self.operands[index].kind {
+            Kind::Modified if self.is_a32 => &Kind::Rotated,
             kind => kind,
         }
     }
