@@ -63,7 +63,7 @@ pub fn legalize(
     if let Some(inst) = scalable_vector_user(module, body) {
         return Err(unsupported(module, id, body, Some(inst), &Unsupported("scalable vector".into())));
     }
-    let cfg = body.cfg();
+    let cfg = switch::graph_in_search_order(body);
     let capabilities = target.capabilities();
     let mut legalizer = Legalizer {
         module,

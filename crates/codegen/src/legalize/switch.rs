@@ -5,6 +5,7 @@
 
 use tinsmith_ir::BinaryOp::{And, Shl, Sub};
 use tinsmith_ir::IntPredicate::{Eq, Ne, Sle, Slt, Ule};
+use tinsmith_ir::graph::Cfg;
 use tinsmith_ir::rules::Graph;
 use tinsmith_ir::{self as ir, Block, sign_extend};
 use tinsmith_mir::{Probability, SizeMode};
@@ -19,6 +20,8 @@ const LARGEST_TABLE: u64 = 1 << 12;
 const LONGEST_SEARCH: usize = 48;
 /// This many clusters or fewer are tested in turn.
 const LONGEST_CHAIN: usize = 3;
+/// The blocks of up to this many cases fit in the cache, and keep the order of the source.
+const MOST_UNSORTED: usize = 1 << 10;
 
 /// The values from `low` to `high` go to `to`.
 #[derive(Clone, Copy)]
@@ -63,6 +66,24 @@ fn few_targets(cases: &[Case]) -> Option<Vec<Block>> {
         }
     }
     Some(targets)
+}
+
+/// The graph of `body`, with the targets of each huge switch in the order of their values.
+///
+/// Blocks are made in the order of this graph, and end up beside their leaves of the search tree. If the two orders
+/// differ, every later pass misses the cache at every block.
+pub fn graph_in_search_order(body: &ir::Body) -> Cfg {
+    Cfg::new(body.block_count(), body.entry(), |block| {
+        let (mut as_written, mut sorted) = (body.successors(block), Vec::new());
+        if as_written.len() > MOST_UNSORTED
+            && let ir::View::Switch { cases, targets, .. } = body.view(body.terminator(block))
+        {
+            sorted.extend(cases.iter().map(|&case| body.as_int(case)).zip(targets.iter().copied()));
+            sorted.sort_unstable();
+            as_written = &as_written[..as_written.len() - targets.len()];
+        }
+        as_written.iter().copied().chain(sorted.into_iter().map(|(_, target)| target))
+    })
 }
 
 struct Switch {

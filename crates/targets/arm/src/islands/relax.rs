@@ -6,7 +6,7 @@
 use cranelift_entity::SecondaryMap;
 use tinsmith_ir::collections::sized;
 use tinsmith_mir::Operand::{Def, Imm, Tied};
-use tinsmith_mir::{Block, Cond, Inst, InstFlags, MachineFunction, Opcode, Operand};
+use tinsmith_mir::{Block, Cond, Inst, InstFlags, JumpTable, MachineFunction, Opcode, Operand};
 
 use super::{TABLE_LOOKUP_BYTES, alignment, size, size_as};
 use crate::isa::{self, Mode, cond, op, reg};
@@ -20,6 +20,8 @@ const WORST_GROWTH: i32 = 4;
 struct Site {
     block: Block,
     index: usize,
+    /// It is kept here so that a round need not visit the instructions.
+    goal: Goal,
     /// The bytes of fixed size since the previous site or the start of the block.
     gap: u32,
     /// The forms that are left, shortest first.
@@ -27,6 +29,26 @@ struct Site {
     /// The bytes of the first of `forms`.
     size: u32,
     address: u32,
+}
+
+/// What a site must reach.
+#[derive(Clone, Copy)]
+enum Goal {
+    Block(Block),
+    /// A pool, and an offset in it.
+    Literal(Block, i32),
+    Table(JumpTable),
+}
+
+impl Goal {
+    fn of(inst: &Inst) -> Option<Self> {
+        match inst.operands[..] {
+            [_, Operand::Table(table), ..] => Some(Self::Table(table)),
+            [_, Operand::Block(pool), Imm(offset)] => Some(Self::Literal(pool, offset)),
+            [Operand::Block(target), ..] | [_, Operand::Block(target), ..] => Some(Self::Block(target)),
+            _ => None,
+        }
+    }
 }
 
 /// What gives a branch that has no condition field its condition.
@@ -94,27 +116,26 @@ impl Form {
         self.prefix_bytes() + size_as(self.opcode, function, inst)
     }
 
-    /// Whether `inst` at `address` reaches in this form, with distances multiplied by `margin`.
+    /// Whether a site at `address` reaches `goal` in this form, with distances multiplied by `margin`.
     fn reaches(
         self,
         function: &MachineFunction,
-        inst: &Inst,
+        goal: Goal,
         address: u32,
         starts: &SecondaryMap<Block, u32>,
         margin: i32,
     ) -> bool {
         let pc = address + self.prefix_bytes() + Mode::Thumb2.pc_ahead();
         let distance = |block: Block, from: u32| (starts[block].wrapping_sub(from) as i32).saturating_mul(margin);
-        match inst.operands[..] {
-            [_, Operand::Table(table), ..] => {
+        match goal {
+            Goal::Table(table) => {
                 let reach = if matches!(self.opcode, op::TBB | op::BYTE_TABLE) { 0x1fe } else { 0x1_fffe };
                 function.tables[table].iter().all(|&target| distance(target, pc) <= reach)
             }
-            [_, Operand::Block(pool), Imm(offset)] => isa::fits(self.opcode, 2, distance(pool, pc & !3) + offset),
-            [Operand::Block(target), ..] | [_, Operand::Block(target), ..] => {
+            Goal::Literal(pool, offset) => isa::fits(self.opcode, 2, distance(pool, pc & !3) + offset),
+            Goal::Block(target) => {
                 isa::fits(self.opcode, isa::row(self.opcode).operands.len() - 1, distance(target, pc))
             }
-            _ => false,
         }
     }
 }
@@ -128,8 +149,8 @@ pub fn choose_forms(function: &mut MachineFunction, mode: Mode) -> Result<(), St
         for (index, inst) in function[block].insts.iter().enumerate() {
             match forms(mode, inst) {
                 Some(forms) => {
-                    let size = forms[0].size(function, inst);
-                    sites.push(Site { block, index, gap: std::mem::take(&mut gap), forms, size, address: 0 });
+                    let (size, goal) = (forms[0].size(function, inst), Goal::of(inst).ok_or("a branch has no target")?);
+                    sites.push(Site { block, index, goal, gap: std::mem::take(&mut gap), forms, size, address: 0 });
                 }
                 None => gap += size(function, inst),
             }
@@ -151,15 +172,14 @@ pub fn choose_forms(function: &mut MachineFunction, mode: Mode) -> Result<(), St
         }
         let mut settled = true;
         for site in &mut sites {
-            let inst = &function[site.block].insts[site.index];
             // Only a function that is long enough to need a `bl` has saved lr for it.
             let may_grow = |site: &Site| site.forms.get(1).is_some_and(|next| next.opcode != op::BL);
             let margin = |site: &Site| if round == PATIENT_ROUNDS && may_grow(site) { WORST_GROWTH } else { 1 };
-            while !site.forms[0].reaches(function, inst, site.address, &starts, margin(site)) {
+            while !site.forms[0].reaches(function, site.goal, site.address, &starts, margin(site)) {
                 site.forms = &site.forms[1..];
                 let form =
                     site.forms.first().ok_or("the function is too large: a branch cannot go further than 16 MiB")?;
-                site.size = form.size(function, inst);
+                site.size = form.size(function, &function[site.block].insts[site.index]);
                 settled = false;
             }
         }
