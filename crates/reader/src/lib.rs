@@ -16,6 +16,7 @@ mod limits;
 mod text;
 mod upgrade;
 
+pub use bytes::Bytes;
 use tinsmith_ir::{Diagnostic, Module};
 
 /// What to keep besides the program itself.
@@ -26,7 +27,7 @@ pub struct ReadOptions {
 }
 
 /// Reads the module in `bytes`, which are told to be text or bitcode by their content. Messages call the input `name`.
-pub fn read(name: &str, bytes: Vec<u8>, options: ReadOptions) -> Result<Module, Diagnostic> {
+pub fn read(name: &str, bytes: Bytes, options: ReadOptions) -> Result<Module, Diagnostic> {
     if is_bitcode(&bytes) { bitcode::read(name, bytes, options) } else { text::read(name, bytes, options) }
 }
 

@@ -5,7 +5,7 @@ use tinsmith_ir::{Diagnostic, print, verify};
 const SYNTAX: &[u8] = include_bytes!("syntax.bc");
 
 fn reprint(bytes: &[u8]) -> Result<String, Diagnostic> {
-    let module = tinsmith_reader::read("syntax", bytes.to_vec(), Default::default())?;
+    let module = tinsmith_reader::read("syntax", bytes.to_vec().into(), Default::default())?;
     verify::verify_module(&module)?;
     print::module(&module)
 }

@@ -6,7 +6,7 @@ use tinsmith_ir::{Diagnostic, print, verify};
 const SYNTAX: &str = include_str!("syntax.ll");
 
 fn reprint(text: impl Into<Vec<u8>>) -> Result<String, Diagnostic> {
-    let module = tinsmith_reader::read("syntax.ll", text.into(), Default::default())?;
+    let module = tinsmith_reader::read("syntax.ll", text.into().into(), Default::default())?;
     verify::verify_module(&module)?;
     print::module(&module)
 }

@@ -4,7 +4,7 @@ use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection, ObjectSymbol};
 use tinsmith_ir::Diagnostic;
 use tinsmith_opt::LinkInput;
-use tinsmith_reader::{ReadOptions, is_bitcode, read};
+use tinsmith_reader::{Bytes, ReadOptions, is_bitcode, read};
 
 /// Whether `contents` are an `ar` archive, such as an rlib.
 pub fn is_archive(contents: &[u8]) -> bool {
@@ -23,13 +23,13 @@ fn embedded_bitcode(contents: &[u8]) -> Result<Option<&[u8]>, String> {
 }
 
 /// The modules in a file of text IR, bitcode or ELF with embedded bitcode, or in an archive of the last two.
-pub fn read_link_inputs(name: &str, contents: Vec<u8>, options: ReadOptions) -> Result<Vec<LinkInput>, Diagnostic> {
+pub fn read_link_inputs(name: &str, contents: Bytes, options: ReadOptions) -> Result<Vec<LinkInput>, Diagnostic> {
     let failure = |message: &dyn std::fmt::Display| Diagnostic::new(format!("{name}: {message}"), None);
     let object = |contents| read(name, contents, options).map(|module| vec![LinkInput { module, is_library: false }]);
     if contents.starts_with(&object::elf::ELFMAG) {
         return embedded_bitcode(&contents)
             .map_err(|error| failure(&error))?
-            .map_or(Ok(Vec::new()), |bitcode| object(bitcode.to_vec()));
+            .map_or(Ok(Vec::new()), |bitcode| object(contents.slice_ref(bitcode)));
     }
     if !is_archive(&contents) {
         return object(contents);
@@ -40,7 +40,11 @@ pub fn read_link_inputs(name: &str, contents: Vec<u8>, options: ReadOptions) -> 
             member.and_then(|member| Ok((member.name(), member.data(&*contents)?))).map_err(|error| failure(&error))?;
         // Other members, such as an rlib's metadata, are not code.
         if let Some(bitcode) = Some(data).filter(|data| is_bitcode(data)).or_else(|| embedded_bitcode(data).ok()?) {
-            let module = read(&format!("{name}({})", String::from_utf8_lossy(member_name)), bitcode.to_vec(), options)?;
+            let module = read(
+                &format!("{name}({})", String::from_utf8_lossy(member_name)),
+                contents.slice_ref(bitcode),
+                options,
+            )?;
             inputs.push(LinkInput { module, is_library: true });
         }
     }

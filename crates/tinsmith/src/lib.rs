@@ -43,5 +43,5 @@ pub const TARGETS: &[&TargetInfo] = &[
 
 /// Reads the module in `contents`. Messages call the input `name`.
 pub fn read(name: &str, contents: impl Into<Vec<u8>>) -> Result<Module, Diagnostic> {
-    reader::read(name, contents.into(), reader::ReadOptions::default())
+    reader::read(name, contents.into().into(), reader::ReadOptions::default())
 }

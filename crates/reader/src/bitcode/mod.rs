@@ -25,7 +25,7 @@ use tinsmith_ir::{
 
 use tinsmith_ir::debug::SourceLocation;
 
-use crate::ReadOptions;
+use crate::{Bytes, ReadOptions};
 use stream::{BlockInfo, Scope};
 
 pub const MAGIC: &[u8] = b"BC\xc0\xde";
@@ -96,7 +96,7 @@ struct DeferredBody {
 #[derive(Debug, Default)]
 struct Input {
     file: String,
-    bytes: Vec<u8>,
+    bytes: Bytes,
     producer: String,
     options: ReadOptions,
     info: BlockInfo,
@@ -157,10 +157,10 @@ impl Source for Input {
     }
 }
 
-pub fn read(name: &str, mut bytes: Vec<u8>, options: ReadOptions) -> Result<Module, Diagnostic> {
+pub fn read(name: &str, mut bytes: Bytes, options: ReadOptions) -> Result<Module, Diagnostic> {
     if let (true, Some(&[_, _, offset, size])) = (bytes.starts_with(WRAPPER_MAGIC), bytes.as_chunks().0.first_chunk()) {
         let [offset, size] = [offset, size].map(|field| u32::from_le_bytes(field) as usize);
-        bytes = bytes.get(offset..offset.saturating_add(size)).unwrap_or_default().to_vec();
+        bytes = bytes.slice_ref(bytes.get(offset..offset.saturating_add(size)).unwrap_or_default());
     }
     let mut input = Input { file: name.to_owned(), options, ..Input::default() };
     let module = match bytes.len() < SIZE_LIMIT {

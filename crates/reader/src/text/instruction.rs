@@ -151,10 +151,10 @@ impl FunctionParser<'_> {
         self.body.block_list(&self.targets)
     }
 
-    /// Consumes a comma, and says whether something other than metadata follows it.
+    /// Whether a comma and something other than metadata follow. The comma is consumed, unless a location plainly follows.
     #[inline]
     fn more(&mut self) -> bool {
-        self.eat(Kind::Comma) && !self.at(Kind::MetadataName)
+        !self.is_followed_by(" !dbg") && self.eat(Kind::Comma) && !self.at(Kind::MetadataName)
     }
 
     /// `type a, b`

@@ -23,6 +23,7 @@ use std::fmt::Write;
 use std::ops::Range;
 use std::sync::Arc;
 
+use bytestring::ByteString;
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 use tinsmith_ir::{
@@ -30,7 +31,7 @@ use tinsmith_ir::{
     Type,
 };
 
-use crate::ReadOptions;
+use crate::{Bytes, ReadOptions};
 use lexer::Token;
 use parser::Parser;
 
@@ -40,7 +41,7 @@ type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 #[derive(Debug)]
 struct Input {
     file: String,
-    text: String,
+    text: ByteString,
     options: ReadOptions,
     names: Names,
 }
@@ -119,22 +120,20 @@ impl Input {
 }
 
 /// Bytes that are not UTF-8 can only be in comments and strings, where a `\XX` escape means the same.
-fn decode(bytes: Vec<u8>) -> String {
-    let mut text = String::from_utf8(bytes).unwrap_or_else(|error| {
-        error.as_bytes().utf8_chunks().fold(String::new(), |mut text, chunk| {
+fn decode(bytes: &Bytes) -> ByteString {
+    let bytes = bytes.slice_ref(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
+    ByteString::try_from(bytes.clone()).unwrap_or_else(|_| {
+        let mut text = String::new();
+        for chunk in bytes.utf8_chunks() {
             text += chunk.valid();
             chunk.invalid().iter().for_each(|byte| write!(text, "\\{byte:02X}").expect("a string accepts writes"));
-            text
-        })
-    });
-    if text.starts_with('\u{feff}') {
-        text.remove(0);
-    }
-    text
+        }
+        text.into()
+    })
 }
 
-pub fn read(name: &str, bytes: Vec<u8>, options: ReadOptions) -> Result<Module> {
-    let text = decode(bytes);
+pub fn read(name: &str, bytes: Bytes, options: ReadOptions) -> Result<Module> {
+    let text = decode(&bytes);
     if text.len() >= u32::MAX as usize {
         return Err(Diagnostic::new(format!("{name}: the input is larger than the limit of 4 GiB"), None));
     }

@@ -7,7 +7,7 @@ use tinsmith_ir::{Attr, Module, print, verify};
 use tinsmith_mir::text::{MirFile, SEPARATOR};
 use tinsmith_pass::ir::{ModuleLevel, PipelineBuilder};
 use tinsmith_pass::{Context, Pipeline};
-use tinsmith_reader::ReadOptions;
+use tinsmith_reader::{Bytes, ReadOptions};
 
 use super::arguments::{Arguments, read_text};
 use super::instrumentation::Instrumentation;
@@ -23,7 +23,7 @@ pub struct Job<'a> {
     arguments: Arguments,
     pub(super) afterwards: Afterwards,
     /// The name and contents of each input.
-    files: Vec<(String, Vec<u8>)>,
+    files: Vec<(String, Bytes)>,
 }
 
 /// Whether the input itself is at fault, rather than something in it being unsupported.
@@ -35,7 +35,7 @@ impl<'a> Job<'a> {
     pub fn new(targets: &'a [&'a TargetInfo], arguments: Arguments, streams: &mut Streams<'_>) -> Result<Self> {
         let read = |path: &PathBuf| {
             let name = path.display().to_string();
-            std::fs::read(path).map_err(|error| format!("{name}: {error}")).map(|contents| (name, contents))
+            super::input::load(path).map_err(|error| format!("{name}: {error}")).map(|contents| (name, contents))
         };
         let mut files: Vec<_> = arguments.inputs.iter().map(read).collect::<Result<_, _>>()?;
         if files.is_empty() {
@@ -43,7 +43,7 @@ impl<'a> Job<'a> {
             if !arguments.has("print-passes") && !arguments.has("print-pipeline-passes") {
                 streams.input.read_to_end(&mut contents).map_err(|error| format!("<stdin>: {error}"))?;
             }
-            files.push(("<stdin>".to_owned(), contents));
+            files.push(("<stdin>".to_owned(), contents.into()));
         }
         Ok(Job { targets, arguments, afterwards: Afterwards::GoesOn, files })
     }
@@ -99,7 +99,7 @@ impl<'a> Job<'a> {
             (name.clone(), if is_mir { String::from_utf8_lossy(contents).into_owned() } else { String::new() });
         let mir = MirFile::new(&name, &mir_text);
         if is_mir {
-            *contents = mir.module().into();
+            *contents = mir.module().to_owned().into();
         }
         let mut module = self.module()?;
 

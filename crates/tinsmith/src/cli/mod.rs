@@ -4,6 +4,7 @@ mod arguments;
 mod bisect;
 mod bpf_linker;
 mod help;
+mod input;
 mod instrumentation;
 mod job;
 mod options;
