@@ -51,10 +51,11 @@ pub fn assign(function: &MachineFunction, timeline: &Timeline, ranges: &Grouped<
         let (class, Wishes { forbidden, partner }) = (function.classes[register], wishes[register]);
         spans.clear();
         spans.extend(ranges[register.index()].iter().map(|segment| segment.span));
-        let free = occupancy.free(&spans, class_units[usize::from(class.0)] - forbidden);
+        let allowed = class_units[usize::from(class.0)] - forbidden;
+        let fits = |&home: &PhysReg| allowed.contains(isa.units(home)) && occupancy.is_free(&spans, isa.units(home));
         let wanted = partner.and_then(|other| other.as_physical().or_else(|| homes[other.as_virtual()?]));
         let wanted = wanted.filter(|&wanted| isa.register(wanted).class == class);
-        let home = wanted.iter().chain(isa.class(class).order).copied().find(|&it| free.contains(isa.units(it)))?;
+        let home = wanted.iter().chain(isa.class(class).order).copied().find(fits)?;
         occupancy.mark(&spans, isa.units(home));
         homes[register] = Some(home);
     }

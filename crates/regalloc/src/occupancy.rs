@@ -134,6 +134,13 @@ impl Occupancy {
         self.taken.clear_in(spans, units)
     }
 
+    /// Whether nothing takes any of `units` in `spans`. For one register it is quicker than [`Self::free`].
+    #[inline]
+    pub fn is_free(&self, spans: &[Span], units: Units) -> bool {
+        let is_clear = |unit, span| rows(span).all(|(row, mask)| self.taken.word(unit, row) & mask == 0);
+        units.iter().all(|unit| spans.iter().all(|&span| is_clear(unit, span)))
+    }
+
     /// Those of `units` that eviction could make free throughout `spans`.
     pub fn unfixed(&self, spans: &[Span], units: Units) -> Units {
         self.fixed.clear_in(spans, units)
