@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
+use tinsmith_tests::compile;
 use tinsmith_tests::differential::check_seed;
+use tinsmith_tests::machine::{CORES, Machine};
 use tinsmith_tests::random::Features;
 
 fn check(seeds: Range<u64>, command: impl Fn(u64) -> String) {
@@ -48,4 +50,25 @@ fn passes_in_any_order() {
         let chosen: Vec<&str> = (0..12).map(|_| names[random.usize(..names.len())]).collect();
         format!("opt -passes=module({})", chosen.join(","))
     });
+}
+
+/// The blocks of so large a switch are made in the order of their values, not of the source.
+#[test]
+fn a_huge_switch_over_scattered_values() {
+    let mut values: Vec<u32> = (0..1500_u32).map(|index| index.wrapping_mul(0x9e37_79b9)).collect();
+    fastrand::Rng::with_seed(1).shuffle(&mut values);
+    let each =
+        |line: fn(usize, u32) -> String| values.iter().enumerate().map(|(at, &it)| line(at, it)).collect::<String>();
+    let text = format!(
+        "define i32 @main(i32 %key) {{\nswitch i32 %key, label %other [{}]\n{}other: ret i32 -1\n}}",
+        each(|at, value| format!("i32 {value}, label %case{at}\n")),
+        each(|at, _| format!("case{at}: ret i32 {at}\n")),
+    );
+    for core in CORES {
+        let mut machine = Machine::load(core, &[&compile("llc -O2", core, &text).unwrap()]).unwrap();
+        for (at, &value) in (0..).zip(&values) {
+            assert_eq!(machine.call("main", &[value]), Ok(at));
+            assert_eq!(machine.call("main", &[value ^ 1]), Ok(u32::MAX));
+        }
+    }
 }

@@ -34,6 +34,12 @@ fn layout_and_comments_do_not_matter() {
 }
 
 #[test]
+fn a_debug_node_keeps_a_wide_number_and_loses_a_field_that_is_too_new() {
+    let node = |more| format!("!0 = !DIEnumerator(name: \"a\", {more}value: -{})\n", 1_u128 << 100);
+    assert!(reprint(format!("!a = !{{!0}}\n{}", node("colour: 7, "))).unwrap().ends_with(&node("")));
+}
+
+#[test]
 fn bytes_that_are_not_utf8_survive_in_strings() {
     assert!(reprint(*b"; caf\xe9\n@s = constant [1 x i8] c\"\xe9\"").unwrap().contains("c\"\\E9\""));
 }

@@ -50,6 +50,18 @@ fn files_saved_on_windows_read_like_clean_ones() {
     assert_eq!(other.read("my object.o").unwrap(), clean.read("a.o").unwrap());
 }
 
+/// A file of this size is mapped.
+#[test]
+fn a_large_input_reads_like_a_small_one_and_may_be_overwritten() {
+    let large = format!("\u{feff}{}{GOOD}", "; padding\n".repeat(200_000));
+    let [small, large] = [GOOD, &large].map(|text| Folder::with(&[("a.ll", text)]));
+    for folder in [&small, &large] {
+        assert_eq!(folder.run(&["opt", "-O2", "a.ll", "-o", "a.ll"]), (Some(0), String::new(), String::new()));
+    }
+    assert!(!String::from_utf8(large.read("a.ll").unwrap()).unwrap().contains("%dead"));
+    assert_eq!(large.read("a.ll"), small.read("a.ll"));
+}
+
 #[test]
 fn a_syntax_error_leaves_an_old_output_alone() {
     let folder = Folder::with(&[("a.ll", &GOOD.replace("mul", "mull")), ("a.s", "old")]);
