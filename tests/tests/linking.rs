@@ -56,6 +56,19 @@ fn text_and_bitcode_give_the_same_object() {
     }
 }
 
+/// Bitcode has the two sets of flags the other way round.
+#[test]
+fn the_order_of_debug_fields_does_not_change_the_object() {
+    let (sample, flags) =
+        (String::from_utf8(input("sample.22.ll")).unwrap(), "flags: DIFlagPrototyped | DIFlagAllCallsDescribed");
+    let more = |set| format!("spFlags: {set}DISPFlagDefinition | DISPFlagOptimized");
+    let (written, main) = (format!("{flags}, {}", more("")), more("DISPFlagMainSubprogram | "));
+    assert!(sample.contains(&written));
+    let [first, second] = [format!("{flags}, {main}"), format!("{main}, {flags}")]
+        .map(|fields| tinsmith("llc -filetype=obj", sample.replace(&written, &fields)).bytes().unwrap());
+    assert!(first == second);
+}
+
 #[test]
 fn mutated_bitcode_compiles_or_is_an_error() {
     let (original, mut random) = (input("sample.22.bc"), fastrand::Rng::with_seed(1));

@@ -2,6 +2,7 @@
 
 use gimli::write::{AttributeValue, Expression, UnitEntryId};
 use gimli::{DwAt, DwAte, constants as dw};
+use smallvec::SmallVec;
 use tinsmith_ir::debug::{Node, Tag};
 use tinsmith_ir::{Field, Metadata, sign_extend};
 
@@ -27,7 +28,6 @@ impl<'a> Entries<'a> {
     pub fn fill(&mut self, node: Node<'a>, entry: UnitEntryId) -> Result<()> {
         let (tag, kind) = (self.unit.get(entry).tag(), node.kind());
         self.unit.get_mut(entry).reserve(node.raw.operands.len().min(6));
-        // Text and bitcode have these in different orders, and must give the same object.
         self.set_text(entry, dw::DW_AT_name, node.bytes(Field::Name).unwrap_or_default());
         if matches!(kind, "DISubprogram" | "DIGlobalVariable") {
             self.set_text(entry, dw::DW_AT_linkage_name, node.bytes(Field::LinkageName).unwrap_or_default());
@@ -38,7 +38,11 @@ impl<'a> Entries<'a> {
         if let line @ 1.. = node.number(Field::Line) {
             self.set(entry, dw::DW_AT_decl_line, AttributeValue::Udata(line));
         }
-        for (&field, value) in node.raw.names.iter().zip(&node.raw.operands) {
+        // Text and bitcode have the fields in different orders, and must give the same object.
+        let mut fields: SmallVec<[_; 16]> = node.raw.names.iter().copied().zip(&node.raw.operands).collect();
+        fields.retain(|(field, _)| !matches!(field, Field::Name | Field::Scope | Field::File | Field::Line));
+        fields.sort_unstable_by_key(|&(field, _)| field);
+        for (field, value) in fields {
             let number = value.as_int().unwrap_or(0);
             let attribute = match (field, value) {
                 (Field::Align, _) if number != 0 => (dw::DW_AT_alignment, AttributeValue::Udata(number / 8)),
