@@ -56,6 +56,16 @@ fn text_and_bitcode_give_the_same_object() {
     }
 }
 
+#[test]
+fn the_source_name_that_llvm_as_makes_up_does_not_change_the_object() {
+    let object = |header: &str| {
+        let text = format!("{header}\ndefine void @f() {{ ret void }}");
+        tinsmith("llc -mtriple=thumbv7m-none-eabi -filetype=obj", text).bytes().unwrap()
+    };
+    let is_plain = |name| object(&format!("source_filename = \"{name}\"")) == object("");
+    assert_eq!(["in/a.ll", "<stdin>", "a.c"].map(is_plain), [true, true, false]);
+}
+
 /// Bitcode has the two sets of flags the other way round.
 #[test]
 fn the_order_of_debug_fields_does_not_change_the_object() {

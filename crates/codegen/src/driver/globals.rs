@@ -35,7 +35,9 @@ pub(super) struct ObjectBuilder<'a> {
 
 impl<'a> ObjectBuilder<'a> {
     pub fn new(machine: &'a TargetMachine, module: &'a Module, mut object: Object) -> Result<Self, Diagnostic> {
-        object.source_file = module.source_filename.as_ref().and_then(|path| path.rsplit('/').next()).map(String::from);
+        // `llvm-as` names a module that has no source after its own input, which must not set bitcode apart from text.
+        let source = module.source_filename.as_ref().filter(|path| !path.ends_with(".ll") && *path != "<stdin>");
+        object.source_file = source.and_then(|path| path.rsplit('/').next()).map(String::from);
         let table = symbols::declare(module, &mut object)?;
         let listed = |name| {
             let members = module.find(name).map_or(&[][..], |list| list_members(module, list));
