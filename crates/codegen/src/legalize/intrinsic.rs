@@ -1,9 +1,9 @@
 //! The target-independent intrinsics: which expansion each one gets.
 
-use tinsmith_ir::BinaryOp::{self, Add, And, Mul, Or, Shl, Sub, UDiv, Xor};
+use tinsmith_ir::BinaryOp::{self, Add, And, Mul, Shl, Sub, UDiv};
 use tinsmith_ir::IntPredicate::{Sgt, Slt, Ugt, Ult};
 use tinsmith_ir::Intrinsic::{self, *};
-use tinsmith_ir::{self as ir, Access, Align, Call, Flags, FloatKind, FloatOp, Type};
+use tinsmith_ir::{self as ir, Access, Align, Call, FloatKind, Type};
 
 use super::copy::{Area, Manner};
 use super::float::kind_of;
@@ -74,7 +74,7 @@ impl Legalizer<'_> {
                 self.store(Type::PTR, &next, list, access)?;
                 Parts::new()
             }
-            Stacksave => self.special(Special::StackSave, word, &[]),
+            Stackaddress | Stacksave => self.special(Special::StackSave, word, &[]),
             Stackrestore => {
                 self.lir.machine.frame.has_dynamic_allocation = true;
                 let pointer = self.single(args[0])?;
@@ -116,7 +116,7 @@ impl Legalizer<'_> {
             }
             SaddWithOverflow | UaddWithOverflow | SsubWithOverflow | UsubWithOverflow | SmulWithOverflow
             | UmulWithOverflow | Sincos | Frexp | Modf => self.intrinsic_with_two_results(ty, intrinsic, args)?,
-            MaskedLoad | MaskedStore | MaskedGather | MaskedScatter => self.masked_access(intrinsic, call)?,
+            _ if (MaskedLoad..=MaskedCompressstore).contains(&intrinsic) => self.masked_access(intrinsic, call)?,
             _ if (VectorReduceAdd..=GetActiveLaneMask).contains(&intrinsic) => {
                 self.across_lanes(ty, intrinsic, args)?
             }
@@ -163,7 +163,13 @@ impl Legalizer<'_> {
     }
 
     /// An intrinsic that works lane by lane. Its first operand has the scalar type `first`.
-    fn scalar_intrinsic(&mut self, intrinsic: Intrinsic, first: Type, result: Type, x: &[Scalar]) -> Result<Scalar> {
+    pub fn scalar_intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        first: Type,
+        result: Type,
+        x: &[Scalar],
+    ) -> Result<Scalar> {
         let width = self.capabilities.width_of(result);
         let signed = matches!(
             intrinsic,
@@ -233,88 +239,5 @@ impl Legalizer<'_> {
         })?;
         firsts.extend(seconds);
         Ok(firsts)
-    }
-
-    /// An intrinsic that combines, moves or numbers the lanes of a vector.
-    fn across_lanes(&mut self, ty: Type, intrinsic: Intrinsic, args: &[ir::Value]) -> Result<Parts> {
-        let (element, count) = (self.module.types.scalar_of(ty), self.lane_count(ty));
-        let position = args.last().and_then(|&last| self.body.as_int(last)).unwrap_or(0) as usize;
-        let mut lanes = Vec::new();
-        for &arg in args {
-            lanes.push(self.lanes_of(arg)?);
-        }
-        let flatten = |lanes: &mut dyn Iterator<Item = &Scalar>| lanes.flat_map(|lane| lane.parts.clone()).collect();
-        Ok(match intrinsic {
-            VectorReverse => flatten(&mut lanes[0].iter().rev()),
-            VectorExtract => flatten(&mut lanes[0].iter().cycle().skip(position % lanes[0].len()).take(count)),
-            VectorInsert => flatten(
-                &mut (0..count).map(|index| lanes[1].get(index.wrapping_sub(position)).unwrap_or(&lanes[0][index])),
-            ),
-            Stepvector => {
-                (0..count).flat_map(|index| self.int(self.capabilities.width_of(element), index as i64).parts).collect()
-            }
-            GetActiveLaneMask => {
-                let [base, limit] =
-                    [0, 1].map(|index| self.resize(&lanes[index][0], lanes[index][0].width + 16, false));
-                let is_active = |index| {
-                    let position = self.arithmetic_constant(Add, &base, index as i64);
-                    self.compare(Ult, &position, &limit)
-                };
-                (0..count).map(is_active).collect()
-            }
-            _ => {
-                let all = lanes.concat();
-                all[1..]
-                    .iter()
-                    .try_fold(all[0].clone(), |total, lane| self.reduce(intrinsic, element, total, lane))?
-                    .parts
-            }
-        })
-    }
-
-    fn reduce(&mut self, intrinsic: Intrinsic, ty: Type, total: Scalar, lane: &Scalar) -> Result<Scalar> {
-        let step = match intrinsic {
-            VectorReduceAdd | VectorReduceMul | VectorReduceAnd | VectorReduceOr | VectorReduceXor => {
-                let op = [Add, Mul, And, Or, Xor][intrinsic as usize - VectorReduceAdd as usize];
-                return self.binary(op, &total, lane, Flags::empty());
-            }
-            VectorReduceFadd => return self.float_binary(FloatOp::Add, kind_of(ty)?, &total, lane),
-            VectorReduceFmul => return self.float_binary(FloatOp::Mul, kind_of(ty)?, &total, lane),
-            VectorReduceSmax => Smax,
-            VectorReduceSmin => Smin,
-            VectorReduceUmax => Umax,
-            VectorReduceUmin => Umin,
-            VectorReduceFmax => Maxnum,
-            VectorReduceFmin => Minnum,
-            VectorReduceFmaximum => Maximum,
-            _ => Minimum,
-        };
-        self.scalar_intrinsic(step, ty, ty, &[total, lane.clone()])
-    }
-
-    /// A masked load, store, gather or scatter, as a branch around each lane.
-    fn masked_access(&mut self, intrinsic: Intrinsic, call: &Call<'_>) -> Result<Parts> {
-        let stores = matches!(intrinsic, MaskedStore | MaskedScatter);
-        let (args, types) = (call.args, &self.module.types);
-        let (pointer, mask, data) =
-            if stores { (1, args[args.len() - 1], args[0]) } else { (0, args[args.len() - 2], args[args.len() - 1]) };
-        let element = types.scalar_of(self.body.ty(data));
-        let stride = types.alloc_size(element);
-        if types.size_in_bits(element) != 8 * stride {
-            return Unsupported::error("masked access to lanes that are not whole bytes");
-        }
-        let align = call.arg(pointer).align().unwrap_or(Align::ONE);
-        let (addresses, mask, data) = (self.parts_of(args[pointer])?, self.parts_of(mask)?, self.lanes_of(data)?);
-        let mut result = Parts::new();
-        for (index, lane) in data.iter().enumerate() {
-            let offset = if matches!(intrinsic, MaskedGather | MaskedScatter) { 0 } else { index as u64 * stride };
-            let address = self.lir.offset(addresses[index.min(addresses.len() - 1)], offset as i64);
-            let access = Access::plain(align.at_offset(offset));
-            result.extend(self.build_if(mask[index], &lane.parts, |this| match stores {
-                true => this.store(element, &lane.parts, address, access).map(|()| Parts::new()),
-                false => this.load(element, address, access),
-            })?);
-        }
-        Ok(result)
     }
 }

@@ -5,6 +5,7 @@
 //! last part beyond the integer's width are arbitrary, so only operations that look at them pay to extend; an `i1` is
 //! the exception, and is always 0 or 1.
 
+mod across_lanes;
 mod assembly;
 mod atomic;
 mod bits;

@@ -23,6 +23,12 @@ enum Slot {
     IntLane,
     /// The element type of the last argument, which is a vector of floating-point values.
     FloatLane,
+    /// The type of the data: the first argument if that is a vector, or else the result.
+    Vector,
+    /// Its element type.
+    Element,
+    /// A truth value for each of its lanes.
+    Mask,
     /// An integer in the shape of the first argument.
     IntsLike,
     /// `{ Same, IntsLike }`
@@ -66,6 +72,13 @@ fn signature(intrinsic: Intrinsic, arguments: usize) -> Option<&'static [Slot]> 
         VectorReduceSmax | VectorReduceSmin | VectorReduceUmax | VectorReduceUmin => &[IntLane, Ints],
         VectorReduceFmax | VectorReduceFmin | VectorReduceFmaximum | VectorReduceFminimum => &[FloatLane, Floats],
         VectorReduceFadd | VectorReduceFmul => &[FloatLane, FloatLane, Floats],
+        VectorExtractLastActive => &[Element, Vector, Mask, Element],
+        CttzElts => &[Int, Ints, Imm],
+        // Producers before LLVM 22 pass an alignment too.
+        MaskedLoad if arguments == 4 => &[Vector, Ptr, Imm, Mask, Vector],
+        MaskedStore if arguments == 4 => &[Void, Vector, Ptr, Imm, Mask],
+        MaskedLoad | MaskedExpandload => &[Vector, Ptr, Mask, Vector],
+        MaskedStore | MaskedCompressstore => &[Void, Vector, Ptr, Mask],
         VectorReverse | SsaCopy => &[Same, Any],
         Ptrmask => &[Same, Any, IntsLike],
         ExpectWithProbability => &[Same, Ints, Same, Floats],
@@ -82,7 +95,7 @@ fn signature(intrinsic: Intrinsic, arguments: usize) -> Option<&'static [Slot]> 
         Assume | SetRounding => &[Void, Int],
         Trap | Debugtrap | Donothing | Sideeffect | EhUnwindInit => &[Void],
         Ubsantrap => &[Void, Imm],
-        Stacksave | Addressofreturnaddress | Sponentry | ThreadPointer | Stackguard => &[Ptr],
+        Stackaddress | Stacksave | Addressofreturnaddress | Sponentry | ThreadPointer | Stackguard => &[Ptr],
         Returnaddress | Frameaddress => &[Ptr, Imm],
         GetDynamicAreaOffset | Readcyclecounter | Readsteadycounter | GetRounding => &[Int],
         ReadRegister | ReadVolatileRegister => &[Int, Meta],
@@ -101,6 +114,7 @@ pub fn check(types: &Types, body: &Body, intrinsic: Intrinsic, args: &[Value], r
     require(slots.len() == args.len() + 1, RULE)?;
     let first = args.first().map_or(Type::VOID, |&first| body.ty(first));
     let lane = args.last().and_then(|&last| types.as_vector(body.ty(last))).map(|(element, _)| element);
+    let data = if first.is_vector() { first } else { result };
     let ints_like = |ty: Type| types.scalar_of(ty).is_int() && types.with_scalar(first, types.scalar_of(ty)) == ty;
     let second_field = |ty: Type| match types.view(ty) {
         TypeView::Struct { fields: &[a, b], .. } if a == first => Some(b),
@@ -117,6 +131,9 @@ pub fn check(types: &Types, body: &Body, intrinsic: Intrinsic, args: &[Value], r
         Slot::Meta => ty == Type::METADATA,
         Slot::IntLane => lane == Some(ty) && ty.is_int(),
         Slot::FloatLane => lane == Some(ty) && ty.is_float(),
+        Slot::Vector => ty == data && ty.is_vector(),
+        Slot::Element => ty == types.scalar_of(data),
+        Slot::Mask => ty == types.with_scalar(data, Type::I1),
         Slot::IntsLike => ints_like(ty),
         Slot::WithInts => second_field(ty).is_some_and(ints_like),
         Slot::Pair => second_field(ty) == Some(first),
