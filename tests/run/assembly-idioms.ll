@@ -1,5 +1,5 @@
 ; What real programs do with inline assembly: an IT block over several statements, a register read by an empty one, a
-; doubleword in an even pair, and asm goto with an output.
+; doubleword in an even pair, asm goto with an output, and an early output that shares its register with an input.
 ; cores: m3 m33 a9
 
 define i32 @pick(i32 %x) naked noinline {
@@ -42,6 +42,13 @@ done:
   ret i32 %result
 }
 
+define i32 @stepped(i32 %x) noinline {
+  %named = call i32 asm "adds $0, #1; subs $0, $0, $2", "=&{r0},{r0},r,~{cc}"(i32 %x, i32 %x)
+  %tied = call i32 asm "adds $0, #2; subs $0, $0, $2", "=&r,0,r,~{cc}"(i32 %named, i32 %named)
+  %sum = add i32 %named, %tied
+  ret i32 %sum
+}
+
 define i32 @main() {
   %a = call i32 @pick(i32 4)
   %b = call i32 @depth()
@@ -49,6 +56,8 @@ define i32 @main() {
   %d = call i32 @doubled(i32 %c)
   %minus = sub i32 %b, %d
   %e = call i32 @doubled(i32 %minus)
-  %wrong = sub i32 %e, 37
+  %f = call i32 @stepped(i32 %e)
+  %total = add i32 %e, %f
+  %wrong = sub i32 %total, 40
   ret i32 %wrong
 }

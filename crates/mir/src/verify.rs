@@ -89,7 +89,7 @@ fn check_operands(function: &MachineFunction, placed: &EntitySet<Block>, inst: &
                 Some(defined) if !is_ssa && defined != register => return Err("tied operands differ"),
                 Some(_) => {}
             },
-            Operand::EarlyDef(register) if inst.uses().any(|input| input == register) => {
+            Operand::EarlyDef(register) if inst.operands.contains(&Operand::Use(register)) => {
                 return Err("an early definition is also an input");
             }
             Operand::Block(target) if !placed.contains(target) => return Err("it names a block outside the layout"),

@@ -41,12 +41,13 @@ impl Selector<'_> {
                     }
                 }
                 AsmOperand::Input(ref registers) => {
-                    operands.extend(
-                        registers
-                            .iter()
-                            .map(|&(register, _)| split(register))
-                            .map(|(fixed, allowed)| (Operand::Use(read(self, fixed)), allowed)),
-                    );
+                    for (fixed, allowed) in registers.iter().map(|&(register, _)| split(register)) {
+                        // Naming the register of an early output ties the input to it.
+                        let input = read(self, fixed);
+                        let output = inst.operands.iter().position(|&other| other == Operand::EarlyDef(input));
+                        operands
+                            .push((output.map_or(Operand::Use(input), |at| Operand::Tied(input, at as u8)), allowed));
+                    }
                 }
                 AsmOperand::Tied(output) => {
                     let tie = |index: usize| {

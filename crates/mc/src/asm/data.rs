@@ -35,7 +35,11 @@ impl Assembler<'_> {
                 value.map(|(bits, bytes)| this.push_int(dialect, bits, bytes)).map_err(|_| fault)
             })?,
             ".ascii" | ".asciz" | ".string" => self.each_value(dialect, line, |this, line| {
-                this.output().bytes.extend(line.string()?.into_iter().chain((directive != ".ascii").then_some(0)));
+                this.output().bytes.extend(line.string()?);
+                while line.rest().starts_with('"') {
+                    this.output().bytes.extend(line.string()?);
+                }
+                this.output().bytes.extend((directive != ".ascii").then_some(0));
                 Ok(())
             })?,
             ".space" | ".skip" | ".zero" | ".fill" => self.each_value(dialect, line, |this, line| {

@@ -55,6 +55,11 @@ fn expressions_follow_the_gnu_precedences() {
 }
 
 #[test]
+fn adjacent_strings_are_one() {
+    assert_eq!(bytes(r#".ascii "" "a\0"; .asciz "b" "c", "d""#), b"a\0bc\0d\0");
+}
+
+#[test]
 fn labels_settle_as_instructions_grow() {
     assert_eq!(bytes("1: hop 1f; hop 1b; 1: hop ."), [2, 255, 0]);
     let code = bytes("hop end; .space 127; end: .byte end - start; .set start, end - 130");
