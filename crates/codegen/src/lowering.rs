@@ -353,6 +353,11 @@ pub trait Lowering: MachineTarget {
         lir.append(crate::lir::Op::Special(crate::lir::Special::Fence(ordering)), Ty::None, &[]);
     }
 
+    /// Appends code that reads the thread pointer, unless it takes a call of [`Routine::ThreadPointer`].
+    fn thread_pointer(&self, _: &mut crate::lir::Function) -> Option<Value> {
+        None
+    }
+
     /// Whether the `Special::ThreadOffset` of a variable is the argument of `__tls_get_addr` rather than an offset.
     fn is_found_by_call(&self, _: &Module, _thread_local: GlobalId) -> bool {
         false

@@ -10,7 +10,7 @@ use super::float::kind_of;
 use super::values::{Parts, Scalar};
 use super::{Legalizer, Result};
 use crate::lir::{Op, Special, Ty, Value};
-use crate::runtime::{Helper, Routine};
+use crate::runtime::Helper;
 use crate::{IntrinsicCall, Unsupported};
 
 /// The deepest frame that `llvm.frameaddress` and `llvm.returnaddress` walk to.
@@ -90,7 +90,7 @@ impl Legalizer<'_> {
                 let frame = (0..immediate(0)).fold(own, |frame, _| self.special(Special::CallerFrame, word, &frame));
                 if intrinsic == Frameaddress { frame } else { self.special(Special::SavedReturnAddress, word, &frame) }
             }
-            ThreadPointer => self.call_routine(Routine::ThreadPointer, &[], Type::PTR)?.0,
+            ThreadPointer => Parts::from_slice(&[self.thread_pointer()?]),
             Prefetch => {
                 let address = self.single(args[0])?;
                 self.special(

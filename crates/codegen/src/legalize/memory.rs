@@ -59,9 +59,16 @@ impl Legalizer<'_> {
                 Type::PTR,
             )?[0]);
         }
-        let pointer = self.call_routine(Routine::ThreadPointer, &[], Type::PTR)?.0[0];
+        let pointer = self.thread_pointer()?;
         let offset = self.lir.append(special, word, &[]);
         Ok(self.lir.binary(Add, pointer, offset))
+    }
+
+    pub fn thread_pointer(&mut self) -> Result<Value> {
+        match self.target.thread_pointer(&mut self.lir) {
+            Some(pointer) => Ok(pointer),
+            None => Ok(self.call_routine(Routine::ThreadPointer, &[], Type::PTR)?.0[0]),
+        }
     }
 
     /// The greater of `claimed` and what is known of `address`.

@@ -71,7 +71,11 @@ impl Lowering for Subtarget {
     }
 
     fn helper(&self, routine: Routine) -> Option<Helper> {
-        runtime::helper(routine)
+        runtime::helper(self, routine)
+    }
+
+    fn thread_pointer(&self, lir: &mut lir::Function) -> Option<Value> {
+        templates::thread_pointer(self, lir)
     }
 
     fn intrinsic(&self, call: IntrinsicCall<'_>) -> Result<Option<Parts>, Unsupported> {

@@ -4,11 +4,15 @@ use tinsmith_codegen::runtime::{Form, Helper, Routine};
 use tinsmith_ir::FloatKind::{Double, Float, Half};
 use tinsmith_ir::{Align, BinaryOp, CallingConvention, FloatKind, FloatOp, FloatPredicate};
 
-/// The helper for `routine`: the ABI's if it has one, and otherwise libgcc's.
-pub fn helper(routine: Routine) -> Option<Helper> {
-    let from_abi =
-        abi_helper(routine).map(|(name, form)| Helper { name, convention: CallingConvention::ARM_AAPCS, form });
-    from_abi.or_else(|| routine.standard_helper())
+use crate::Subtarget;
+
+/// The helper for `routine`: the ABI's if it has one, and otherwise that of libgcc or the C library.
+pub fn helper(subtarget: &Subtarget, routine: Routine) -> Option<Helper> {
+    let is_memory = matches!(routine, Routine::Copy(_) | Routine::Move(_) | Routine::Fill { .. });
+    match abi_helper(routine).filter(|_| subtarget.has_abi_memory_helpers || !is_memory) {
+        Some((name, form)) => Some(Helper { name, convention: CallingConvention::ARM_AAPCS, form }),
+        None => routine.standard_helper(),
+    }
 }
 
 fn abi_helper(routine: Routine) -> Option<(&'static str, Form)> {

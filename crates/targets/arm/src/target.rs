@@ -47,6 +47,12 @@ impl Arm {
             hard_float_abi: options.float_abi.map_or(is_hard, |abi| abi == FloatAbi::Hard),
             restrict_it: options.target_flag("arm-restrict-it").is_some_and(|value| !matches!(value, "false" | "0")),
             is_linux: triple.to_string().contains("-linux"),
+            has_abi_memory_helpers: match options.target_flag("meabi").unwrap_or("default") {
+                "default" => {
+                    matches!(triple.environment(), Environment::Eabi | Environment::Eabihf | Environment::Androideabi)
+                }
+                version => version != "gnu",
+            },
             is_pic: options.relocation_model == RelocationModel::Pic,
             ..Subtarget::new(&triple.architecture, &options.cpu, &options.features)?
         };

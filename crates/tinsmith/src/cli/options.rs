@@ -44,6 +44,7 @@ pub const GROUPS: &[Group] = &[
             ("march=ARCH", "Replace only the architecture"),
             ("mcpu=CPU", "The CPU of functions that name none; -mcpu=help lists them"),
             ("mattr=FEATURES", "Features such as +a,-b; -mattr=help lists them"),
+            ("meabi=default|4|5|gnu", "With gnu, call memcpy rather than __aeabi_memcpy"),
             ("float-abi=default|soft|hard", "How floating-point values are passed"),
             ("relocation-model=static|pic|dynamic-no-pic", "Where the code may be loaded"),
             ("frame-pointer=none|non-leaf|non-leaf-no-reserve|reserved|all", "For functions without the attribute"),
@@ -141,7 +142,6 @@ pub const GROUPS: &[Group] = &[
         options: &[
             ("code-model=tiny|small|kernel|medium|large", ""),
             ("target-abi=aapcs|aapcs-linux", ""),
-            ("meabi=default|4|5|gnu", ""),
             ("exception-model=default|dwarf|arm", ""),
             ("fp-contract=on|off|fast", ""),
             ("asm-verbose", ""),

@@ -58,6 +58,7 @@ pub fn machine(
     for feature in target.into_iter().flat_map(|target| (target.unknown_features)(&features)) {
         log.line(format_args!("'{feature}' is not a recognized feature for this target (ignoring feature)"));
     }
+    let eabi = arguments.text("meabi").map(|version| ("meabi".to_owned(), version.to_owned()));
     let options = Options {
         opt_level: match level(arguments)?.unwrap_or_default() {
             OptLevel::O0 => 0,
@@ -84,7 +85,7 @@ pub fn machine(
         trap_unreachable: arguments.has("trap-unreachable"),
         verify_input: !arguments.has("disable-verify"),
         verify_machine_code: arguments.has("verify-machineinstrs"),
-        target_flags: arguments.target_flags.clone(),
+        target_flags: arguments.target_flags.iter().cloned().chain(eabi).collect(),
     };
     Ok(TargetMachine::new(targets, triple, options)?)
 }

@@ -546,6 +546,10 @@ instructions! {
     MRS_BANKED  "mrs $d, $r"                       [d=R, r:Named(BANKED_REGISTERS)]               "11110011111rrrrr 1000dddd001r0000" is(ORDERED) needs(NOT_MICRO);
     MSR_BANKED  "msr $r, $n"                       [r:Named(BANKED_REGISTERS), n:R]               "11110011100rnnnn 1000rrrr001r0000" is(ORDERED) needs(NOT_MICRO);
     NOP_W       "nop.w"                            []                                             "1111001110101111 1000000000000000" is(ORDERED);
+    YIELD_W     "yield.w"                          []                                             "1111001110101111 1000000000000001" is(ORDERED);
+    WFE_W       "wfe.w"                            []                                             "1111001110101111 1000000000000010" is(ORDERED);
+    WFI_W       "wfi.w"                            []                                             "1111001110101111 1000000000000011" is(ORDERED);
+    SEV_W       "sev.w"                            []                                             "1111001110101111 1000000000000100" is(ORDERED);
     UDF_W       "udf.w #$i"                        [i:Range(0, 65535)]                            "111101111111iiii 1010iiiiiiiiiiii" is(ORDERED) unconditional();
     SEVL        "sevl"                             []                                             "1011111101010000" is(ORDERED) needs(V8) needs(NOT_MICRO);
     HINT        "hint #$i"                         [i:Range(0, 15)]                               "10111111iiii0000" is(ORDERED);

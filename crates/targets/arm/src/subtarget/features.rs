@@ -84,6 +84,12 @@ bitflags::bitflags! {
         const LEGACY = 1 << 38;
         /// The vector extension of the M profile, which matters only to how vectors are passed.
         const MVE = 1 << 39;
+        /// The thread pointer is in TPIDRURW, rather than the result of a call.
+        const THREAD_IN_URW = 1 << 40;
+        /// It is in TPIDRURO.
+        const THREAD_IN_URO = 1 << 41;
+        /// It is in TPIDRPRW.
+        const THREAD_IN_PRW = 1 << 42;
     }
 }
 
@@ -164,6 +170,10 @@ pub(super) const FEATURES: &[(&str, Features, Features)] = &[
     ("mve.fp", set!(DSP MVE + FP5), set!()),
     ("neon", SIMD, set!(NEON)),
     ("no-movt", set!(NO_MOVT), set!(NO_MOVT)),
+    ("read-tp-hard", set!(THREAD_IN_URO), set!(THREAD_IN_URO)),
+    ("read-tp-tpidrprw", set!(THREAD_IN_PRW), set!(THREAD_IN_PRW)),
+    ("read-tp-tpidruro", set!(THREAD_IN_URO), set!(THREAD_IN_URO)),
+    ("read-tp-tpidrurw", set!(THREAD_IN_URW), set!(THREAD_IN_URW)),
     ("reserve-r9", set!(RESERVE_R9), set!(RESERVE_R9)),
     ("soft-float", set!(SOFT_FLOAT), set!(SOFT_FLOAT)),
     ("strict-align", set!(STRICT_ALIGN), set!(STRICT_ALIGN)),
@@ -192,8 +202,8 @@ pub(super) const IGNORED_FEATURES: &str = "32bit 8msecext aapcs-frame-chain acla
     avoid-muls avoid-partial-cpsr bf16 branch-align-64 cde cdecp0 cdecp1 cdecp2 cdecp3 cdecp4 cdecp5 cdecp6 cdecp7 \
     cheap-predicable-cpsr clrbhb crypto dfb disable-postra-scheduler dotprod fix-cmse-cve-2021-35465 fp16fml \
     fpregs16 fpregs64 i8mm lob loop-align mp neonfp no-branch-predictor no-bti-at-return-twice \
-    no-neg-immediates noarm pacbti perfmon ras rclass read-tp-tpidrprw read-tp-tpidruro read-tp-tpidrurw \
-    ret-addr-stack sb sha2 slow-fp-brcc slowfpvfmx slowfpvmlx trustzone use-misched v4t v6m v7clrex \
+    no-neg-immediates noarm pacbti perfmon ras rclass ret-addr-stack sb sha2 \
+    slow-fp-brcc slowfpvfmx slowfpvmlx trustzone use-misched v4t v6m v7clrex \
     v8 v8.1m.main v8m v8m.main virtualization v8.1a v8.2a v8.3a v8.4a v8.5a v8.6a v8.7a v8.8a v8.9a v9a \
     fix-cortex-a57-aes-1742098 fpao fuse-aes fuse-literals m3 m7 m55 m85 mve1beat mve2beat mve4beat prefer-ishst \
     use-mipipeliner vmlx-forwarding vmlx-hazards zcz";

@@ -41,6 +41,8 @@ pub struct Subtarget {
     pub is_pic: bool,
     /// Whether the system is Linux, whose kernel helps the run-time library to make any core atomic.
     pub is_linux: bool,
+    /// Whether the run-time library is sure to have `__aeabi_memcpy` and its kin.
+    pub has_abi_memory_helpers: bool,
 }
 
 impl Subtarget {
@@ -71,6 +73,7 @@ impl Subtarget {
             restrict_it: false,
             is_pic: false,
             is_linux: false,
+            has_abi_memory_helpers: true,
         })
     }
 

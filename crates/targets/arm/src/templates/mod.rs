@@ -11,6 +11,7 @@ use tinsmith_codegen::lir::{AsmOperand, AsmRegister, Assembly, Function, Op, Ty,
 use tinsmith_mir::{PhysReg, Units};
 
 pub use self::intrinsics::intrinsic;
+pub use self::registers::thread_pointer;
 use crate::isa::reg;
 
 pub type Parts = SmallVec<[Value; 4]>;

@@ -1,12 +1,15 @@
-//! Registers that are reached by name: global register variables, `__arm_rsr` and `__arm_wsr`.
+//! Registers that are reached by name: global register variables, `__arm_rsr`, `__arm_wsr` and the thread pointer.
 
+use tinsmith_codegen::lir::{Function, Value};
 use tinsmith_codegen::{IntrinsicCall, Unsupported};
 use tinsmith_ir::{ConstantKind, Metadata, View};
+use tinsmith_mir::Units;
 
-use super::Parts;
 use super::intrinsics::fill;
+use super::{Parts, Statement};
 use crate::assembler::register_named;
-use crate::isa::{self, reg};
+use crate::isa::{self, Mode, reg};
+use crate::{Features, Subtarget};
 
 fn name_in<'a>(call: &IntrinsicCall<'a>) -> Option<&'a str> {
     let (module, body) = call.source;
@@ -44,4 +47,14 @@ pub fn access(call: IntrinsicCall<'_>) -> Result<Parts, Unsupported> {
         _ => None,
     };
     text.map_or_else(|| Unsupported::error(format!("register name '{name}'")), |text| fill(text, call))
+}
+
+/// Reads the thread pointer from the system register that the features name, if they do and the code can.
+pub fn thread_pointer(subtarget: &Subtarget, lir: &mut Function) -> Option<Value> {
+    let registers = [(Features::THREAD_IN_URW, 2), (Features::THREAD_IN_URO, 3), (Features::THREAD_IN_PRW, 4)];
+    let (_, number) =
+        registers.into_iter().find(|&(feature, _)| subtarget.has(feature) && subtarget.mode() != Mode::Thumb1)?;
+    let mut statement = Statement::new(Units::NONE);
+    let pointer = statement.output(None, false);
+    Some(statement.finish(lir, format!("mrc p15, #0, {pointer}, c13, c0, #{number}"))[0])
 }
