@@ -1,9 +1,9 @@
 //! The options of `llc`, `opt` and `compile`, with input and output on the standard streams.
 
 use tinsmith_tests::differential::{check_code, interpret};
-use tinsmith_tests::machine::CORES;
+use tinsmith_tests::machine::{CORES, Machine};
 use tinsmith_tests::random::{Features, program};
-use tinsmith_tests::tinsmith;
+use tinsmith_tests::{compile, tinsmith};
 
 const MODULE: &str = r#"target triple = "thumbv7m-none-eabi"
 define i32 @f(i32 %x) {
@@ -302,4 +302,27 @@ fn one_machine_pass_runs_alone() {
         ["before", "after"].map(|moment| tinsmith(&format!("llc -stop-{moment}=prologepilog"), &text).text().unwrap());
     assert_ne!(before, after);
     assert!(tinsmith("llc -x mir -run-pass=prologepilog", before).text().unwrap() == after);
+}
+
+/// Such a function compiles only where its argument is known.
+#[test]
+fn a_forced_inlining_takes_asm_goto_into_a_caller_without_a_protector() {
+    let text = r#"
+        define internal i32 @is_below(i32 %x, i32 %limit) alwaysinline sspstrong {
+          callbr void asm "cmp $0, $1; blo ${2:l}", "r,i,!i,~{cc}"(i32 %x, i32 %limit) to label %no [label %yes]
+        no:
+          ret i32 0
+        yes:
+          ret i32 1
+        }
+        define i32 @main(i32 %x) {
+          %small = call i32 @is_below(i32 %x, i32 5)
+          %medium = call i32 @is_below(i32 %x, i32 9)
+          %sum = add i32 %small, %medium
+          ret i32 %sum
+        }"#;
+    for command in ["compile -O0", "compile -O2"] {
+        let mut machine = Machine::load(CORES[0], &[&compile(command, CORES[0], text).unwrap()]).unwrap();
+        assert_eq!([4, 5, 9].map(|x| machine.call("main", &[x])), [Ok(2), Ok(1), Ok(0)], "{command}");
+    }
 }

@@ -109,7 +109,9 @@ pub fn walk(
                 {
                     return None;
                 }
-                View::IndirectBr { .. } | View::CallBr { .. } => return None,
+                View::IndirectBr { .. } => return None,
+                // Its operands may be constants only once it is inlined.
+                View::CallBr { .. } if !is_forced => return None,
                 View::Alloca { .. } => {
                     stack += Base::Value(inst)
                         .extent(module, callee)

@@ -28,7 +28,8 @@ fn candidate<'a>(unit: &FunctionUnit<'a>, call: Call<'_>) -> Option<(GlobalId, &
         && is_plain_call
         && !module[id].linkage.is_interposable()
         && body.labels().is_empty()
-        && is_compatible(caller, callee))
+        && is_compatible(caller, callee)
+        && (call.has(module, Attr::AlwaysInline) || keeps_protection(caller, callee)))
     .then_some((id, body))
 }
 
@@ -44,7 +45,7 @@ fn is_compatible(caller: &Function, callee: &Function) -> bool {
     let same_strings = ["target-cpu", "use-soft-float", "no-builtins"]
         .iter()
         .all(|key| callee.attributes.string(key).is_none_or(|value| caller.attributes.string(key) == Some(value)));
-    let same_flags = [Attr::StrictFp, Attr::NullPointerIsValid, Attr::Ssp, Attr::SspStrong, Attr::SspReq]
+    let same_flags = [Attr::StrictFp, Attr::NullPointerIsValid]
         .into_iter()
         .all(|attr| !callee.attributes.has(attr) || caller.attributes.has(attr));
     has_features
@@ -52,6 +53,13 @@ fn is_compatible(caller: &Function, callee: &Function) -> bool {
         && same_flags
         && caller.gc == callee.gc
         && (callee.personality.is_none() || callee.personality == caller.personality)
+}
+
+/// Whether `caller` has any stack protector that `callee` asks for.
+fn keeps_protection(caller: &Function, callee: &Function) -> bool {
+    [Attr::Ssp, Attr::SspStrong, Attr::SspReq]
+        .into_iter()
+        .all(|attr| !callee.attributes.has(attr) || caller.attributes.has(attr))
 }
 
 pub fn inline(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
