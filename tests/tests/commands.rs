@@ -321,7 +321,7 @@ fn a_forced_inlining_takes_asm_goto_into_a_caller_without_a_protector() {
           %sum = add i32 %small, %medium
           ret i32 %sum
         }"#;
-    for command in ["compile -O0", "compile -O2"] {
+    for command in ["compile -O0", "compile -O2", "compile -O2 -opt-bisect-limit=0"] {
         let mut machine = Machine::load(CORES[0], &[&compile(command, CORES[0], text).unwrap()]).unwrap();
         assert_eq!([4, 5, 9].map(|x| machine.call("main", &[x])), [Ok(2), Ok(1), Ok(0)], "{command}");
     }

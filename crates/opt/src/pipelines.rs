@@ -53,7 +53,7 @@ impl Stages<'_> {
         let mut functions = self.functions(&["always-inline"]);
         self.builder.scalar_optimizer_late.apply(&mut functions, self.level);
         functions.ignore_optnone();
-        pipeline.add(BottomUp(functions));
+        pipeline.add(BottomUp(functions)).extend(self.modules("drop-inlined"));
     }
 
     fn optimised(&self, pipeline: &mut Pipeline<ModuleLevel>) {
@@ -74,7 +74,9 @@ impl Stages<'_> {
         self.builder.scalar_optimizer_late.apply(&mut simplification, self.level);
         simplification.extend(self.functions(&[LAST_SIMPLIFICATION, "function-attrs"]));
         pipeline.add(BottomUp(simplification)).extend(self.modules(AFTER_SIMPLIFICATION));
-        pipeline.add(EachFunction(self.functions(&[LOWERING, FINISH]))).extend(self.modules("globaldce,constmerge"));
+        pipeline
+            .add(EachFunction(self.functions(&[LOWERING, FINISH])))
+            .extend(self.modules("globaldce,drop-inlined,constmerge"));
     }
 
     fn modules(&self, text: &str) -> Pipeline<ModuleLevel> {

@@ -79,9 +79,12 @@ pub fn pipeline_builder() -> PipelineBuilder {
     for &(name, run) in LOOP_PASSES {
         builder.register_loop_pass(name, move |_, _| Ok(Pipeline::of(FnPass::optional(name, run))));
     }
-    // Inline assembly may only be valid with the constants that inlining brings, so this is required.
+    // Inline assembly may only be valid with the constants that inlining brings, so these two are required.
     builder.register_bottom_up_pass("always-inline", |_, _| {
         Ok(Pipeline::of(FnPass::required("always-inline", inline::always_inline)))
+    });
+    builder.register_module_pass("drop-inlined", |_, _| {
+        Ok(Pipeline::of(FnPass::required("drop-inlined", globals::drop_inlined)))
     });
     builder.register_module_pass("strip-debug", |_, _| {
         Ok(Pipeline::of(FnPass::required("strip-debug", globals::strip_debug)))

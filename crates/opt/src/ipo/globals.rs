@@ -1,9 +1,9 @@
-//! `globaldce`, `globalopt`, `constmerge`, `internalize` and `strip-debug`.
+//! `globaldce`, `drop-inlined`, `globalopt`, `constmerge`, `internalize` and `strip-debug`.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 use tinsmith_ir::{
-    Attr, Body, ComdatId, ConstantKind, Diagnostic, GlobalId, GlobalKind, Linkage, MetadataKind, Module, Op,
+    Attr, Body, ComdatId, ConstantKind, Diagnostic, Global, GlobalId, GlobalKind, Linkage, MetadataKind, Module, Op,
     UnnamedAddr, Use, Value, View, Visibility,
 };
 use tinsmith_pass::ir::ModuleUnit;
@@ -17,17 +17,28 @@ use crate::edit::erase;
 
 /// Removes the globals that nothing can reach.
 pub fn globaldce(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
-    let module = &mut *unit.module;
+    let removed = remove_unreached(unit.module, |global| global.is_declaration() || global.linkage.is_discardable())?;
+    run.count("globaldce", "globals removed", removed);
+    Ok(Preserved::NONE.if_changed(removed > 0))
+}
+
+/// Removes the `alwaysinline` functions that nothing calls any more.
+pub fn drop_inlined(unit: &mut ModuleUnit<'_>, _: &Run) -> PassResult {
+    let may_go = |global: &Global| {
+        global.linkage.is_discardable() && global.as_function().is_some_and(|it| it.attributes.has(Attr::AlwaysInline))
+    };
+    let has_any = unit.module.globals().any(|(_, global)| may_go(global));
+    Ok(Preserved::NONE.if_changed(has_any && remove_unreached(unit.module, may_go)? > 0))
+}
+
+/// Removes, and counts, the globals that `may_go` and that the others cannot reach.
+fn remove_unreached(module: &mut Module, may_go: impl Fn(&Global) -> bool) -> Result<usize, Diagnostic> {
     let mut groups = SecondaryMap::<ComdatId, Vec<GlobalId>>::new();
     module
         .globals()
         .filter_map(|(id, global)| Some((id, global.comdat?)))
         .for_each(|(id, comdat)| groups[comdat].push(id));
-    let mut pending: Vec<GlobalId> = module
-        .globals()
-        .filter(|(_, global)| !global.is_declaration() && !global.linkage.is_discardable())
-        .map(|(id, _)| id)
-        .collect();
+    let mut pending: Vec<GlobalId> = module.globals().filter(|(_, global)| !may_go(global)).map(|(id, _)| id).collect();
     let mut live = EntitySet::new();
     while let Some(id) = pending.pop() {
         if live.insert(id) {
@@ -37,8 +48,7 @@ pub fn globaldce(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
     }
     let dead: Vec<GlobalId> = module.globals().map(|(id, _)| id).filter(|&id| !live.contains(id)).collect();
     dead.iter().for_each(|&id| module.remove_global(id));
-    run.count("globaldce", "globals removed", dead.len());
-    Ok(Preserved::NONE.if_changed(!dead.is_empty()))
+    Ok(dead.len())
 }
 
 /// What the module does with a variable.
