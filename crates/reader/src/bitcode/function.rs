@@ -10,7 +10,7 @@ use tinsmith_ir::{
 };
 
 use super::constants::{Constants, Table};
-use super::metadata::{ARGUMENT_LIST, VALUE};
+use super::metadata::{ARGUMENT_LIST, INSTRUCTION_LOCATION, VALUE};
 use super::stream::{self, Cursor, Fields, Item, Record, text};
 use super::{Fault, Input, Result, block, entry};
 
@@ -154,6 +154,9 @@ impl BodyReader<'_> {
             }
             DEBUG_LOCATION | SAME_LOCATION => {
                 if record.code == DEBUG_LOCATION {
+                    self.input
+                        .location_in(Some(self.key), INSTRUCTION_LOCATION, fields.0)?
+                        .ok_or(Fault::SHORT_RECORD)?;
                     self.location = Some(MetadataId::new(self.next_location as usize));
                     self.next_location += 1;
                 }

@@ -49,6 +49,10 @@ impl Table {
         self.entries.len()
     }
 
+    pub fn is_instruction_location(&self, index: usize) -> bool {
+        matches!(self.entries[index], Entry::Record { code, .. } if u64::from(code) == INSTRUCTION_LOCATION)
+    }
+
     /// Notes a record of the block that the next [`close_block`](Self::close_block) is about.
     pub fn add(&mut self, code: u64, bit: usize) {
         self.entries.push(Entry::Record {
@@ -127,7 +131,18 @@ impl Input {
 
     pub(super) fn location(&self, index: usize) -> Result<Option<SourceLocation>> {
         let Some((record, function)) = self.metadata_record(index)? else { return Ok(None) };
-        let [line, column, scope, inlined_at] = match (record.code, &*record.fields) {
+        self.location_in(function, record.code, &record.fields)
+    }
+
+    /// The location that a record of `function`, or of the module, describes.
+    #[inline]
+    pub(super) fn location_in(
+        &self,
+        function: Option<u32>,
+        code: u64,
+        fields: &[u64],
+    ) -> Result<Option<SourceLocation>> {
+        let [line, column, scope, inlined_at] = match (code, fields) {
             (LOCATION, &[_, line, column, scope, inlined_at, ..]) => [line, column, scope, inlined_at],
             (INSTRUCTION_LOCATION, &[line, column, scope, inlined_at, ..]) => {
                 [line, column, scope.wrapping_sub(1), inlined_at]

@@ -148,6 +148,15 @@ impl Source for Input {
         self.location(id.index()).ok()?
     }
 
+    fn check_metadata(&self, module: &Module, id: MetadataId) -> Result<(), Diagnostic> {
+        // Those are checked with their bodies.
+        if self.metadata.is_instruction_location(id.index()) {
+            Ok(())
+        } else {
+            self.read_metadata(module, id).map(drop)
+        }
+    }
+
     fn metadata_count(&self) -> usize {
         self.metadata.len()
     }

@@ -13,6 +13,8 @@ const ENTER_BLOCK: u64 = 1;
 const DEFINE_ABBREVIATION: u64 = 2;
 const UNABBREVIATED: u64 = 3;
 pub const BLOCK_INFO: u64 = 0;
+/// The bits that one load gives, wherever in a byte they start.
+const WINDOW: u32 = 56;
 
 #[derive(Clone, Copy, Debug)]
 enum Field {
@@ -83,21 +85,44 @@ impl<'a> Cursor<'a> {
         (8 * self.bytes.len()).saturating_sub(self.position)
     }
 
-    /// Reads up to 32 bits.
+    /// At least the next [`WINDOW`] bits.
     #[inline(always)]
-    fn fixed(&mut self, width: u32) -> u64 {
+    fn window(&self) -> u64 {
         let rest = self.bytes.get(self.position / 8..).unwrap_or_default();
         let word = match rest.first_chunk() {
             Some(&bytes) => u64::from_le_bytes(bytes),
             None => rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
         };
-        let value = word >> (self.position % 8) & ((1 << width) - 1);
+        word >> (self.position % 8)
+    }
+
+    /// Reads up to 32 bits.
+    #[inline(always)]
+    fn fixed(&mut self, width: u32) -> u64 {
+        let value = self.window() & ((1 << width) - 1);
         self.position += width as usize;
         value
     }
 
+    /// Reads a number in chunks of `width` bits, the highest of which says whether another chunk follows.
     #[inline(always)]
     pub fn variable(&mut self, width: u32) -> u64 {
+        if width > WINDOW / 4 {
+            return self.long_variable(width);
+        }
+        // How long a number is cannot be predicted, so up to four chunks are read without a branch.
+        let (window, payload) = (self.window(), width - 1);
+        let ends = !window & (0..4).fold(0, |marks, chunk| marks | 1 << (chunk * width + payload));
+        if ends == 0 {
+            return self.long_variable(width);
+        }
+        self.position += ends.trailing_zeros() as usize + 1;
+        let own = window & (ends ^ (ends - 1));
+        (0..4).fold(0, |value, chunk| value | (own >> (chunk * width) & ((1 << payload) - 1)) << (chunk * payload))
+    }
+
+    #[inline(never)]
+    fn long_variable(&mut self, width: u32) -> u64 {
         let (more, mut value, mut shift) = (1 << (width - 1), 0, 0u32);
         loop {
             let chunk = self.fixed(width);
@@ -124,6 +149,8 @@ impl<'a> Cursor<'a> {
         match field {
             Field::Literal(value) => value,
             Field::Fixed(width) => self.fixed(width),
+            // Nearly all have this width, and the code is far shorter where that is known.
+            Field::Variable(6) => self.variable(6),
             Field::Variable(width) => self.variable(width),
             _ => b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"[self.fixed(6) as usize].into(),
         }
@@ -299,4 +326,20 @@ pub fn signed(field: u64) -> u64 {
 /// The text whose bytes are `fields`.
 pub fn text(fields: &[u64]) -> Result<String> {
     String::from_utf8(fields.iter().map(|&byte| byte as u8).collect()).map_err(|_| Fault::NOT_UTF8)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_short_way_reads_the_same_numbers() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let bytes: Vec<u8> = std::iter::repeat_with(|| random.u8(..)).take(500).collect();
+        for (width, position) in (2..=32).flat_map(|width| (0..8 * bytes.len()).map(move |position| (width, position)))
+        {
+            let [mut short, mut long] = [Cursor::new(&bytes, position); 2];
+            assert_eq!((short.variable(width), short.position), (long.long_variable(width), long.position));
+        }
+    }
 }
