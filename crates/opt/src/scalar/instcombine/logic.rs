@@ -101,9 +101,9 @@ impl Combiner<'_> {
             match a.intersection(b) {
                 None => return Some(self.body.bool(!is_and)),
                 Some((both, true)) if both == a => return Some(first),
-                // One test for both ends would be of another value, which tells a verifier nothing about this one.
                 Some((both, true))
-                    if !self.costs.is_verified && (self.has_one_use(first) || self.has_one_use(second)) =>
+                    if (self.has_one_use(first) || self.has_one_use(second))
+                        && (!self.costs.is_verified || self.keeps_bounds(value, both, [first, second])) =>
                 {
                     return Some(self.test_range(value, if is_and { both } else { both.complement()? }));
                 }
@@ -157,6 +157,14 @@ impl Combiner<'_> {
             _ => (Ugt, self.binary_constant(Add, value, after.wrapping_neg()), max - range.span - 1),
         };
         self.compare_constant(predicate, value, bound)
+    }
+
+    /// Whether a verifier learns as much from one test that `value` is in `range` as from `tests`. A test for two ends
+    /// would be of another value, and a sum that is used elsewhere may need its own bound.
+    fn keeps_bounds(&self, value: Value, range: Range, tests: [Value; 2]) -> bool {
+        let tested = tests.map(|test| self.body.operands(test)[0]);
+        (range.first == 0 || range.last() == low_bits(range.width))
+            && tested.into_iter().all(|operand| operand == value || self.has_one_use(operand))
     }
 
     pub(super) fn visit_branch(&mut self, condition: Value) -> Option<Value> {
