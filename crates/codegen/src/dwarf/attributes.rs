@@ -40,7 +40,6 @@ impl<'a> Entries<'a> {
         }
         // Text and bitcode have the fields in different orders, and must give the same object.
         let mut fields: SmallVec<[_; 16]> = node.raw.names.iter().copied().zip(&node.raw.operands).collect();
-        fields.retain(|(field, _)| !matches!(field, Field::Name | Field::Scope | Field::File | Field::Line));
         fields.sort_unstable_by_key(|&(field, _)| field);
         for (field, value) in fields {
             let number = value.as_int().unwrap_or(0);

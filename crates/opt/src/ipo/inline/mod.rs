@@ -15,6 +15,8 @@ pub use debug::InlinedLocations;
 const DEPTH_LIMIT: u32 = 4;
 /// Once a function has this many values, it only takes callees that have no other caller.
 const CALLER_LIMIT: usize = 100_000;
+/// Only a forced inlining may lose one of these.
+const STACK_PROTECTORS: [Attr; 3] = [Attr::Ssp, Attr::SspStrong, Attr::SspReq];
 
 /// The callee and its body, if the call could be replaced by that.
 fn candidate<'a>(unit: &FunctionUnit<'a>, call: Call<'_>) -> Option<(GlobalId, &'a Body)> {
@@ -29,7 +31,7 @@ fn candidate<'a>(unit: &FunctionUnit<'a>, call: Call<'_>) -> Option<(GlobalId, &
         && !module[id].linkage.is_interposable()
         && body.labels().is_empty()
         && is_compatible(caller, callee)
-        && (call.has(module, Attr::AlwaysInline) || keeps_protection(caller, callee)))
+        && (call.has(module, Attr::AlwaysInline) || also_has(caller, callee, &STACK_PROTECTORS)))
     .then_some((id, body))
 }
 
@@ -45,21 +47,16 @@ fn is_compatible(caller: &Function, callee: &Function) -> bool {
     let same_strings = ["target-cpu", "use-soft-float", "no-builtins"]
         .iter()
         .all(|key| callee.attributes.string(key).is_none_or(|value| caller.attributes.string(key) == Some(value)));
-    let same_flags = [Attr::StrictFp, Attr::NullPointerIsValid]
-        .into_iter()
-        .all(|attr| !callee.attributes.has(attr) || caller.attributes.has(attr));
     has_features
         && same_strings
-        && same_flags
+        && also_has(caller, callee, &[Attr::StrictFp, Attr::NullPointerIsValid])
         && caller.gc == callee.gc
         && (callee.personality.is_none() || callee.personality == caller.personality)
 }
 
-/// Whether `caller` has any stack protector that `callee` asks for.
-fn keeps_protection(caller: &Function, callee: &Function) -> bool {
-    [Attr::Ssp, Attr::SspStrong, Attr::SspReq]
-        .into_iter()
-        .all(|attr| !callee.attributes.has(attr) || caller.attributes.has(attr))
+/// Whether `caller` has each of `attributes` that `callee` has.
+fn also_has(caller: &Function, callee: &Function, attributes: &[Attr]) -> bool {
+    attributes.iter().all(|&attr| !callee.attributes.has(attr) || caller.attributes.has(attr))
 }
 
 pub fn inline(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
