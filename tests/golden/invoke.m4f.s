@@ -59,10 +59,6 @@ main:
 	push	{r4, lr}
 	mov.w	r0, #0xffffffff
 	bl	next
-	movs	r2, r0
-	movs	r0, #0
-	cbnz	r0, .LBB3_2
-	mov	r0, r2
 	pop	{r4, pc}
 .LBB3_2:
 	subs	r0, r1, #1
@@ -70,12 +66,10 @@ main:
 	.save	{r4, lr}
 	.personality	personality
 	.handlerdata
-	.byte	255, 0, 154, 128
-	.byte	128, 0, 1, 12
-	.byte	0, 6, 0, 0
-	.byte	6, 8, 14, 1
-	.byte	14, 10, 0, 0
-	.byte	1, 1, 2, 0
+	.byte	255, 0, 21, 1
+	.byte	4, 6, 4, 12
+	.byte	3, 2, 0, 1
+	.byte	125, 0, 0, 0
 	.long	0
 	.long	info(target2)
 	.fnend
@@ -92,4 +86,4 @@ info:
 	.section	".note.GNU-stack","",%progbits
 
 	.section	.discard.tinsmith.calls,"",%progbits
-	.asciz	"\001%personality\000\004\003\000\000\000next\000\004\001\001\001\000main\000\030\001\000\000"
+	.asciz	"\001%personality\000\004\003\000\000\000next\000\004\001\001\001\000main\000\020\001\000\000"

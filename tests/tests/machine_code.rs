@@ -138,13 +138,13 @@ fn stored_machine_ir_is_upgraded() {
     let a9 = CORES.into_iter().find(|core| core.name == "a9").unwrap();
     assert_eq!(run_main("llc -x mir -start-after=arm-isel", a9, arm), Ok(()));
     assert_eq!(bpf::run_main("llc -x mir -start-before=regalloc", 3, on_bpf), Ok(()));
-    for (text, words) in [(arm, ["pad:", "asm:0", "={d16-d31}"]), (on_bpf, ["from:variable", "asm:0", "version 2"])] {
+    for (text, words) in [(arm, ["pad:", "asm:0", "={d16-d31}"]), (on_bpf, ["from:variable", "asm:0", "version 3"])] {
         let upgrade = |text: &str| tinsmith("llc -x mir -run-pass=none -verify-machineinstrs", text).text().unwrap();
         let upgraded = upgrade(text);
         assert!(words.iter().all(|word| upgraded.contains(word)), "{upgraded}");
         assert_eq!(upgrade(&upgraded), upgraded);
     }
-    let future = on_bpf.replace("--- machine functions", "--- machine functions, version 3");
+    let future = on_bpf.replace("--- machine functions", "--- machine functions, version 4");
     assert!(tinsmith("llc -x mir", future).text().is_err_and(|error| error.contains("a version of machine IR")));
 }
 

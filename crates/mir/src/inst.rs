@@ -109,7 +109,7 @@ pub enum Operand {
     Taken(Probability),
     /// A statement: an index into [`MachineFunction::assemblies`](crate::MachineFunction::assemblies).
     Assembly(u32),
-    /// The block of the IR whose landing pad says what a call catches. It is no edge of the machine function.
+    /// The block of the IR whose landing pad says what a call catches. The edge to its code is a `Block` apart.
     Pad(Block),
     /// Where the pointer of an access came from: the register that first held it, or else some variable. It reads
     /// nothing and outlives allocation; it only keeps accesses of different provenance from counting as the same.

@@ -15,6 +15,7 @@ bitflags! {
         /// It has an effect that its operands do not show.
         const SIDE_EFFECT = 1 << 2;
         /// A call, or with `RETURN` a tail call. Its `Uses` are the arguments and its `Defs` all that it clobbers.
+        /// With `BRANCH` it is an invoke, the first terminator of its block, which goes to its `Block` if the callee throws.
         const CALL = 1 << 3;
         /// A terminator that goes to its `Block` operand, or to a block of its `Table` operand.
         const BRANCH = 1 << 4;
@@ -231,6 +232,12 @@ impl Isa {
     #[inline]
     pub fn is_terminator(&self, inst: &Inst) -> bool {
         self.is(inst, Props::BRANCH | Props::RETURN) || inst.opcode == Opcode::UNREACHABLE
+    }
+
+    /// Whether `inst` is a call with an edge to a landing pad.
+    #[inline]
+    pub fn is_invoke(&self, inst: &Inst) -> bool {
+        self.desc(inst).props.contains(Props::CALL | Props::BRANCH)
     }
 
     /// Whether the instruction after `inst` may execute next.

@@ -5,7 +5,7 @@ use tinsmith_ir::Module;
 use tinsmith_ir::graph::{Cfg, DominatorTree};
 
 use crate::text::InstText;
-use crate::{Block, Inst, InstFlags, MachineFunction, Opcode, Operand, PhysLiveness, Reg, Units, VReg};
+use crate::{Block, Inst, InstFlags, MachineFunction, Opcode, Operand, PhysLiveness, Props, Reg, Units, VReg};
 
 /// Says what is wrong with `function`, and where.
 pub fn verify(function: &MachineFunction, module: &Module) -> Result<(), String> {
@@ -90,6 +90,16 @@ fn check_position(function: &MachineFunction, block: Block, index: usize) -> Res
         }
         Some(previous) if isa.is_terminator(previous) && !isa.is_terminator(inst) && !function.is_laid_out => {
             Err("it follows a terminator")
+        }
+        // Liveness takes what a terminator writes to be written on every edge.
+        Some(previous) if isa.is_invoke(inst) && isa.is_terminator(previous) => {
+            Err("an invoke must be the first terminator")
+        }
+        Some(previous) if isa.is_invoke(previous) && (isa.falls_through(inst) || isa.is(inst, Props::RETURN)) => {
+            Err("only a jump may follow an invoke")
+        }
+        _ if isa.is_invoke(inst) && inst.operands.iter().filter_map(|operand| operand.block()).count() != 1 => {
+            Err("an invoke needs one block to unwind to")
         }
         _ if inst.is_predicated() && !isa.can_predicate(inst, inst.cond) => Err("it cannot have a condition"),
         _ => Ok(()),

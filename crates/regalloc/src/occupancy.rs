@@ -101,7 +101,8 @@ impl Grid {
 }
 
 impl Occupancy {
-    /// Starts with the physical registers that `function` names. They are live only within a block, or on entry.
+    /// Starts with the physical registers that `function` names. They are live only within a block, on entry, or out
+    /// of an invoke. That destroys them, and nothing can be put in a register between it and its successors.
     pub fn new(function: &MachineFunction, timeline: &Timeline, allocatable: Units) -> Self {
         let banks = allocatable.last().map_or(0, |unit| unit / BANK + 1);
         let rows_per_bank = timeline.len().div_ceil(ROW_POINTS) as usize;

@@ -115,8 +115,8 @@ fn the_unwinder_and_longjmp_resume_at_marks() {
         let lines: Vec<_> = code.lines().map(str::trim).collect();
         lines.windows(2).filter(|pair| pair[1] == "bti").map(|pair| pair[0].replace('\t', " ")).collect::<Vec<_>>()
     };
-    assert_eq!(before_marks(""), [".fnstart", "bl setjmp", "movs r0, #0"]);
-    assert_eq!(before_marks("+no-bti-at-return-twice"), [".fnstart", "movs r0, #0"]);
+    assert_eq!(before_marks(""), [".fnstart", "bl setjmp", ".LBB3_1:"]);
+    assert_eq!(before_marks("+no-bti-at-return-twice"), [".fnstart", ".LBB3_1:"]);
 }
 
 #[test]

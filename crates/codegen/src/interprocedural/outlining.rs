@@ -21,9 +21,8 @@ pub fn outliner() -> ModulePass {
 
 fn is_candidate(unit: &MachineUnit<'_>) -> bool {
     let function = unit.module.function(unit.id);
-    // Code in a section of the user's may have to run when no other can, and a landing pad must know its calls.
+    // Code in a section of the user's may have to run when no other can.
     let is_ordinary = !unit.module[unit.id].is_placed()
-        && function.personality.is_none()
         // An outlined function has no mark at its entries, which a linker's veneer may reach indirectly.
         && !function.attributes.is_on("branch-target-enforcement")
         && !function.attributes.has(Attr::NoOutline)

@@ -386,7 +386,7 @@ impl Legalizer<'_> {
     }
 
     /// Makes a call that comes back. Returns the contents of the registers of `results`, followed by those of the
-    /// `swifterror` value or of the exception.
+    /// `swifterror` value.
     fn call_and_return(
         &mut self,
         request: &Request,
@@ -402,7 +402,7 @@ impl Legalizer<'_> {
         let area = (arguments.stack_bytes > 0).then(|| self.outgoing_area(arguments.stack_bytes.max(popped as u32)));
         let outbound = self.send_arguments(request, arguments, area)?;
         let returned = results.iter().copied().chain(request.error.map(|index| arguments.locations[index]));
-        let mut info = CallInfo {
+        let info = CallInfo {
             narrow_inputs: request.plain_ints(outbound.registers.len()),
             inputs: outbound.registers,
             outputs: returned.flat_map(|location| self.registers_of(location)).collect(),
@@ -411,15 +411,13 @@ impl Legalizer<'_> {
             unique: request.unique,
             ..CallInfo::default()
         };
-        if let Some(pad) = request.pad {
-            self.add_landing(&mut info, pad)?;
-        }
         let received = if request.is_guarded {
             self.target.guarded_call(&mut self.lir, &info, &outbound.values)?
+        } else if let Some(pad) = request.pad {
+            self.append_invoke(info, &outbound.values, pad)?
         } else {
             self.append_call(info, &outbound.values)
         };
-        self.exceptions.thrown = request.pad.and(received.last_chunk().copied());
         if let Some((index, &error)) = request.error.zip(received.last()) {
             self.store(Type::PTR, &[error], request.parts[index], self.pointer_access())?;
         }

@@ -93,16 +93,17 @@ impl Legalizer<'_> {
             }
             self.define(phi, &parts);
         }
+        self.enter_pad(block);
         packed.into_iter().for_each(|(phi, registers)| self.finish_packed_phi(phi, registers));
         Ok(())
     }
 
-    /// Whether the current block has its terminator. A tail call ends it early.
+    /// Whether the current block has its terminator. A tail call ends it early, and so does a pad that needs no code.
     pub fn is_block_finished(&self) -> bool {
         self.lir.blocks[self.lir.current_block()]
             .insts
             .last()
-            .is_some_and(|&last| matches!(self.lir.op(last), Op::TailCall(_)))
+            .is_some_and(|&last| matches!(self.lir.op(last), Op::TailCall(_) | Op::Unreachable))
     }
 
     pub fn leave_block(&mut self) -> Result<()> {
@@ -118,8 +119,7 @@ impl Legalizer<'_> {
         let from = self.control.current.expand().map_or(0, |block| block.as_u32() as usize);
         let feeds = self.prescan.feeds.range(from);
         let first = feeds.start + self.prescan.feeds[from].partition_point(|feed| feed.0 < to);
-        // An input may take a call, which would forget this.
-        let (start, thrown) = (self.control.inputs.len(), self.exceptions.thrown.take());
+        let (start, thrown) = (self.control.inputs.len(), self.receive_exception(to));
         for index in first..feeds.end {
             let (block, phi, value) = self.prescan.feeds.items()[index];
             if block != to {
@@ -140,7 +140,7 @@ impl Legalizer<'_> {
                 self.control.inputs.extend(extended.parts);
             }
         }
-        self.control.inputs.extend(thrown.into_iter().flatten());
+        self.control.inputs.extend(thrown);
         if self.control.inputs.len() > start {
             self.control.blocks[to].feeds.push(start..self.control.inputs.len());
             let (lowered, source) = (self.lowered(to), self.lir.current_block());

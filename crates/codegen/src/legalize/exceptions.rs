@@ -1,60 +1,93 @@
 //! `invoke`, `landingpad` and `resume`, as [`crate::exceptions`] describes them.
+//!
+//! The unwinder enters a pad directly, unless that has phis. Then each `invoke` lands on an edge block, which feeds
+//! them and passes the exception on, so that the path which does not throw pays nothing for them.
 
-use tinsmith_ir::{self as ir, Block, Call, IntPredicate, Type};
-use tinsmith_mir::Probability;
+use rustc_hash::FxHashMap;
+use tinsmith_ir::{self as ir, Block, Call, Type};
 
 use super::values::{Parts, Scalar};
 use super::{Legalizer, Result};
 use crate::Unsupported;
-use crate::exceptions::Actions;
+use crate::exceptions::{Actions, only_terminates};
 use crate::lir::{CallInfo, Landing, Op, Ty, Value};
 
 #[derive(Default)]
 pub struct State {
-    /// The exception and the selector of the call that was just made, until they are fed to its landing pad.
-    pub thrown: Option<[Value; 2]>,
+    /// The exception and the selector of the pad that was entered last.
+    caught: Parts,
     actions: Option<Actions>,
+    /// The first pad to have each chain of selectors, and to terminate or not. It stands for the others, so that calls
+    /// which catch the same are the same instruction.
+    representatives: FxHashMap<(Vec<i64>, bool), Block>,
 }
 
 impl Legalizer<'_> {
-    /// Makes the call of `info` also yield an exception and a selector, as its last outputs.
-    pub fn add_landing(&self, info: &mut CallInfo, pad: Block) -> Result<()> {
-        let Some(&[exception, selector, ref spares @ ..]) = self.target.exception_registers() else {
-            return Unsupported::error("instruction 'invoke'");
-        };
-        let spare = spares.iter().copied().find(|&spare| info.outputs.iter().all(|output| output.0 != spare));
-        let displaced = info.outputs.iter_mut().find(|output| output.0 == exception).zip(spare);
-        let moved_to = displaced.map(|(output, spare)| {
-            output.0 = spare;
-            spare
-        });
-        info.outputs.extend([exception, selector].map(|register| (register, self.capabilities.word)));
-        (info.landing, info.unique) = (Some(Landing { pad, moved_to }), true);
-        Ok(())
-    }
-
-    pub fn invoke(&mut self, inst: ir::Value, call: &Call<'_>, normal: Block, unwind: Block) -> Result<()> {
+    pub fn invoke(&mut self, inst: ir::Value, call: &Call<'_>, normal: Block) -> Result<()> {
         let result = self.call_with_targets(inst, call, &[])?;
         self.define(inst, &result);
-        if let Some([exception, _]) = self.exceptions.thrown {
-            let exception = self.as_scalar(exception);
-            let has_thrown = self.compare_constant(IntPredicate::Ne, &exception, 0);
-            let (threw, returned) = (self.lir.new_block(), self.lir.new_block());
-            self.lir.branch(has_thrown, threw, returned, Some(Probability::new(1.0 / 4096.0)));
-            self.lir.start_block(threw);
-            self.jump_to(unwind)?;
-            self.lir.start_block(returned);
-        }
         self.jump_to(normal)
     }
 
-    /// A landing pad is two more phis.
-    pub fn landing_pad(&mut self, ty: Type) -> Result<Parts> {
-        let word = self.capabilities.word;
-        if self.part_types(ty)?[..] != [word; 2] {
-            return Unsupported::error("'landingpad' that does not yield a pointer and a selector");
+    /// Ends the block with the call of `info`, which may unwind to `pad`. Starts the block that it returns to, and
+    /// gives a value for each of its outputs there.
+    pub fn append_invoke(&mut self, mut info: CallInfo, operands: &[Value], pad: Block) -> Result<Parts> {
+        let Some(exception_registers) = self.target.exception_registers() else {
+            return Unsupported::error("instruction 'invoke'");
+        };
+        let (outputs, isa) = (std::mem::take(&mut info.outputs), self.lir.machine.isa);
+        for &register in outputs.iter().map(|(register, _)| register).chain(exception_registers) {
+            info.clobbers |= isa.units(register);
         }
-        Ok((0..2).map(|_| self.lir.append(Op::Phi, word, &[])).collect())
+        let (normal, unwind) = (self.lir.new_block(), self.edge_to(pad));
+        self.lir.blocks[unwind].is_cold = true;
+        info.landing = Some(Landing { pad: self.representative(pad), normal, unwind });
+        let info = self.lir.call_infos.push(info);
+        self.lir.append(Op::Call(info), Ty::None, operands);
+        self.lir.start_block(normal);
+        Ok(outputs.into_iter().map(|(register, ty)| self.lir.append(Op::Param(register), ty, &[])).collect())
+    }
+
+    fn representative(&mut self, pad: Block) -> Block {
+        let key = (self.actions().chain(pad).to_vec(), only_terminates(self.module, self.id, self.body, pad));
+        *self.exceptions.representatives.entry(key).or_insert(pad)
+    }
+
+    fn actions(&mut self) -> &mut Actions {
+        self.exceptions.actions.get_or_insert_with(|| Actions::of(self.module, self.body))
+    }
+
+    fn is_pad(&self, block: Block) -> bool {
+        let is_landing = |inst| matches!(self.body.op(inst), ir::Op::LandingPad { .. });
+        self.module.function(self.id).personality.is_some()
+            && self.body.insts(block).nth(self.body.phis(block).count()).is_some_and(is_landing)
+    }
+
+    /// The exception and its selector as the unwinder leaves them, if `block` is a pad.
+    pub fn receive_exception(&mut self, block: Block) -> Parts {
+        let registers = self.target.exception_registers().filter(|_| self.is_pad(block)).unwrap_or_default();
+        registers.iter().map(|&register| self.lir.append(Op::Param(register), self.capabilities.word, &[])).collect()
+    }
+
+    /// Follows the phis of `block`. If it is a pad that has any, the exception and its selector are two more.
+    pub fn enter_pad(&mut self, block: Block) {
+        self.exceptions.caught = if self.body.phis(block).next().is_some() && self.is_pad(block) {
+            (0..2).map(|_| self.lir.append(Op::Phi, self.capabilities.word, &[])).collect()
+        } else {
+            self.receive_exception(block)
+        };
+    }
+
+    pub fn landing_pad(&mut self, inst: ir::Value) -> Result<Parts> {
+        if self.part_types(self.body.ty(inst))?[..] != [self.capabilities.word; 2] {
+            return Unsupported::error("'landingpad' that does not yield a pointer and a selector");
+        } else if self.exceptions.caught.len() != 2 {
+            return Unsupported::error("instruction 'landingpad'");
+        }
+        if self.body.block_of(inst).is_some_and(|pad| only_terminates(self.module, self.id, self.body, pad)) {
+            self.lir.append(Op::Unreachable, Ty::None, &[]);
+        }
+        Ok(std::mem::take(&mut self.exceptions.caught))
     }
 
     pub fn resume(&mut self, caught: ir::Value) -> Result<()> {
@@ -62,7 +95,9 @@ impl Legalizer<'_> {
         let (Some(helper), Some(&exception)) = (helper, self.parts_of(caught)?.first()) else {
             return Unsupported::error("instruction 'resume'");
         };
-        self.call_helper(helper, &[(Type::PTR, self.as_scalar(exception))], Type::VOID)?;
+        let exception = Scalar { parts: [exception].into_iter().collect(), width: self.capabilities.word.bits() };
+        let argument = self.target.resumes_with_exception(self.module, self.id).then_some((Type::PTR, exception));
+        self.call_helper(helper, argument.as_slice(), Type::VOID)?;
         self.lir.append(Op::Unreachable, Ty::None, &[]);
         Ok(())
     }
@@ -70,12 +105,7 @@ impl Legalizer<'_> {
     /// `llvm.eh.typeid.for`.
     pub fn selector_of(&mut self, type_info: ir::Value) -> Parts {
         let (module, body) = (self.module, self.body);
-        let actions = self.exceptions.actions.get_or_insert_with(|| Actions::of(module, body));
-        let selector = actions.selector(module, body, type_info);
+        let selector = self.actions().selector(module, body, type_info);
         [self.lir.literal(self.capabilities.word, selector as u64)].into_iter().collect()
-    }
-
-    fn as_scalar(&self, value: Value) -> Scalar {
-        Scalar { parts: [value].into_iter().collect(), width: self.capabilities.word.bits() }
     }
 }

@@ -366,8 +366,8 @@ impl Legalizer<'_> {
             }
             View::VaArg { list } => self.next_variadic_argument(ty, list)?,
             View::Call(call) => self.call_with_targets(inst, &call, &[])?,
-            View::Invoke { call, normal, unwind } => return self.invoke(inst, &call, normal, unwind),
-            View::LandingPad { .. } => self.landing_pad(ty)?,
+            View::Invoke { call, normal, .. } => return self.invoke(inst, &call, normal),
+            View::LandingPad { .. } => self.landing_pad(inst)?,
             View::Resume(caught) => return self.resume(caught),
             View::Phi { .. } => return Ok(()),
             View::Ret(value) => return self.return_value(value),

@@ -81,17 +81,20 @@ pub struct CallInfo {
     pub popped_bytes: i32,
     /// The call must not be merged with another.
     pub unique: bool,
-    /// What makes the call an `invoke`.
+    /// What makes the call an `invoke`, which ends its block and has no outputs.
     pub landing: Option<Landing>,
 }
 
-/// How a call catches exceptions. When it returns normally, the register of the exception must be made zero.
+/// The ways out of a call that catches exceptions. Only such calls enter these blocks, which take what arrives in
+/// registers by [`Op::Param`].
 #[derive(Clone, Copy, Debug)]
 pub struct Landing {
-    /// The IR block that starts with the `landingpad`.
+    /// The IR block whose `landingpad` says what is caught.
     pub pad: Block,
-    /// Where a result that arrives in the register of the exception must be moved first.
-    pub moved_to: Option<PhysReg>,
+    /// Where the call returns to.
+    pub normal: Block,
+    /// Where the unwinder resumes.
+    pub unwind: Block,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -247,6 +250,9 @@ impl Function {
         let (pair, table) = match last {
             Some(Op::Jump(to)) => ([Some(to), None], &[][..]),
             Some(Op::Branch { if_true, if_false, .. }) => ([Some(if_true), Some(if_false)], &[][..]),
+            Some(Op::Call(id)) if let Some(Landing { normal, unwind, .. }) = self.call_infos[id].landing => {
+                ([Some(normal), Some(unwind)], &[][..])
+            }
             Some(Op::Table(table) | Op::Indirect(table)) => ([None, None], self.machine.tables[table].as_slice()),
             _ => ([None, None], &[][..]),
         };

@@ -166,7 +166,7 @@ pub enum Op {
     /// The address of a stack slot plus an offset.
     Slot(Slot, i32),
 
-    /// What a register holds on entry. These open the entry block.
+    /// What a register holds on entry to the function, where these come first, or on an edge from an `invoke`.
     Param(PhysReg),
     /// One argument for each of the block's [`phi_sources`](super::BlockData::phi_sources).
     Phi,
@@ -265,7 +265,7 @@ impl Op {
         }
     }
 
-    /// Whether the node always ends its block. An assembly statement may do so too.
+    /// Whether the node always ends its block. A call or an assembly statement may do so too.
     #[inline]
     pub const fn is_terminator(self) -> bool {
         use Op::*;

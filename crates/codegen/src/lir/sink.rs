@@ -155,8 +155,8 @@ fn sink_across_blocks(function: &mut Function) {
                 function.nodes[value].block = destination.into();
                 moved.push((destination, value));
             }
-            is_clobbered |=
-                op.has_effect() && (position + 1 < function.blocks[home].insts.len() || matches!(op, Op::Assembly(_)));
+            is_clobbered |= op.has_effect()
+                && (position + 1 < function.blocks[home].insts.len() || matches!(op, Op::Assembly(_) | Op::Call(_)));
             let is_indexer = destination.is_none() && could_index(function, value, &indexers);
             indexers.extend(is_indexer.then_some(value));
             for &arg in &function.args(value)[usize::from(is_indexer)..] {

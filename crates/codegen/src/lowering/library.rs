@@ -23,14 +23,18 @@ pub trait RuntimeLibrary {
         false
     }
 
-    /// Where the unwinder leaves the exception and its selector, and then other registers that a call destroys, of
-    /// which the last never holds a result. `None` if the target has no exceptions.
+    /// Where the unwinder leaves the exception and its selector. `None` if the target has no exceptions.
     fn exception_registers(&self) -> Option<&'static [PhysReg]> {
         None
     }
 
-    /// The function that goes on unwinding when a cleanup of `function` is done. It is passed the exception.
+    /// The function that goes on unwinding when a cleanup of `function` is done.
     fn resume_helper(&self, _: &Module, _function: GlobalId) -> Option<Helper> {
         None
+    }
+
+    /// Whether the [`Self::resume_helper`] of `function` must be passed the exception.
+    fn resumes_with_exception(&self, _: &Module, _function: GlobalId) -> bool {
+        true
     }
 }

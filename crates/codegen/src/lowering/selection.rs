@@ -16,6 +16,7 @@ pub trait InstructionSelection: MachineTarget {
     fn materialize(&self, selector: &mut Selector<'_>, to: Reg, value: Value) -> Inst;
 
     /// A call or tail call of a [`Operand::Symbol`] or a register; the selector appends the registers that it passes.
+    /// With a `landing` it is a terminator that may go to the block for unwinding, and the selector adds the other jump.
     fn call(&self, callee: Operand, is_tail: bool, landing: Option<lir::Landing>) -> Inst;
 
     /// A return; the selector appends the registers that it passes.

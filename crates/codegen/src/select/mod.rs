@@ -257,6 +257,12 @@ impl Selector<'_> {
         let args = self.lir.args(value);
         match self.lir.op(value) {
             Op::Phi => {}
+            // Ahead of whatever has been moved into the block, which might overwrite the register.
+            Op::Param(register) if self.block != self.machine.entry() => {
+                let copy = Inst::copy(self.reg(value), register).at(self.origin);
+                let position = self.machine.phi_count(self.block);
+                self.machine[self.block].insts.insert(position, copy);
+            }
             Op::Param(register) => {
                 if self.is_wanted[value] {
                     self.machine.read_on_entry |= self.machine.isa.units(register);
@@ -323,6 +329,9 @@ impl Selector<'_> {
         }
         inst.add_defs(info.clobbers);
         self.emit(inst);
+        if let Some(landing) = info.landing {
+            self.emit(self.target.jump(landing.normal));
+        }
         for (index, &(register, _)) in (0..).zip(&info.outputs) {
             if let Some(to) = self.wanted_result(call, index) {
                 self.emit(Inst::copy(to, register));

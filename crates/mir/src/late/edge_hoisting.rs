@@ -29,7 +29,7 @@ pub fn hoist_edges(function: &mut MachineFunction, analyses: &mut Analyses) -> u
     for position in 0..function.layout.len() {
         let head = function.layout[position];
         let [Some(first), Some(second)] = (match function.terminators(head) {
-            [branch, jump] if function.assembly(branch).is_none() => {
+            [branch, jump] if function.assembly(branch).is_none() && !function.isa.is_invoke(branch) => {
                 [branch, jump].map(|inst| function.branch_target(inst))
             }
             _ => continue,

@@ -33,10 +33,11 @@ impl MachineFunction {
         insts.iter().map(|inst| self.target.likely_size(inst)).sum()
     }
 
-    /// Each direct branch of `block` with its target and the share of the block's runs that take it.
+    /// Each direct branch of `block` with its target and the share of the block's runs that take it. The edge of an
+    /// exception is none of them: it takes no instruction, and nothing can fall through it.
     pub(super) fn branch_shares(&self, block: Block) -> impl Iterator<Item = (Block, f32)> {
         let mut left = 1.0;
-        self.terminators(block).iter().filter_map(move |inst| {
+        self.terminators(block).iter().filter(|inst| !self.isa.is_invoke(inst)).filter_map(move |inst| {
             let share = if self.isa.falls_through(inst) { left * inst.taken().fraction() } else { left };
             left -= share;
             Some((self.branch_target(inst)?, share))

@@ -2,7 +2,8 @@
 //!
 //! Edges are taken in order of what falling through would gain, and each joins two chains of blocks if it leaves the
 //! end of one and enters the start of another. A loop is thus cut at its cheapest edge, which rotates it. The chains
-//! then keep the order of the source, which keeps branches short, except that cold ones go last.
+//! then keep the order of the source, which keeps branches short, except that cold ones go last. Where size
+//! matters, only the code that handles exceptions counts as cold.
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -41,7 +42,15 @@ pub fn place_blocks(function: &mut MachineFunction) -> usize {
         (links[block].position, links[block].other_end) = (position, block.into());
         function.successors(block).for_each(|successor| links[successor].entries += 1);
     }
+    let is_warm = find_warm_blocks(function);
     let mut edges = weigh_edges(function, &links);
+    if function.size_mode != SizeMode::Speed {
+        // A handler must not take the place of the ordinary way into the block where they meet.
+        edges
+            .iter_mut()
+            .filter(|edge| !is_warm.contains(edge.from) && is_warm.contains(edge.to))
+            .for_each(|edge| edge.gain = -1.0);
+    }
     edges.sort_by(|a, b| b.gain.total_cmp(&a.gain));
     for Edge { from, to, .. } in edges {
         if links[from].next.is_none() && !links[to].has_previous && links[from].other_end != to.into() {
@@ -53,24 +62,22 @@ pub fn place_blocks(function: &mut MachineFunction) -> usize {
 
     let chain = |first: Block| std::iter::successors(Some(first), |&block| links[block].next.expand());
     let mut firsts: Vec<_> = function.layout.iter().copied().filter(|&block| !links[block].has_previous).collect();
-    if function.size_mode == SizeMode::Speed {
-        let is_warm = find_warm_blocks(function);
-        firsts[1..].sort_by_cached_key(|&first| !chain(first).any(|block| is_warm.contains(block)));
-    }
+    firsts[1..].sort_by_cached_key(|&first| !chain(first).any(|block| is_warm.contains(block)));
     let layout: Vec<_> = firsts.into_iter().flat_map(chain).collect();
     let moved = layout.iter().zip(&function.layout).filter(|(new, old)| new != old).count();
     function.layout = layout;
     moved
 }
 
-/// The blocks that can be reached without taking a very unlikely branch.
+/// The blocks that can be reached without an exception and, for speed, without taking a very unlikely branch.
 fn find_warm_blocks(function: &MachineFunction) -> EntitySet<Block> {
     let (mut is_warm, mut pending) = (EntitySet::with_capacity(function.blocks.len()), vec![function.entry()]);
+    let least_share = if function.size_mode == SizeMode::Speed { COLD_SHARE } else { -1.0 };
     while let Some(block) = pending.pop() {
         if !is_warm.insert(block) {
             continue;
         } else if function.final_jump(block).is_some() {
-            pending.extend(function.branch_shares(block).filter(|&(_, share)| share > COLD_SHARE).map(|(to, _)| to));
+            pending.extend(function.branch_shares(block).filter(|&(_, share)| share > least_share).map(|(to, _)| to));
         } else {
             pending.extend(function.successors(block));
         }

@@ -137,7 +137,8 @@ fn sink_frame_uses(function: &mut MachineFunction, cfg: &Cfg, costly: Units, ana
                 }
             }
             (later_reads, later_writes) = (later_reads | reads, later_writes | writes);
-            if !isa.is_removable(inst) && !isa.is_terminator(inst) && later_effects.len() <= MOST_STORES {
+            let only_branches = isa.is_terminator(inst) && !isa.is(inst, Props::STORE | Props::CALL);
+            if !isa.is_removable(inst) && !only_branches && later_effects.len() <= MOST_STORES {
                 later_effects.push(insts.len() - index);
             }
         }

@@ -36,7 +36,7 @@ pub use parse::MirFile;
 pub use print::{InstText, print};
 
 /// The line between the IR module and the machine functions of a file.
-pub const SEPARATOR: &str = "--- machine functions, version 2";
+pub const SEPARATOR: &str = "--- machine functions, version 3";
 
 /// The version that [`SEPARATOR`] names.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;

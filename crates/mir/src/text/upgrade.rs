@@ -3,6 +3,7 @@
 //! | Version | Changes |
 //! |---|---|
 //! | 2 | Statements, landing pads and provenances are operands of their own kinds, where they were immediates. Calls and statements name every register that they destroy, where they named only those that were allocated then |
+//! | 3 | An invoke ends its block and has an edge to where the unwinder resumes, which was just behind it |
 
 use crate::{MachineFunction, Opcode, Operand};
 

@@ -5,7 +5,7 @@ use tinsmith_codegen::runtime::{Helper, Routine};
 use tinsmith_codegen::select::Selector;
 use tinsmith_codegen::{
     Abi, Arguments, AsmPlace, AtomicRequest, Convention, CustomLowering, InlineAssembly, InstructionSelection,
-    IntrinsicCall, Locations, Param, RuntimeLibrary, Shuffle, Unsupported,
+    IntrinsicCall, Locations, Param, RuntimeLibrary, Shuffle, Unsupported, exceptions,
 };
 use tinsmith_ir::{
     AtomicOrdering, Attr, BinaryOp, CallingConvention, Function, Global, GlobalId, Linkage, Module, TlsModel, Type,
@@ -94,15 +94,17 @@ impl RuntimeLibrary for Subtarget {
     }
 
     fn exception_registers(&self) -> Option<&'static [tinsmith_mir::PhysReg]> {
-        Some(const { &[reg::r(0), reg::r(1), reg::r(2), reg::IP] })
+        Some(const { &[reg::r(0), reg::r(1)] })
     }
 
     fn resume_helper(&self, module: &Module, function: GlobalId) -> Option<Helper> {
-        // The C++ runtime of the ABI keeps its own list of the cleanups that are under way.
-        let is_cxx = crate::emit::personality(module, function)
-            .is_some_and(|routine| module.symbol_name(routine) == "__gxx_personality_v0");
-        let name = if is_cxx { "__cxa_end_cleanup" } else { "_Unwind_Resume" };
+        let name = if exceptions::is_cxx(module, function) { "__cxa_end_cleanup" } else { "_Unwind_Resume" };
         Some(Helper { name, convention: CallingConvention::C, form: tinsmith_codegen::runtime::Form::Standard })
+    }
+
+    /// The C++ runtime of the ABI keeps its own list of the cleanups that are under way.
+    fn resumes_with_exception(&self, module: &Module, function: GlobalId) -> bool {
+        !exceptions::is_cxx(module, function)
     }
 }
 
@@ -175,9 +177,9 @@ impl InstructionSelection for Subtarget {
 
     fn call(&self, callee: Operand, is_tail: bool, landing: Option<lir::Landing>) -> Inst {
         let is_direct = matches!(callee, Operand::Symbol(_));
-        if let Some(lir::Landing { pad, moved_to }) = landing {
-            let (pad, moved_to) = (Operand::Pad(pad), Operand::write(moved_to.unwrap_or(reg::r(0))));
-            return Inst::new(if is_direct { op::INVOKE } else { op::INVOKE_R }, &[callee, pad, moved_to]);
+        if let Some(lir::Landing { pad, unwind, .. }) = landing {
+            let operands = [callee, Operand::Pad(pad), Operand::Block(unwind)];
+            return Inst::new(if is_direct { op::INVOKE } else { op::INVOKE_R }, &operands);
         }
         Inst::new([[op::BLX, op::BL], [op::TAIL_R, op::TAIL]][usize::from(is_tail)][usize::from(is_direct)], &[callee])
     }

@@ -147,6 +147,9 @@ impl MachineTarget for Subtarget {
         if version < 2 {
             crate::upgrade::from_version_1(function, *self);
         }
+        if version < 3 {
+            crate::upgrade::from_version_2(function, self.mode());
+        }
     }
 
     fn outlining(&self) -> Option<tinsmith_mir::outline::Outlining> {

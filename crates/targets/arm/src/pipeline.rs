@@ -128,7 +128,7 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
     pipeline.add_point("pre-emit");
     pipeline.add_if(thumb2(), required("unpack-mi-bundles", same_code(), generic::unpack_bundles));
     let is_enforced = Predicate::new(protection::MARKS, |it| it.function().is_some_and(protection::marks_targets));
-    pipeline.add_if(is_enforced, required("arm-branch-targets", same_code(), protection::mark_targets));
+    pipeline.add_if(is_enforced, required("arm-branch-targets", Preserved::NONE, protection::mark_targets));
     pipeline.add(inline_asm::measure());
     if optimize {
         let small_thumb = Predicate::new("thumb-and-minsize", |function| {

@@ -2,8 +2,9 @@
 //!
 //! Return addresses are signed by the frame.
 
+use cranelift_entity::EntitySet;
 use tinsmith_ir::{Attribute, Function, Module};
-use tinsmith_mir::{Inst, InstFlags, MachineFunction, Props};
+use tinsmith_mir::{Inst, InstFlags, MachineFunction, Operand, Props};
 
 use crate::isa::{ISA, op};
 use crate::{Features, Subtarget};
@@ -39,13 +40,32 @@ pub fn mark_targets(function: &mut MachineFunction) -> usize {
     let may_return_twice =
         function.frame.calls_returns_twice && !Subtarget::of(function).has(Features::NO_BTI_AFTER_SETJMP);
     let is_resumed_after = |inst: &Inst| {
-        let is_unique_call =
-            inst.flags.contains(InstFlags::UNIQUE) && ISA.is(inst, Props::CALL) && !ISA.is(inst, Props::RETURN);
-        matches!(inst.opcode, op::INVOKE | op::INVOKE_R) || (may_return_twice && is_unique_call)
+        may_return_twice
+            && inst.flags.contains(InstFlags::UNIQUE)
+            && ISA.is(inst, Props::CALL)
+            && !ISA.is(inst, Props::RETURN)
     };
+    // An invoke that returns twice resumes where its block goes on. Nothing may come between it and its jump, so the
+    // mark gets a block of its own, into which the call falls.
+    let mut is_landed_on = EntitySet::new();
+    for block in std::mem::take(&mut function.layout) {
+        function.layout.push(block);
+        let [invoke, jump] = function.terminators(block) else { continue };
+        if ISA.is_invoke(invoke) {
+            is_landed_on.extend(invoke.operands.iter().filter_map(|operand| operand.block()));
+            if is_resumed_after(invoke) {
+                let origin = jump.origin;
+                let rest = function.split_off(block, function[block].insts.len() - 1);
+                function[block].insts.push(Inst::new(op::B, &[Operand::Block(rest)]).at(origin));
+                function.layout.push(rest);
+                is_landed_on.insert(rest);
+            }
+        }
+    }
     let (mut marks, entry) = (0, function.entry());
     for &block in &function.layout {
-        let is_target = block == entry || function.blocks[block].address_taken.is_some();
+        let is_target =
+            block == entry || is_landed_on.contains(block) || function.blocks[block].address_taken.is_some();
         let insts = &mut function.blocks[block].insts;
         let (mut is_due, old) = (is_target, std::mem::take(insts));
         for mut inst in old {
@@ -55,7 +75,7 @@ pub fn mark_targets(function: &mut MachineFunction) -> usize {
                 (true, op::BTI | op::PACBTI) | (false, _) => {}
                 (true, _) => insts.push(Inst::new(op::BTI, &[]).at(inst.origin)),
             }
-            is_due = is_resumed_after(&inst);
+            is_due = is_resumed_after(&inst) && !ISA.is_invoke(&inst);
             insts.push(inst);
         }
     }

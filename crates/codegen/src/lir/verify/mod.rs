@@ -66,6 +66,7 @@ impl Function {
     fn is_terminator(&self, value: Value) -> bool {
         match self.op(value) {
             Op::Assembly(id) => self.assemblies[id].next.is_some(),
+            Op::Call(id) => self.call_infos[id].landing.is_some(),
             op => op.is_terminator(),
         }
     }
@@ -78,10 +79,9 @@ impl Function {
         let previous = index.checked_sub(1).map(|previous| self.op(insts[previous]));
         match op {
             Op::Phi => require(matches!(previous, None | Some(Op::Phi)), "a phi must lead its block"),
-            Op::Param(_) => require(
-                block == self.machine.entry() && matches!(previous, None | Some(Op::Param(_))),
-                "a parameter must open the entry block",
-            ),
+            Op::Param(_) if block == self.machine.entry() => {
+                require(matches!(previous, None | Some(Op::Param(_))), "a parameter must open the entry block")
+            }
             _ => Ok(()),
         }
     }
@@ -90,6 +90,12 @@ impl Function {
         require(!self.blocks[block].insts.is_empty(), "it is empty")?;
         require(cfg.is_reachable(block), "it is unreachable")?;
         require(block != cfg.entry() || cfg.predecessors(block).is_empty(), "the entry block has a predecessor")?;
+        let is_invoke = |&source: &Block| matches!(self.blocks[source].insts.last(), Some(&last) if matches!(self.op(last), Op::Call(_)));
+        let has_parameter = self.blocks[block].insts.iter().any(|&value| matches!(self.op(value), Op::Param(_)));
+        require(
+            !has_parameter || cfg.predecessors(block).iter().all(is_invoke),
+            "a parameter must open the entry block, or follow an invoke",
+        )?;
         if self.phis(block).next().is_none() {
             return Ok(());
         }

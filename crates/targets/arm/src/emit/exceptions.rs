@@ -2,21 +2,16 @@
 
 use std::fmt;
 
-use tinsmith_codegen::exceptions::Actions;
-use tinsmith_codegen::{MachineUnit, Symbols};
-use tinsmith_ir::{GlobalId, Module};
+use cranelift_entity::SecondaryMap;
+use tinsmith_codegen::exceptions::{Actions, only_terminates, personality};
+use tinsmith_codegen::{MachineUnit, Symbols, inline_asm};
+use tinsmith_ir::Attr;
 use tinsmith_mc::{AsmName, Fragment, SymbolRef};
-use tinsmith_mir::Operand;
-use tinsmith_mir::{Props, SymbolTarget};
+use tinsmith_mir::{Block, Inst, Operand, Props, SymbolTarget};
 
-use super::lsda::{self, CallSite};
+use super::lsda::{self, CallSite, Outcome};
 use super::relocations::TARGET2;
 use crate::isa::{ISA, op};
-
-/// The personality routine of `function`.
-pub fn personality(module: &Module, function: GlobalId) -> Option<GlobalId> {
-    module.function(function).personality.as_ref()?.as_address(&module.types)?.0
-}
 
 /// A symbol with its name.
 type Named = (SymbolRef, String);
@@ -29,24 +24,38 @@ pub struct Handlers {
 }
 
 impl Handlers {
-    /// `None` if the function catches nothing. `offsets` has the start of each of its instructions.
-    pub fn of(unit: &MachineUnit<'_>, symbols: &Symbols<'_>, offsets: &[u32], size: u32) -> Option<Self> {
+    /// `None` if the function catches nothing. `offsets` has the start of each of its instructions, and `starts` that
+    /// of each block.
+    pub fn of(
+        unit: &MachineUnit<'_>,
+        symbols: &Symbols<'_>,
+        offsets: &[u32],
+        starts: &SecondaryMap<Block, u32>,
+        size: u32,
+    ) -> Option<Self> {
         let routine = personality(unit.module, unit.id)?;
-        let (mut sites, mut call) = (Vec::new(), 0);
-        for (inst, &offset) in unit.function.insts().zip(offsets) {
-            if ISA.is(inst, Props::CALL) {
-                call = offset;
-            } else if let (op::LANDING, &[Operand::Pad(pad)]) = (inst.opcode, &inst.operands[..]) {
-                sites.push(CallSite { code: call..offset, landing: offset, pad });
+        let (mut sites, mut call) = (Vec::<CallSite>::new(), 0..0);
+        let ends = offsets.iter().skip(1).chain([&size]);
+        for (inst, (&start, &end)) in unit.function.insts().zip(offsets.iter().zip(ends)) {
+            if let (op::LANDING, &[Operand::Pad(pad), Operand::Block(block)]) = (inst.opcode, &inst.operands[..]) {
+                let outcome = match only_terminates(unit.module, unit.id, &unit.body, pad) {
+                    true => Outcome::Terminates,
+                    false => Outcome::Lands { offset: starts[block], pad },
+                };
+                sites.pop_if(|last| last.code == call);
+                sites.push(CallSite { code: call.clone(), outcome });
+            } else if ISA.is(inst, Props::CALL) || inline_asm::is_statement(inst) {
+                call = start..end;
+                sites.extend(may_throw(unit, inst).then_some(CallSite { code: start..end, outcome: Outcome::Passes }));
             }
         }
-        sites.first()?;
+        sites.iter().find(|site| site.outcome != Outcome::Passes)?;
         let named = |global| {
             let symbol = symbols.get(SymbolTarget::Global(global));
             let name = AsmName(symbols.name(&symbol)).to_string();
             (symbol, name)
         };
-        let (bytes, types) = lsda::lay_out(&Actions::of(unit.module, &unit.body), &sites, size);
+        let (bytes, types) = lsda::lay_out(&Actions::of(unit.module, &unit.body), &sites);
         Some(Self {
             personality: named(routine),
             bytes,
@@ -63,6 +72,23 @@ impl Handlers {
             }
         }
     }
+}
+
+/// Whether an exception may come out of `call`, and then leave the function.
+///
+/// The routines that resume after a clean-up do not count: the ABI goes on from the frame's first call site.
+fn may_throw(unit: &MachineUnit<'_>, call: &Inst) -> bool {
+    let cannot_throw = |id| unit.module[id].as_function().is_some_and(|it| it.attributes.has(Attr::NoUnwind));
+    let is_harmless = match call.operands.first() {
+        Some(&Operand::Symbol(callee)) => match unit.function.symbols()[callee].target {
+            SymbolTarget::Global(id) => cannot_throw(id),
+            target => matches!(target, SymbolTarget::Runtime(_)),
+        },
+        // A far branch.
+        Some(Operand::Block(_)) => true,
+        _ => false,
+    };
+    !is_harmless && !ISA.is(call, Props::RETURN) && !cannot_throw(unit.id)
 }
 
 impl fmt::Display for Handlers {

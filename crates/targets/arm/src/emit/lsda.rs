@@ -1,6 +1,7 @@
 //! Lays out the language-specific data area (LSDA) of ARM's exception-handling ABI, which a personality routine reads.
 //!
 //! It holds a header, the call sites, the action records, the caught types in reverse, and the exception specifications.
+//! Only calls that can throw matter, so one entry covers a run of them that have the same fate, whatever lies between.
 
 use std::ops::Range;
 
@@ -11,68 +12,98 @@ use tinsmith_ir::Block;
 const OMITTED: u8 = 0xff;
 const ABSOLUTE: u8 = 0;
 const ULEB128: u8 = 1;
+/// The largest number that takes one byte.
+const LARGEST_SHORT: u32 = 0x7f;
 
-/// A call that the unwinder may resume behind.
+/// A call that may throw.
 pub struct CallSite {
     /// The offsets of the call in its function.
     pub code: Range<u32>,
-    /// The offset at which to resume.
-    pub landing: u32,
-    /// The IR block that starts with the `landingpad`.
-    pub pad: Block,
+    pub outcome: Outcome,
 }
 
-/// The table of a function of `size` bytes: a whole number of words, and then the types, which have a word each.
-pub fn lay_out(actions: &Actions, sites: &[CallSite], size: u32) -> (Vec<u8>, Vec<TypeInfo>) {
-    let (records, first_record) = action_records(actions);
-    let (mut entries, mut covered) = (Vec::new(), 0);
-    // An exception from a call that has no entry ends the program, so the gaps get entries too.
-    let mut add = |code: Range<u32>, landing, action| {
-        if !code.is_empty() {
-            push_numbers(&mut entries, &[code.start, code.end - code.start, landing, action]);
-        }
-    };
-    for site in sites {
-        add(covered..site.code.start, 0, 0);
-        add(site.code.clone(), site.landing, first_record.get(&site.pad).copied().unwrap_or(0));
-        covered = site.code.end;
-    }
-    add(covered..size, 0, 0);
+/// What becomes of an exception from a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    /// It leaves the function.
+    Passes,
+    /// The unwinder resumes at `offset`, if the `landingpad` of the IR block `pad` wants it.
+    Lands { offset: u32, pad: Block },
+    /// The program ends, as it does for a call that no entry covers.
+    Terminates,
+}
 
-    let mut rest = vec![ULEB128];
-    push_numbers(&mut rest, &[entries.len() as u32]);
-    rest.extend(entries.iter().chain(&records));
-    let types: Vec<_> = actions.types().iter().rev().chain(actions.filters()).copied().collect();
-    let mut bytes = vec![OMITTED, if types.is_empty() { OMITTED } else { ABSOLUTE }];
-    if !types.is_empty() {
-        // The distance to the end of the caught types always takes four bytes, since the padding depends on it.
-        let distance = (6 + rest.len()).next_multiple_of(4) - 6 + 4 * actions.types().len();
-        bytes.extend((0..4).map(|index| (distance >> (7 * index)) as u8 & 0x7f | if index < 3 { 0x80 } else { 0 }));
+/// The table for `sites`, which are in order: a whole number of words, and then the types, which have a word each.
+pub fn lay_out(actions: &Actions, sites: &[CallSite]) -> (Vec<u8>, Vec<TypeInfo>) {
+    let mut records = Records::default();
+    let fate = |site: &CallSite| match site.outcome {
+        Outcome::Passes => Some((0, 0)),
+        Outcome::Lands { offset, pad } => Some((offset, records.add_chain(actions.chain(pad)))),
+        Outcome::Terminates => None,
+    };
+    let fates: Vec<_> = sites.iter().map(fate).zip(sites).collect();
+    let (mut entries, mut covered) = (Vec::new(), 0);
+    for run in fates.chunk_by(|a, b| a.0 == b.0) {
+        let (first, end) = (run[0].1.code.start, run[run.len() - 1].1.code.end);
+        if let Some((landing, action)) = run[0].0 {
+            // An entry may begin anywhere after the call before it.
+            let spellings = [first, LARGEST_SHORT.clamp(covered, first)]
+                .map(|start| numbers(&[start, end - start, landing, action]));
+            entries.extend(spellings.into_iter().min_by_key(Vec::len).unwrap_or_default());
+        }
+        covered = end;
     }
+    let rest = [&[ULEB128], &numbers(&[entries.len() as u32])[..], &entries, &records.bytes].concat();
+
+    let selectors = || records.offsets.keys().map(|&(selector, _)| selector);
+    let caught = &actions.types()[..selectors().max().unwrap_or(0).max(0) as usize];
+    let filters = if selectors().any(i64::is_negative) { actions.filters() } else { &[] };
+    let types: Vec<_> = caught.iter().rev().chain(filters).copied().collect();
+    let mut bytes = match types.is_empty() {
+        true => vec![OMITTED, OMITTED],
+        false => [&[OMITTED, ABSOLUTE], &distance_to_types(rest.len(), caught.len())[..]].concat(),
+    };
     bytes.extend(rest);
     bytes.resize(bytes.len().next_multiple_of(4), 0);
     (bytes, types)
 }
 
-/// The action records, and for each pad that has any, one more than the offset of its first. Equal pads share theirs.
-fn action_records(actions: &Actions) -> (Vec<u8>, FxHashMap<Block, u32>) {
-    let (mut records, mut chains, mut first_record) = (Vec::new(), FxHashMap::default(), FxHashMap::default());
-    for (pad, selectors) in actions.pads() {
-        let first = *chains.entry(selectors).or_insert_with(|| {
-            let first = records.len() as u32 + 1;
-            for (index, &selector) in selectors.iter().enumerate() {
-                leb128::write::signed(&mut records, selector).expect("a vector can be written");
-                records.push(u8::from(index + 1 < selectors.len()));
-            }
-            first
-        });
-        first_record.insert(pad, first);
-    }
-    (records, first_record)
+/// The field of the header that leads past `rest` bytes, padding and the `caught` types. The padding depends on the
+/// length of the field, so that is chosen first and then filled.
+fn distance_to_types(rest: usize, caught: usize) -> Vec<u8> {
+    let distance = |length: usize| (2 + length + rest).next_multiple_of(4) - (2 + length) + 4 * caught;
+    let length = (1..4).find(|&length| distance(length) >> (7 * length) == 0).unwrap_or(4);
+    let byte = |index: usize| (distance(length) >> (7 * index)) as u8 & 0x7f | u8::from(index + 1 < length) << 7;
+    (0..length).map(byte).collect()
 }
 
-fn push_numbers(out: &mut Vec<u8>, numbers: &[u32]) {
-    for &number in numbers {
-        leb128::write::unsigned(out, number.into()).expect("a vector can be written");
+/// The action records. Each is a selector and a link to the next, so chains that end alike share their ends.
+#[derive(Default)]
+struct Records {
+    bytes: Vec<u8>,
+    /// One more than the offset of each record, by its selector and the same number of the next.
+    offsets: FxHashMap<(i64, u32), u32>,
+}
+
+impl Records {
+    /// One more than the offset of the first record for `selectors`, or zero if there are none.
+    fn add_chain(&mut self, selectors: &[i64]) -> u32 {
+        selectors.iter().rfold(0, |next, &selector| {
+            *self.offsets.entry((selector, next)).or_insert_with(|| {
+                let own = self.bytes.len() as u32 + 1;
+                leb128::write::signed(&mut self.bytes, selector).expect("a vector can be written");
+                let link = if next == 0 { 0 } else { i64::from(next - 1) - self.bytes.len() as i64 };
+                leb128::write::signed(&mut self.bytes, link).expect("a vector can be written");
+                own
+            })
+        })
     }
+}
+
+fn numbers(numbers: &[u32]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for &number in numbers {
+        leb128::write::unsigned(&mut bytes, number.into()).expect("a vector can be written");
+    }
+    bytes
 }

@@ -19,7 +19,6 @@ use tinsmith_mir::{Block, Inst, JumpTable, MachineFunction, Opcode, Operand, Pro
 
 pub use self::attributes::{attribute_tag, build_attributes};
 pub use self::dwarf::DWARF;
-pub use self::exceptions::personality;
 pub use self::unwind::{Step, Unwind};
 use crate::Subtarget;
 use crate::frame::FrameRequirements;
@@ -53,7 +52,7 @@ pub fn function(unit: &MachineUnit<'_>, symbols: &Symbols<'_>, listing: bool) ->
             })?;
         }
     }
-    let handlers = exceptions::Handlers::of(unit, symbols, &offsets, encoder.code.size() as u32);
+    let handlers = exceptions::Handlers::of(unit, symbols, &offsets, &encoder.starts, encoder.code.size() as u32);
     let (unwind, address_tag) = (Unwind::of(unit, handlers), u8::from(mode != Mode::A32));
     let mut code = encoder.code;
     let gateway = (FrameRequirements::of(unit)?.is_secure_entry && !unit.is_added())

@@ -48,6 +48,7 @@ const CALL: Props = Props::CALL;
 const BRANCH: Props = Props::BRANCH;
 const RETURN: Props = Props::RETURN;
 const CONDITIONAL: Props = Props::CONDITIONAL;
+const UNWINDS: Props = BRANCH.union(Props::CONDITIONAL).union(EFFECT);
 const INDIRECT: Props = Props::INDIRECT;
 const MOVE: Props = Props::MOVE;
 const COMMUTES: Props = Props::COMMUTATIVE;
@@ -958,12 +959,12 @@ instructions! {
     SWITCH      ""                                 [m:R, t:Any]                                   "" about(4) is(BRANCH) unconditional();
     /// Allocates any number of bytes on the stack, aligned to an `Imm`. `GET_SP` and `SET_SP` free them.
     ALLOCA      ""                                 [d=R, n:R, a:Any]                              "" about(12) moves_sp() unconditional();
-    /// A call that catches exceptions for the `Pad` `p`. A result in r0 moves to `r`, which is r0 if there is none.
-    INVOKE      ""                                 [t:Any, p:Any, r=Any]                          "" about(8) is(CALL) unconditional();
+    /// A call that catches what the `Pad` `p` does, and then goes to the `Block` `b`.
+    INVOKE      ""                                 [t:Any, p:Any, b:Any]                          "" about(4) is(CALL) is(UNWINDS) unconditional();
     /// The same through a register.
-    INVOKE_R    ""                                 [m:R, p:Any, r=Any]                            "" about(8) is(CALL) unconditional();
-    /// Where the unwinder resumes after an exception from the call before it.
-    LANDING     ""                                 [p:Any]                                        "" is(Props::META) is(EFFECT) unconditional();
+    INVOKE_R    ""                                 [m:R, p:Any, b:Any]                            "" about(2) is(CALL) is(UNWINDS) unconditional();
+    /// In the final layout, the rest of an `INVOKE` whose call comes just before.
+    LANDING     ""                                 [p:Any, b:Any]                                 "" is(Props::META) is(UNWINDS) unconditional();
     /// The frame pointer. The frame must have `wants_frame_pointer`.
     FRAME_ADDRESS  ""                                 [d=R]                                          "" about(2) unconditional();
     /// The function's return address. The frame must have `takes_return_address`.

@@ -22,7 +22,7 @@ pub fn lay_out(function: &mut MachineFunction, analyses: &mut Analyses) -> Resul
     }
     let subtarget = Subtarget::of(function);
     let block_count = function.blocks.len();
-    invokes::expand(function, subtarget.mode());
+    invokes::expand(function);
     branches::start_blocks_at_aligned_assembly(function);
     branches::bring_table_targets_in_reach(function, subtarget.mode());
     // Only new blocks matter to the liveness of the flags, which a call destroys anyway.

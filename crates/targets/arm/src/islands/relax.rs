@@ -43,6 +43,7 @@ enum Goal {
 impl Goal {
     fn of(inst: &Inst) -> Option<Self> {
         match inst.operands[..] {
+            [Operand::Pad(_), ..] => None,
             [_, Operand::Table(table), ..] => Some(Self::Table(table)),
             [_, Operand::Block(pool), Imm(offset)] => Some(Self::Literal(pool, offset)),
             [Operand::Block(target), ..] | [_, Operand::Block(target), ..] | [_, _, Operand::Block(target)] => {
