@@ -24,7 +24,7 @@ done:
   ret i32 0
 }
 
-; It may be inlined, but says nothing about the copy that a call reaches.
+; It may be inlined, but of the copy that a call reaches it says only that nothing is thrown.
 define linkonce_odr dso_local i32 @copy() noinline {
   ret i32 1
 }

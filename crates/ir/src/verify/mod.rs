@@ -37,12 +37,25 @@ pub fn verify_globals(module: &Module) -> Result<(), Diagnostic> {
 
 /// Verifies `body` as the body of `function`.
 pub fn verify_body(module: &Module, function: GlobalId, body: &Body) -> Result<(), Diagnostic> {
-    typing::check(module, function, body).and_then(|()| flow::check(body)).map_err(|(inst, rule)| {
-        let global = &module[function];
-        let position = inst.map(|inst| body.position(inst)).filter(|&position| position != crate::Position::UNKNOWN);
-        let what = inst.map(|inst| format!("invalid '{}': ", body.op(inst).mnemonic())).unwrap_or_default();
-        module.error(position.unwrap_or(global.position), format!("in function '{}': {what}{rule}", global.name))
-    })
+    verify_revised_body(module, function, module.function(function), body)
+}
+
+/// As [`verify_body`], where `declaration` is about to replace what the module has for `function`.
+pub fn verify_revised_body(
+    module: &Module,
+    function: GlobalId,
+    declaration: &crate::Function,
+    body: &Body,
+) -> Result<(), Diagnostic> {
+    typing::check(module, function, declaration.personality.is_some(), body).and_then(|()| flow::check(body)).map_err(
+        |(inst, rule)| {
+            let global = &module[function];
+            let position =
+                inst.map(|inst| body.position(inst)).filter(|&position| position != crate::Position::UNKNOWN);
+            let what = inst.map(|inst| format!("invalid '{}': ", body.op(inst).mnemonic())).unwrap_or_default();
+            module.error(position.unwrap_or(global.position), format!("in function '{}': {what}{rule}", global.name))
+        },
+    )
 }
 
 fn check_global(module: &Module, global: &Global) -> Check {

@@ -10,11 +10,11 @@ use crate::{
 /// A broken rule, and the instruction that breaks it.
 pub type Failure = (Option<Value>, &'static str);
 
-pub fn check(module: &Module, function: GlobalId, body: &Body) -> Result<(), Failure> {
+pub fn check(module: &Module, function: GlobalId, has_personality: bool, body: &Body) -> Result<(), Failure> {
     let signature = module.types.signature(module[function].value_type);
     let arguments_match = body.arguments().map(|argument| body.ty(argument)).eq(signature.params.iter().copied());
     require(arguments_match, "the arguments do not match the function's type").map_err(|rule| (None, rule))?;
-    let checker = Checker { module, types: &module.types, function, body, result: signature.result };
+    let checker = Checker { module, types: &module.types, has_personality, body, result: signature.result };
     body.all_insts().try_for_each(|inst| checker.instruction(inst).map_err(|rule| (Some(inst), rule)))
 }
 
@@ -32,7 +32,7 @@ pub fn check_attributes(types: &Types, set: &AttributeSet, ty: Type) -> Check {
 struct Checker<'a> {
     module: &'a Module,
     types: &'a Types,
-    function: GlobalId,
+    has_personality: bool,
     body: &'a Body,
     result: Type,
 }
@@ -215,7 +215,7 @@ impl Checker<'_> {
     }
 
     fn personality(&self) -> Check {
-        require(self.module.function(self.function).personality.is_some(), "the function needs a personality")
+        require(self.has_personality, "the function needs a personality")
     }
 
     fn access(&self, access: Access, ty: Type) -> Check {

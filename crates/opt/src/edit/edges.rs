@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tinsmith_ir::collections::position_near;
 use tinsmith_ir::graph::Cfg;
-use tinsmith_ir::{Block, Body, Builder, Module, Op, Value};
+use tinsmith_ir::{Block, Body, Builder, Module, Op, Value, View};
 
 use super::{Values, erase, new_phi, remove_if_dead};
 
@@ -29,6 +29,11 @@ pub struct Edges {
 /// Whether the edges out of `block` can be sent elsewhere. Those that are reached by address cannot.
 pub fn can_retarget(body: &Body, block: Block) -> bool {
     matches!(body.op(body.terminator(block)), Op::Jump(_) | Op::Branch(_) | Op::Switch(_))
+}
+
+/// Whether a block can be put on the edges from `from` to `to`. An `invoke` allows that where it returns.
+pub fn can_split(body: &Body, from: Block, to: Block) -> bool {
+    can_retarget(body, from) || matches!(body.view(body.terminator(from)), View::Invoke { normal, .. } if normal == to)
 }
 
 /// The targets of the edges that go backwards in reverse postorder, which every cycle has one of.
@@ -115,8 +120,8 @@ pub fn remove_blocks(module: &Module, body: &mut Body, blocks: &[Block]) {
     }
 }
 
-/// Makes a block that the edges from `sources` to `target` pass through. The sources are distinct and can be
-/// retargeted. A phi is made for each of the target's unless all sources agree and `keep_phis` is false.
+/// Makes a block that the edges from `sources` to `target` pass through. The sources are distinct, and their
+/// edges [can be split](can_split). A phi is made for each of the target's unless all sources agree and `keep_phis` is false.
 pub fn split_predecessors(
     module: &Module,
     body: &mut Body,

@@ -2,6 +2,7 @@
 
 pub mod clone;
 pub mod edges;
+pub mod pads;
 pub mod promote;
 
 use std::hash::{Hash, Hasher};

@@ -9,14 +9,22 @@ use crate::analysis::address::{Address, Base};
 use crate::analysis::alias::{Aliases, pointer_uses};
 use crate::analysis::effects;
 use crate::analysis::fold::fixed_contents;
-use crate::analysis::linkage::is_exact;
+use crate::analysis::linkage::{is_exact, is_interposable};
+use crate::edit::pads::{landing_pad, may_throw, stops_everything};
 
 const ARGUMENTS: MemoryEffects = MemoryEffects::READ_ARGUMENTS.union(MemoryEffects::WRITE_ARGUMENTS);
 
 /// Infers what a function does to memory and to its pointer parameters, and whether it returns.
 pub fn function_attrs(unit: &mut FunctionUnit<'_>, _: &Run) -> PassResult {
     let (module, function, cfg) = (unit.module, unit.function(), unit.analyses.cfg(unit.body));
-    if !is_exact(module, unit.id) || function.attributes.has(Attr::Naked) {
+    if is_interposable(module, unit.id) || function.attributes.has(Attr::Naked) {
+        return Ok(Preserved::ALL);
+    }
+    // No pass removes a throw that a defined execution reaches, so this also holds of another copy of an ODR function.
+    if !unit.body.all_insts().any(|inst| lets_exception_out(module, unit.id, unit.body, inst)) {
+        unit.inferred.function.insert(Attr::NoUnwind);
+    }
+    if !is_exact(module, unit.id) {
         return Ok(Preserved::ALL);
     }
     let mut aliases = Aliases::new(unit);
@@ -29,18 +37,13 @@ pub fn function_attrs(unit: &mut FunctionUnit<'_>, _: &Run) -> PassResult {
     if memory != MemoryEffects::all() {
         inferred.function.set(Attribute::Memory(memory));
     }
-    let calls = || body.all_insts().filter_map(|inst| body.as_call(inst));
     let has_cycle = !crate::edit::edges::loop_headers(&cfg).is_empty();
     let continues = |inst| {
         !matches!(body.op(inst), Op::Invoke(..) | Op::CallBr(..) | Op::Resume)
             && effects::always_continues(module, body, inst)
     };
-    let may_throw = |call: tinsmith_ir::Call<'_>| {
-        call.intrinsic.is_none() && call.direct != Some(unit.id) && !call.has(module, Attr::NoUnwind)
-    };
     let facts = [
         (Attr::WillReturn, !has_cycle && body.all_insts().all(continues)),
-        (Attr::NoUnwind, !calls().any(may_throw) && body.all_insts().all(|inst| body.op(inst) != Op::Resume)),
         (Attr::NoReturn, body.all_insts().all(|inst| body.op(inst) != Op::Ret)),
     ];
     facts.into_iter().filter(|&(_, holds)| holds).for_each(|(attr, _)| inferred.function.insert(attr));
@@ -57,6 +60,21 @@ pub fn function_attrs(unit: &mut FunctionUnit<'_>, _: &Run) -> PassResult {
         inferred.params.extend((!uses.is_written && !is_settled).then_some((index, Attr::ReadOnly)));
     }
     Ok(Preserved::ALL)
+}
+
+/// Whether an exception may leave the function `id` at `inst`, other than one that has left it before.
+fn lets_exception_out(module: &Module, id: GlobalId, body: &Body, inst: Value) -> bool {
+    let throws = |call: tinsmith_ir::Call<'_>| call.direct != Some(id) && may_throw(module, body, call);
+    match body.view(inst) {
+        // The search for a handler goes on past a pad that only cleans up, even one that never resumes.
+        View::Invoke { call, unwind, .. } => {
+            let clauses = landing_pad(body, unwind).map_or(&[][..], |pad| body.operands(pad));
+            let catches_all = |&clause: &Value| body.ty(clause).is_pointer() && stops_everything(module, body, clause);
+            throws(call) && !clauses.iter().any(catches_all)
+        }
+        View::Call(call) | View::CallBr { call, .. } => throws(call),
+        view => matches!(view, View::Resume(_)),
+    }
 }
 
 /// What a caller can see of the accesses of `inst`.

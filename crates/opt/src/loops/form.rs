@@ -1,16 +1,17 @@
 //! `loop-simplify` and `lcssa`: the form that loop passes expect.
 //!
-//! A loop gets a preheader, a single latch, and exit blocks that only it leads to; its values leave it only through
+//! A loop gets a preheader, a single latch, and exit blocks that only it leads to, pads aside; its values leave it only through
 //! phis in those. Edges that cannot be retargeted are left, and loop passes then leave the loop alone.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use tinsmith_ir::graph::{Cfg, DominatorTree, Loop, LoopForest};
-use tinsmith_ir::{Block, Body, Builder, Module, Use, Value};
+use tinsmith_ir::{Block, Body, Builder, Module, Use, Value, View};
 use tinsmith_pass::Preserved;
 use tinsmith_pass::ir::FunctionUnit;
 
-use crate::edit::edges::{Blocks, Edges, can_retarget, remove_unreachable};
+use crate::edit::edges::{Blocks, Edges, can_split, remove_unreachable};
+use crate::edit::pads::landing_pad;
 use crate::edit::promote::{block_of_use, demote_uses, promote};
 use crate::edit::{Values, insertion_point, loop_properties, new_phi, set_loop_properties};
 
@@ -67,7 +68,9 @@ pub fn simplify(unit: &mut FunctionUnit<'_>) -> Preserved {
             ];
             for (_, sources, owner) in splits
                 .into_iter()
-                .filter(|(is_needed, sources, _)| *is_needed && sources.iter().all(|&from| can_retarget(body, from)))
+                .filter(|(is_needed, sources, _)| {
+                    *is_needed && sources.iter().all(|&from| can_split(body, from, target))
+                })
                 .collect::<Vec<_>>()
             {
                 let middle = edges.split(module, body, target, sources);
@@ -105,12 +108,12 @@ pub fn close(unit: &mut FunctionUnit<'_>) -> Preserved {
     for level in loops.chunk_by(|&a, &b| forest.depth(a) == forest.depth(b)) {
         for &this in level {
             let exits = exit_blocks(closer.body, &forest, this, |block| forest.contains(this, block));
-            if exits.len() > EXIT_LIMIT
-                || !exits
-                    .iter()
-                    .flat_map(|&exit| cfg.predecessors(exit))
-                    .all(|&from| forest.contains(this, from) && can_retarget(closer.body, from))
-            {
+            // A pad is often shared with invokes outside the loop. It can take phis all the same.
+            let takes_phis = |&exit: &Block| {
+                let is_own = |&from: &Block| forest.contains(this, from) && can_split(closer.body, from, exit);
+                landing_pad(closer.body, exit).is_some() || cfg.predecessors(exit).iter().all(is_own)
+            };
+            if exits.len() > EXIT_LIMIT || !exits.iter().all(takes_phis) {
                 continue;
             }
             let own_blocks = forest.blocks(this).iter().filter(|&&block| forest.innermost(block) == Some(this));
@@ -133,6 +136,8 @@ impl Closer<'_> {
     /// Makes `uses` of `value` go through phis in `exits`.
     fn reroute(&mut self, value: Value, mut uses: Vec<Use>, exits: &[Block]) {
         let Some(home) = self.body.block_of(value).filter(|_| !uses.is_empty()) else { return };
+        // An `invoke` has a result only where it returns.
+        let home = if let View::Invoke { normal, .. } = self.body.view(value) { normal } else { home };
         let exits: Blocks = exits.iter().copied().filter(|&exit| self.dominators.dominates(home, exit)).collect();
         let mut phis = FxHashMap::<Block, Value>::default();
         let mut phi_in = |body: &mut Body, exit: Block| {

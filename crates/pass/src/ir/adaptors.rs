@@ -79,8 +79,8 @@ impl Pass<ModuleLevel> for BottomUp {
 struct Transformed {
     id: GlobalId,
     body: Body,
-    /// Its own attributes, if a pass has replaced them.
-    attributes: Option<AttributeSet>,
+    /// Its own attributes and its personality routine, if a pass has replaced either.
+    revised: Option<(AttributeSet, Option<tinsmith_ir::Constant>)>,
     inferred: Inferred,
     changed: bool,
 }
@@ -110,13 +110,13 @@ fn run_waves(
             for result in run.map(bodies, || (), work)? {
                 module.set_body(result.id, result.body);
                 changed |= result.changed;
-                findings.push((result.id, result.attributes, result.inferred));
+                findings.push((result.id, result.revised, result.inferred));
             }
         }
-        for (id, attributes, inferred) in findings {
+        for (id, revised, inferred) in findings {
             let function = module.function_mut(id);
-            if let Some(attributes) = attributes {
-                function.attributes = attributes;
+            if let Some(revised) = revised {
+                (function.attributes, function.personality) = revised;
             }
             inferred.add_to(function);
             progress.finished[id.index()] = true;
@@ -155,8 +155,8 @@ fn transform(
         revisions: &revisions,
     };
     let changed = !pipeline.run(&mut unit, run)?.is_all();
-    let attributes = revisions.latest().map(|(function, _)| function.attributes.clone());
-    Ok(Transformed { id, body, attributes, inferred, changed })
+    let revised = revisions.latest().map(|(function, _)| (function.attributes.clone(), function.personality.clone()));
+    Ok(Transformed { id, body, revised, inferred, changed })
 }
 
 impl Pass<FunctionLevel> for EachLoop {

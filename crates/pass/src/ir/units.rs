@@ -168,10 +168,20 @@ impl<'a> FunctionUnit<'a> {
     /// ones, so this must not take back what a caller relies on.
     pub fn set_attributes(&mut self, attributes: AttributeSet) {
         if attributes != self.function().attributes {
-            let revision = Function { attributes, ..self.function().clone() };
-            let end = self.revisions.latest().map_or(self.revisions, |(_, later)| later);
-            end.0.get_or_init(|| Box::new((revision, Revisions::default())));
+            self.revise(Function { attributes, ..self.function().clone() });
         }
+    }
+
+    /// Gives the function a personality routine, which takes effect as [`set_attributes`](Self::set_attributes) does.
+    pub fn set_personality(&mut self, personality: Option<tinsmith_ir::Constant>) {
+        if personality != self.function().personality {
+            self.revise(Function { personality, ..self.function().clone() });
+        }
+    }
+
+    fn revise(&mut self, revision: Function) {
+        let end = self.revisions.latest().map_or(self.revisions, |(_, later)| later);
+        end.0.get_or_init(|| Box::new((revision, Revisions::default())));
     }
 
     /// The body of another function that [`BottomUp`](super::BottomUp) has finished with. That covers everything
@@ -223,7 +233,7 @@ impl Unit for FunctionUnit<'_> {
     }
 
     fn verify(&self) -> Result<(), Diagnostic> {
-        verify::verify_body(self.module, self.id, self.body)
+        verify::verify_revised_body(self.module, self.id, self.function(), self.body)
     }
 
     fn cfg(&self) -> Option<Cfg> {

@@ -43,7 +43,6 @@ pub fn are_compatible(caller: &Function, callee: &Function, is_forced: bool) -> 
         && ruled(ours).all(suits_callee)
         && has_features(caller, callee)
         && caller.gc == callee.gc
-        && (callee.personality.is_none() || callee.personality == caller.personality)
 }
 
 /// The attributes that `caller` has once it holds the code of `callee`, if they change.

@@ -4,6 +4,7 @@ mod attributes;
 mod cost;
 mod debug;
 mod splice;
+mod unwinding;
 
 use rustc_hash::FxHashMap;
 use tinsmith_ir::{Attr, Body, Call, GlobalId, Op, TailKind, Value};
@@ -30,11 +31,18 @@ fn candidate<'a>(unit: &FunctionUnit<'a>, call: Call<'_>) -> Option<(GlobalId, &
         .then_some((id, body))
 }
 
-/// Readies the function's attributes for the code of `callee`, or returns false if those of the two do not go together.
-fn admit(unit: &mut FunctionUnit<'_>, callee: GlobalId, is_forced: bool) -> bool {
+/// Readies the function's attributes and personality for the code of `callee`, or returns false if those of the two do not go together.
+fn admit(unit: &mut FunctionUnit<'_>, callee: GlobalId, body: &Body, is_forced: bool) -> bool {
     let (caller, callee) = (unit.function(), unit.module.function(callee));
-    if !attributes::are_compatible(caller, callee, is_forced) {
+    let unwinds = |block| matches!(body.op(body.terminator(block)), Op::Invoke(..) | Op::Resume);
+    let personality = callee.personality.as_ref().filter(|_| body.blocks().any(unwinds));
+    let do_personalities_clash =
+        personality.zip(caller.personality.as_ref()).is_some_and(|(theirs, ours)| theirs != ours);
+    if do_personalities_clash || !attributes::are_compatible(caller, callee, is_forced) {
         return false;
+    }
+    if personality.is_some() {
+        unit.set_personality(personality.cloned());
     }
     if let Some(merged) = attributes::merged(caller, callee) {
         unit.set_attributes(merged);
@@ -56,8 +64,12 @@ pub fn always_inline(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
 
 fn inline_calls(unit: &mut FunctionUnit<'_>, only_forced: bool) -> usize {
     // Taken last first, so that splitting a block at a call moves few instructions.
-    let mut pending: Vec<(Value, u32)> =
-        unit.body.all_insts().filter(|&inst| matches!(unit.body.op(inst), Op::Call(_))).map(|inst| (inst, 0)).collect();
+    let mut pending: Vec<(Value, u32)> = unit
+        .body
+        .all_insts()
+        .filter(|&inst| matches!(unit.body.op(inst), Op::Call(_) | Op::Invoke(..)))
+        .map(|inst| (inst, 0))
+        .collect();
     // Comparing attributes takes longer than turning most calls down, so it comes last, and once for each callee.
     let (mut inlined, mut admitted) = (0, FxHashMap::default());
     while let Some((inst, depth)) = pending.pop() {
@@ -74,10 +86,10 @@ fn inline_calls(unit: &mut FunctionUnit<'_>, only_forced: bool) -> usize {
         let Some(live) = cost::walk(unit.module, unit.capabilities, unit.body, call, id, callee, allowance) else {
             continue;
         };
-        if !*admitted.entry((id, is_forced)).or_insert_with(|| admit(unit, id, is_forced)) {
+        if !*admitted.entry((id, is_forced)).or_insert_with(|| admit(unit, id, callee, is_forced)) {
             continue;
         }
-        let copied = splice::splice(unit.module, unit.body, inst, id, callee, &live);
+        let copied = splice::splice(unit, inst, id, callee, &live);
         // The callee has turned these down already, so only a constant that it did not have can change the answer.
         let is_promising = |&new: &Value| {
             unit.body.operands(new)[1..].iter().any(|&argument| unit.body.op(argument).is_constant())

@@ -1,13 +1,16 @@
 //! Replaces a call with a copy of the callee's blocks.
 
 use rustc_hash::FxHashSet;
-use tinsmith_ir::{Block, Body, Builder, GlobalId, Intrinsic, Module, Op, TailKind, Type, Value};
+use tinsmith_ir::{Attr, Block, Body, Builder, GlobalId, Intrinsic, Module, Op, TailKind, Type, Value};
+use tinsmith_pass::ir::FunctionUnit;
 
 use super::cost::Live;
 use super::debug::InlinedLocations;
+use super::unwinding::Unwinding;
 use crate::analysis::address::is_static_alloca;
 use crate::analysis::effects::lifetime_object;
 use crate::edit::clone::Cloner;
+use crate::edit::pads::{mark_nounwind, may_throw};
 use crate::edit::{Values, bulk_access, insertion_point, move_before, new_phi, new_slot};
 
 /// The calls in the copy.
@@ -18,8 +21,12 @@ pub struct Copied {
     pub were_direct: FxHashSet<Value>,
 }
 
-/// Inlines `callee`, the body of `id`, of which the call only needs what is `live`.
-pub fn splice(module: &Module, body: &mut Body, call: Value, id: GlobalId, callee: &Body, live: &Live) -> Copied {
+/// Inlines `callee`, the body of `id`, of which the call or `invoke` only needs what is `live`.
+pub fn splice(unit: &mut FunctionUnit<'_>, call: Value, id: GlobalId, callee: &Body, live: &Live) -> Copied {
+    let (module, may_unwind) = (unit.module, !unit.function().attributes.has(Attr::NoUnwind));
+    let body = &mut *unit.body;
+    let cannot_throw = body.as_call(call).is_some_and(|call| !may_throw(module, body, call));
+    let unwinding = Unwinding::take(module, body, call, callee).filter(|_| !cannot_throw);
     let block = body.block_of(call).expect("a call in a block");
     let mut cloner = Cloner::from(callee);
     let mut slots = bind_arguments(module, body, call, id, callee, &mut cloner);
@@ -33,11 +40,18 @@ pub fn splice(module: &Module, body: &mut Body, call: Value, id: GlobalId, calle
     let result = (!body.ty(call).is_void()).then(|| new_phi(body, after, body.ty(call)));
     let (mut copied, mut locations, mut has_dynamic_stack) =
         (Copied::default(), InlinedLocations::new(module, body.debug_location(call)), false);
-    let mut folded = Vec::new();
+    let (mut folded, mut all) = (Vec::new(), Vec::new());
     for (&original, &copy) in originals.iter().zip(&copies) {
         for inst in callee.insts(original) {
             let new = cloner.values[&inst];
             locations.update(body, new);
+            if !live.constants.contains_key(&inst) {
+                all.push(new);
+                if matches!(callee.op(inst), Op::Call(_) | Op::Invoke(..)) {
+                    copied.calls.push(new);
+                    copied.were_direct.extend(callee.as_global(callee.operands(inst)[0]).map(|_| new));
+                }
+            }
             match callee.op(inst) {
                 _ if live.constants.contains_key(&inst) => folded.push(inst),
                 Op::Alloca(..) if is_static_alloca(callee, inst) => slots.push(new),
@@ -48,9 +62,12 @@ pub fn splice(module: &Module, body: &mut Body, call: Value, id: GlobalId, calle
                         .0
                         .tail
                         .take_if(|tail| *tail == TailKind::Tail);
-                    copied.calls.push(new);
-                    copied.were_direct.extend(callee.as_global(callee.operands(inst)[0]).map(|_| new));
+                    // The promise that was made of the whole is kept for each part.
+                    if cannot_throw && may_unwind && body.as_call(new).is_some_and(|it| may_throw(module, body, it)) {
+                        mark_nounwind(body, new);
+                    }
                 }
+                Op::Resume if cannot_throw => body.redefine(new, Op::Unreachable, Type::VOID, &[]),
                 Op::Ret => {
                     result.into_iter().for_each(|phi| body.add_incoming(phi, body.operands(new)[0], copy));
                     let targets = body.block_list(&[after]);
@@ -96,6 +113,7 @@ pub fn splice(module: &Module, body: &mut Body, call: Value, id: GlobalId, calle
     slots.into_iter().filter(|&slot| slot != first).for_each(|slot| move_before(body, slot, first));
     result.into_iter().for_each(|phi| body.replace_uses(call, phi));
     body.remove(call);
+    unwinding.into_iter().for_each(|unwinding| unwinding.apply(module, body, &all));
     copied
 }
 

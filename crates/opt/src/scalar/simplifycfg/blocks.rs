@@ -1,6 +1,6 @@
 //! Rules that remove edges and blocks without moving any computation.
 
-use tinsmith_ir::{Attr, Block, Builder, ConstantKind, Intrinsic, MetadataKind, Op, Type, Value, View};
+use tinsmith_ir::{Attr, Block, Builder, ConstantKind, Intrinsic, Op, Type, Value, View};
 
 use super::Simplifier;
 use crate::edit::edges::{Blocks, absorb, can_retarget, drop_incoming};
@@ -56,16 +56,7 @@ impl Simplifier<'_> {
                 }
                 _ => return None,
             },
-            View::Invoke { call, normal, .. } if call.has(self.module, Attr::NoUnwind) => {
-                let site = body.op(terminator).call_site()?;
-                self.edges.detach(self.body, block);
-                drop_incoming(self.body, block, self.body.targets(terminator)[1]);
-                self.body.set_op(terminator, Op::Call(site));
-                self.body.retain_attachments(terminator, |attachment| attachment.kind != MetadataKind::PROF);
-                Builder::at_end(self.module, self.body, block).jump(normal);
-                self.edges.attach(self.body, block);
-                return Some(());
-            }
+            View::Invoke { .. } => return self.simplify_invoke(block),
             _ => return None,
         };
         self.edges.fold_terminator(self.module, self.body, block, target);

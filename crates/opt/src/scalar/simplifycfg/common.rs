@@ -13,7 +13,7 @@ use crate::edit::{Values, insertion_point, merge_promises, move_before, new_phi,
 /// Joins of more blocks than this are not searched for common endings.
 const PREDECESSOR_LIMIT: usize = 32;
 
-fn is_mergeable(module: &Module, body: &Body, inst: Value) -> bool {
+pub(super) fn is_mergeable(module: &Module, body: &Body, inst: Value) -> bool {
     match body.view(inst) {
         View::Phi { .. } | View::Alloca { .. } | View::LandingPad { .. } => false,
         View::Call(call) => {

@@ -7,6 +7,7 @@ mod blocks;
 mod branches;
 mod common;
 mod latches;
+mod pads;
 mod switches;
 
 use cranelift_entity::EntitySet;
@@ -74,6 +75,8 @@ struct Simplifier<'a> {
     latches: Latches<'a>,
     /// The blocks whose address is taken, which must stay.
     labelled: EntitySet<Block>,
+    /// The latest pad of this round to have each hash.
+    pads: rustc_hash::FxHashMap<u64, Block>,
 }
 
 impl Pass<FunctionLevel> for SimplifyCfg {
@@ -162,6 +165,7 @@ impl SimplifyCfg {
             capabilities,
             loop_headers,
             labelled,
+            pads: Default::default(),
         };
         let mut changes =
             cfg.reverse_postorder().iter().filter(|&&block| is_first && simplifier.cut_at_dead_end(block)).count();
@@ -184,8 +188,8 @@ impl Simplifier<'_> {
         if block != self.body.entry() && self.edges.predecessors(block).iter().all(|&from| from == block) {
             return (!self.labelled.contains(block)).then(|| self.edges.remove_block(self.module, self.body, block));
         }
-        self.fold_terminator(block).or_else(|| self.sink_common(block)).or_else(|| {
-            match self.body.op(self.body.terminator(block)) {
+        self.fold_terminator(block).or_else(|| self.simplify_pad(block)).or_else(|| self.sink_common(block)).or_else(
+            || match self.body.op(self.body.terminator(block)) {
                 Op::Jump(_) => self.absorb_successor(block).or_else(|| self.bypass(block)),
                 Op::Branch(_) => self
                     .hoist_common(block)
@@ -198,7 +202,7 @@ impl Simplifier<'_> {
                     .or_else(|| self.hoist_common(block))
                     .or_else(|| self.merge_into_switch(block)),
                 _ => None,
-            }
-        })
+            },
+        )
     }
 }
