@@ -63,6 +63,7 @@ impl Interpreter<'_> {
         let has = |attr| function.attributes.has(attr) || call.is_some_and(|call| call.attributes.has(attr));
         match outcome {
             Ok(_) if has(Attr::NoReturn) => Err(undefined("a noreturn function returns")),
+            Err(Stop::Throws(_)) if has(Attr::NoUnwind) => Err(undefined("a nounwind function throws")),
             Err(Stop::Diverges { .. }) if has(Attr::WillReturn) => Err(undefined("a willreturn function does not")),
             outcome => outcome,
         }
@@ -101,12 +102,13 @@ impl Interpreter<'_> {
         Ok(result)
     }
 
-    /// A function that is not the C library's returns zeros, and touches no memory of this module.
+    /// A function that is not the C library's or `raise` returns zeros, and touches no memory of this module.
     fn call_outside(&mut self, id: GlobalId, effects: MemoryEffects, arguments: Vec<Datum>) -> Result<Datum> {
         let signature = self.module.types.signature(self.module[id].value_type);
         if let Some(result) = self.call_library(&self.module[id].name, &arguments, self.width(signature.result))? {
             return Ok(result);
         }
+        let thrown = arguments.first().filter(|_| self.module[id].name == "raise").map(Datum::defined).transpose()?;
         let (mut action, mut values) = (format!("call of {}", self.module[id].name), Vec::new());
         for (argument, &ty) in arguments.into_iter().zip(&signature.params) {
             match argument.scalar().filter(|_| ty.is_pointer()) {
@@ -117,7 +119,11 @@ impl Interpreter<'_> {
         if effects.writes() {
             self.record(action, values)?;
         }
-        if signature.result.is_void() { Ok(Datum::NOTHING) } else { self.constant(&Constant::zero(signature.result)) }
+        match thrown {
+            Some(exception) => Err(Stop::Throws(exception)),
+            None if signature.result.is_void() => Ok(Datum::NOTHING),
+            None => self.constant(&Constant::zero(signature.result)),
+        }
     }
 
     /// Holds an argument or a result to its attributes.

@@ -17,6 +17,7 @@ impl Interpreter<'_> {
         match body.view(inst) {
             View::Jump(_) => Ok(Datum::NOTHING),
             View::Branch { .. } | View::Switch { .. } => operands[0].defined().map(|_| Datum::NOTHING),
+            View::Resume(_) => Err(Stop::Throws(operands[0].members()[0].defined()?)),
             View::Unreachable => Err(undefined("it is reached")),
             View::Call(call) | View::Invoke { call, .. } => self.call_instruction(body, inst, call, operands),
             View::Cast { op: CastOp::Bitcast, .. } => {

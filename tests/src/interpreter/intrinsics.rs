@@ -22,6 +22,7 @@ impl Interpreter<'_> {
         match intrinsic {
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => self.block_operation(intrinsic, arguments)?,
             Stacksave => return Ok(Datum::Bits(self.memory.objects.len() as u128)),
+            EhTypeidFor => return Ok(Datum::Bits(super::exceptions::selector_of(arguments[0].defined()?))),
             Stackrestore => self.memory.release(arguments[0].defined()? as usize),
             LifetimeStart | LifetimeEnd => {
                 if let Some(address) = arguments.last().and_then(Datum::scalar) {

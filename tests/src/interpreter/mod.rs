@@ -11,6 +11,7 @@ mod arithmetic;
 mod behaviour;
 mod calls;
 mod datum;
+mod exceptions;
 mod instructions;
 mod intrinsics;
 mod library;
@@ -47,6 +48,8 @@ pub enum Stop {
         /// Whether there are no more events.
         is_silent: bool,
     },
+    /// It throws the object at this address.
+    Throws(u128),
     /// The interpreter lacks a feature, or has run out of fuel or memory.
     GaveUp(String),
 }
@@ -61,6 +64,7 @@ impl fmt::Display for Stop {
             Stop::Undefined(reason) => write!(f, "the behaviour is undefined: {reason}"),
             Stop::Diverges { is_silent: true } => f.write_str("the program hangs"),
             Stop::Diverges { is_silent: false } => f.write_str("the program works for ever"),
+            Stop::Throws(_) => f.write_str("an exception is not caught"),
             Stop::GaveUp(reason) => write!(f, "the interpreter gives up: {reason}"),
         }
     }
@@ -235,7 +239,8 @@ impl<'a> Interpreter<'a> {
         values.resize(body.value_count(), Datum::Poison);
         let (mut block, mut watcher, mut operands) = (body.entry(), Watcher::default(), Vec::new());
         loop {
-            for inst in body.insts(block).filter(|&inst| !matches!(body.op(inst), Op::Phi(_))) {
+            let mut landed = None;
+            for inst in body.insts(block).filter(|&inst| !matches!(body.op(inst), Op::Phi(_) | Op::LandingPad { .. })) {
                 self.fuel = self.fuel.checked_sub(1).ok_or_else(|| Stop::GaveUp("out of fuel".to_owned()))?;
                 operands.clear();
                 for &operand in body.operands(inst) {
@@ -244,18 +249,25 @@ impl<'a> Interpreter<'a> {
                 if body.op(inst) == Op::Ret {
                     return Ok(operands.pop().unwrap_or(Datum::NOTHING));
                 }
-                values[inst.as_u32() as usize] =
-                    self.evaluate(body, inst, &mut operands).map_err(|stop| match stop {
-                        Stop::Undefined(reason) => undefined(format!(
-                            "{reason}, at '{}' in '{}'",
-                            body.op(inst).mnemonic(),
-                            self.module[function].name
-                        )),
-                        other => other,
-                    })?;
+                match self.evaluate(body, inst, &mut operands) {
+                    Ok(result) => values[inst.as_u32() as usize] = result,
+                    Err(Stop::Throws(exception)) if matches!(body.op(inst), Op::Invoke(..)) => {
+                        landed =
+                            Some(self.land(body, body.targets(inst)[1], exception)?.ok_or(Stop::Throws(exception))?);
+                    }
+                    Err(Stop::Undefined(reason)) => {
+                        let (what, name) = (body.op(inst).mnemonic(), &self.module[function].name);
+                        return Err(undefined(format!("{reason}, at '{what}' in '{name}'")));
+                    }
+                    Err(stop) => return Err(stop),
+                }
             }
-            let next = body.successors(block)[taken_edge(body.op(body.terminator(block)), &operands)];
+            let edge = if landed.is_some() { 1 } else { taken_edge(body.op(body.terminator(block)), &operands) };
+            let next = body.successors(block)[edge];
             self.take_edge(body, &mut values, block, next)?;
+            if let Some((pair, pad)) = landed.zip(body.insts(next).find(|&inst| !matches!(body.op(inst), Op::Phi(_)))) {
+                values[pad.as_u32() as usize] = pair;
+            }
             block = next;
             if let Some(cycle) = watcher.enter(block, &values, self.counts()) {
                 return Err(self.judge(function, body, &cycle));
@@ -286,7 +298,7 @@ impl<'a> Interpreter<'a> {
     }
 }
 
-/// The index of the successor that a terminator with these operands goes to. Nothing ever unwinds.
+/// The index of the successor that a terminator with these operands goes to, unless it unwinds.
 fn taken_edge(terminator: Op, operands: &[Datum]) -> usize {
     match terminator {
         Op::Branch(_) => usize::from(operands[0] == Datum::Bits(0)),

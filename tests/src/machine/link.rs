@@ -27,6 +27,8 @@ pub struct Image {
     pub imports: Vec<String>,
     /// Where the address of each constructor is, in running order.
     pub constructors: Vec<u32>,
+    /// Where each entry of `.ARM.exidx` is.
+    pub unwind_index: Vec<u32>,
     /// Every symbol that is defined, with its address, its size and whether it is a function.
     table: Vec<(String, u32, u64, bool)>,
     /// The extent of each section, and its flags.
@@ -135,6 +137,9 @@ fn place(image: &mut Image, file: &File<'_>) -> Result<HashMap<SectionIndex, u32
                 ));
             }
             addresses.insert(section.index(), address);
+            if section.name()?.starts_with(".ARM.exidx") {
+                image.unwind_index.extend((address..address + section.size() as u32).step_by(8));
+            }
             if let Some(suffix) = section.name()?.strip_prefix(".init_array") {
                 let priority = suffix.trim_start_matches('.').parse().unwrap_or(u32::MAX);
                 constructors.extend((0..section.size() as u32 / 4).map(|index| (priority, address + 4 * index)));

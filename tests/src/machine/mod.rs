@@ -8,6 +8,7 @@ mod halves;
 mod link;
 mod processor;
 mod runtime;
+mod unwinder;
 mod v8_1m;
 
 use std::sync::Arc;
@@ -99,6 +100,8 @@ pub struct Machine {
     memory: Arc<RamStore>,
     core: Core,
     image: Image,
+    /// The clean-ups that are running, the innermost last.
+    cleanups: Vec<unwinder::Cleanup>,
     /// The instructions executed so far.
     pub steps: u64,
     /// On Armv8.1-M, whether a call or a jump through a register must land on a `bti`.
@@ -125,6 +128,7 @@ impl Machine {
             memory,
             core,
             image,
+            cleanups: Vec::new(),
             steps: 0,
             enforces_branch_targets: false,
         };
@@ -206,9 +210,10 @@ impl Machine {
                 RETURN => return Ok(()),
                 FAULT => return Err(format!("fault at {} ({})", self.image.describe(previous), self.cpu.fault())),
                 pc @ FIRST_ROUTINE..IMAGE_START => {
-                    let name =
-                        self.image.imports.get((pc - FIRST_ROUTINE) as usize / 4).map_or("nowhere", String::as_str);
-                    runtime::call(self, name)
+                    let name = self.image.imports.get((pc - FIRST_ROUTINE) as usize / 4).cloned();
+                    let name = name.as_deref().unwrap_or("nowhere");
+                    self.unwind(name)
+                        .and_then(|has_unwound| if has_unwound { Ok(()) } else { runtime::call(self, name) })
                         .map_err(|error| format!("{name}, called at {}: {error}", self.image.describe(previous)))?;
                 }
                 // The emulator has no security extension, and this is an ordinary return to a secure caller.

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::link::THREAD_POINTER;
 use super::{LR, Machine, SP};
 
-const GARBAGE: u32 = 0xdead_beef;
+pub const GARBAGE: u32 = 0xdead_beef;
 
 /// A number that travels in one or two registers.
 trait Number: Copy {
@@ -120,9 +120,7 @@ pub fn call(machine: &Machine, name: &str) -> Result<(), String> {
         if !(integer(&mut frame, name)? || memory(&mut frame, name)? || float(&mut frame, name)) {
             return Err(if name == "abort" { "the program aborted" } else { "the host has no such routine" }.to_owned());
         }
-        (0..4).for_each(|register| cpu.set_reg(register, GARBAGE));
-        (0..16).for_each(|register| cpu.set_single(register, GARBAGE));
-        cpu.fill_upper_doubles(u64::from(GARBAGE) << 32);
+        destroy_scratch_registers(machine);
     }
     for (is_vfp, register, word) in frame.results {
         if is_vfp { cpu.set_single(register, word) } else { cpu.set_reg(register, word) }
@@ -131,6 +129,13 @@ pub fn call(machine: &Machine, name: &str) -> Result<(), String> {
     [12, LR].into_iter().for_each(|register| cpu.set_reg(register, GARBAGE));
     cpu.invert_flags();
     Ok(())
+}
+
+/// Fills r0 to r3, and the floating-point registers that a call may change, with garbage.
+pub fn destroy_scratch_registers(Machine { cpu, .. }: &Machine) {
+    (0..4).for_each(|register| cpu.set_reg(register, GARBAGE));
+    (0..16).for_each(|register| cpu.set_single(register, GARBAGE));
+    cpu.fill_upper_doubles(u64::from(GARBAGE) << 32);
 }
 
 fn integer(frame: &mut Frame<'_>, name: &str) -> Result<bool, String> {

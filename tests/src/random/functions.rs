@@ -26,6 +26,7 @@ pub(super) struct Callee {
     /// Whether a pointer to the caller's buffer comes last, and its attributes.
     buffer: Option<&'static str>,
     results: Vec<Ty>,
+    may_throw: bool,
 }
 
 impl Callee {
@@ -87,6 +88,7 @@ impl Generator {
             has_wild: self.one_in(3),
             buffer,
             results: (0..self.pick(&[0, 1, 1, 1, 2, 3])).map(|_| self.any_type()).collect(),
+            may_throw: self.has_exceptions && !self.one_in(4),
         }
     }
 
@@ -111,12 +113,14 @@ impl Generator {
         attributes.join(" ")
     }
 
-    fn function(&mut self, callee: Callee, size: usize) -> Global {
+    fn function(&mut self, mut callee: Callee, size: usize) -> Global {
         self.live = callee.params.iter().map(|&(ty, _)| Live { name: self.fresh("a"), ty, used: false }).collect();
         let names: Vec<String> = self.live.iter().map(|live| live.name.clone()).collect();
         let heading = callee.spelled(&names, "%wild", "%shared");
         let (linkage, attributes) = (self.linkage(&callee.name), self.function_attributes());
-        self.text = format!("\ndefine {linkage} {heading} {attributes} {{\n");
+        self.text = format!("\ndefine {linkage} {heading} {attributes} {} {{\n", self.personality);
+        callee.may_throw &= !attributes.contains("nounwind");
+        self.may_throw = callee.may_throw;
         self.has_wild = callee.has_wild;
         self.buffers = vec![("@heap".to_owned(), HEAP_BYTES)];
         self.buffers.extend(callee.buffer.map(|_| ("%shared".to_owned(), BUFFER_BYTES)));
@@ -140,6 +144,7 @@ impl Generator {
         self.close_scope(0);
         marked.iter().for_each(|buffer| self.line(format!("call void @llvm.lifetime.end(ptr {buffer})")));
         self.line(if callee.results.is_empty() { "ret void".to_owned() } else { format!("ret {result} {returned}") });
+        self.write_terminating_pads();
         self.callees.push(callee);
         Global { definition: std::mem::take(&mut self.text) + "}\n", declaration: format!("declare {heading}\n") }
     }
@@ -184,16 +189,30 @@ impl Generator {
 
     pub(super) fn call(&mut self) {
         let callee = self.pick(&self.callees.clone());
+        if callee.may_throw { self.where_it_may_throw(|this| this.call_of(&callee)) } else { self.call_of(&callee) }
+    }
+
+    fn call_of(&mut self, callee: &Callee) {
         let arguments: Vec<_> = callee.params.iter().map(|&(ty, _)| self.operand(ty)).collect();
         let (wild, (buffer, _)) = (self.pick(&["undef", "poison", "40"]), self.pick(&self.buffers.clone()));
         let tail = if callee.buffer.is_none() { self.pick(&["", "", "tail ", "tail ", "notail "]) } else { "" };
         let attribute = self.pick(&["", "", "", "nounwind", "noinline", "nomerge", "cold"]);
-        let call = format!("{tail}call {} {attribute}", callee.spelled(&arguments, wild, &buffer));
+        let attribute = if callee.may_throw && attribute == "nounwind" { "" } else { attribute };
+        let target = format!("{} {attribute}", callee.spelled(&arguments, wild, &buffer));
+        let (call, next) = self.call_or_invoke(tail, &target, callee.may_throw);
+        let go_on = |this: &mut Self| next.iter().for_each(|next| this.start_block(next));
         match &*callee.results {
-            [] => self.line(call),
-            &[only] => self.define(only, call),
+            [] => {
+                self.line(call);
+                go_on(self);
+            }
+            &[only] => {
+                self.define(only, call);
+                go_on(self);
+            }
             many => {
                 let (all, result) = (self.temporary(call), callee.result_type());
+                go_on(self);
                 for (index, &ty) in many.iter().enumerate() {
                     self.define(ty, format!("extractvalue {result} {all}, {index}"));
                 }

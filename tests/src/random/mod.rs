@@ -5,6 +5,7 @@
 //! says which, so a wrong word leads to the wrong value.
 
 mod cycles;
+mod exceptions;
 mod expressions;
 mod functions;
 mod guards;
@@ -34,6 +35,8 @@ pub struct Features {
     pub vectors: bool,
     /// Whether there is floating point.
     pub floats: bool,
+    /// Whether one program in three throws and catches exceptions, unless it is for BPF.
+    pub exceptions: bool,
     /// Whether the program may enter an endless loop, so that only the interpreter can run it.
     pub may_diverge: bool,
     /// Whether it is for BPF, which has small frames, little alignment, and narrow signatures for exported functions.
@@ -50,6 +53,7 @@ impl Features {
         odd_integers: true,
         vectors: true,
         floats: true,
+        exceptions: true,
         may_diverge: false,
         for_bpf: false,
         callees: None,
@@ -113,6 +117,8 @@ struct Live {
 struct Generator {
     random: Rng,
     features: Features,
+    /// What follows the attributes of each function.
+    personality: &'static str,
     /// Whether `main` goes in a module of its own, so that nothing may be internal.
     is_split: bool,
     /// The numbered metadata nodes.
@@ -137,6 +143,13 @@ struct Generator {
     budget: usize,
     /// The counter and the step of each enclosing loop.
     counters: Vec<(String, i32)>,
+    has_exceptions: bool,
+    /// What is in force for an exception here, the innermost last.
+    regions: Vec<exceptions::Region>,
+    /// Whether an exception that is thrown here would be caught, or may leave the function.
+    may_throw: bool,
+    /// The pads of the function's `noexcept` calls.
+    terminating_pads: Vec<String>,
 }
 
 /// What every module has. The volatile copy is declared as clang does it, with attributes that tempt an optimiser.
@@ -212,7 +225,10 @@ impl Generator {
     fn new(seed: u64, features: Features, is_split: bool) -> Generator {
         let mut random = Rng::with_seed(seed);
         let semantic_interposition = u8::from(random.u8(..4) == 0);
+        let has_exceptions = features.exceptions && !features.for_bpf && seed % 3 == 2;
+        let routines = ["personality ptr @__gxx_personality_v0", "personality ptr @personality"];
         Generator {
+            personality: if has_exceptions { routines[random.usize(..2)] } else { "" },
             types: choose_types(&mut random, features),
             random,
             features,
@@ -230,6 +246,10 @@ impl Generator {
             block: String::new(),
             budget: 0,
             counters: Vec::new(),
+            has_exceptions,
+            regions: Vec::new(),
+            may_throw: false,
+            terminating_pads: Vec::new(),
         }
     }
 
@@ -254,7 +274,7 @@ impl Generator {
             definition: format!("@{name} = {kind} {ty} {contents}, align 8\n"),
             declaration: format!("@{name} = external global {ty}, align 8\n"),
         };
-        variables.into_iter().map(global).collect()
+        variables.into_iter().map(global).chain(exceptions::kinds().filter(|_| self.has_exceptions)).collect()
     }
 
     fn module<'t>(&self, globals: impl Iterator<Item = &'t str>) -> String {
@@ -263,7 +283,7 @@ impl Generator {
             false => "e-m:e-p:32:32-Fi8-i64:64-v128:64:128-a:0:32-n32-S64",
         };
         let nodes: String = self.metadata.iter().enumerate().map(|(id, node)| format!("!{id} = {node}\n")).collect();
-        let globals: String = globals.collect();
+        let globals: String = globals.chain(self.has_exceptions.then_some(exceptions::DECLARATIONS)).collect();
         format!("target datalayout = \"{layout}\"\n{globals}{HELPERS}\n!llvm.module.flags = !{{!0}}\n{nodes}")
     }
 

@@ -1,11 +1,12 @@
 //! Statements, scopes and structured control flow.
 
+use super::exceptions::{Edge, phi};
 use super::{Generator, HEAP_BYTES, Live, OUT_WORDS, Ty};
 
 impl Generator {
     pub(super) fn statement(&mut self) {
         self.budget = self.budget.saturating_sub(1);
-        match self.random.u8(..53) {
+        match self.random.u8(..if self.has_exceptions { 64 } else { 53 }) {
             0..=2 => self.branch(),
             3 => self.switch(),
             4 | 5 if self.counters.len() < 2 => self.counted_loop(),
@@ -29,6 +30,7 @@ impl Generator {
             37 => self.recursion(),
             38..=42 if self.features.for_bpf => self.verifier_idiom(),
             43 => self.dot_product(),
+            53.. => self.exceptional_statement(),
             _ => self.expression(),
         }
     }
@@ -69,7 +71,7 @@ impl Generator {
     }
 
     /// A few statements in a scope of their own, and the values of `results` that they leave.
-    pub(super) fn arm(&mut self, results: &[Ty]) -> (Vec<String>, String) {
+    pub(super) fn arm(&mut self, results: &[Ty]) -> Edge {
         let mark = self.live.len();
         for _ in 0..self.pick(&[0, 1, 1, 2, 3, 8]).min(self.budget) {
             self.statement();
@@ -84,7 +86,7 @@ impl Generator {
     }
 
     /// Emits each arm, and a block that joins them and the `edges` that exist already.
-    fn arms(&mut self, labels: &[String], results: &[Ty], join: &str, mut edges: Vec<(Vec<String>, String)>) {
+    fn arms(&mut self, labels: &[String], results: &[Ty], join: &str, mut edges: Vec<Edge>) {
         for (index, label) in labels.iter().enumerate() {
             self.start_block(label);
             edges.push(self.arm(results));
@@ -99,11 +101,7 @@ impl Generator {
             }
         }
         self.start_block(join);
-        for (index, &ty) in results.iter().enumerate() {
-            let incoming: Vec<_> =
-                edges.iter().map(|(values, from)| format!("[ {}, {from} ]", values[index])).collect();
-            self.define(ty, format!("phi {ty} {}", incoming.join(", ")));
-        }
+        results.iter().enumerate().for_each(|(index, &ty)| self.define(ty, phi(ty, index, &edges)));
     }
 
     fn branch(&mut self) {
