@@ -60,7 +60,10 @@ impl Legalizer<'_> {
                     let bits = left.min(self.lir.ty(node).bits());
                     left -= bits;
                     self.lir.followed.push((trail.parts.len(), node));
-                    let arrival = if let Op::Param(register) = self.lir.op(node) { Some(register) } else { None };
+                    let arrival = match self.lir.op(node) {
+                        Op::Param(register) if self.lir.is_argument(node) => Some(register),
+                        _ => None,
+                    };
                     trail.parts.push(Part { arrival, ..part(bits, Holder::Nothing) });
                 }
             }

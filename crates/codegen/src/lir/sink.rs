@@ -170,8 +170,10 @@ fn sink_across_blocks(function: &mut Function) {
     moved.sort_by_key(|&(block, _)| block);
     for arrivals in moved.chunk_by(|a, b| a.0 == b.0) {
         let block = arrivals[0].0;
-        let after_phis = function.phis(block).count();
-        function.blocks[block].insts.splice(after_phis..after_phis, arrivals.iter().map(|&(_, value)| value));
+        // What an invoke leaves in registers is taken first, since a select that becomes a branch splits its block.
+        let leads = |value: &&Value| matches!(function.op(**value), Op::Phi | Op::Param(_));
+        let start = function.blocks[block].insts.iter().take_while(leads).count();
+        function.blocks[block].insts.splice(start..start, arrivals.iter().map(|&(_, value)| value));
     }
 }
 

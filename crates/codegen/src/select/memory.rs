@@ -26,7 +26,7 @@ impl Selector<'_> {
                 let offset = offset.saturating_add(symbol.offset);
                 (self.variable_around(symbol.target, offset, bytes), offset)
             }
-            Op::Param(_) => (MemoryBase::Parameter(base.index() as u32), offset),
+            Op::Param(_) if self.lir.is_argument(base) => (MemoryBase::Parameter(base.index() as u32), offset),
             _ if is_computed_once() => (MemoryBase::Pointer(base.index() as u32), offset),
             _ => (MemoryBase::Program, 0),
         };
