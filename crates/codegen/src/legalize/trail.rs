@@ -61,7 +61,9 @@ impl Legalizer<'_> {
                     left -= bits;
                     self.lir.followed.push((trail.parts.len(), node));
                     let arrival = match self.lir.op(node) {
-                        Op::Param(register) if self.lir.is_argument(node) => Some(register),
+                        Op::Param(register) if self.lir.block_of(node) == Some(self.lir.machine.entry()) => {
+                            Some(register)
+                        }
                         _ => None,
                     };
                     trail.parts.push(Part { arrival, ..part(bits, Holder::Nothing) });

@@ -233,11 +233,6 @@ impl Function {
         Some(sign_extend(self.bits_of(value)?, self.ty(value).bits()))
     }
 
-    /// Whether `value` came from the caller in a register, as opposed to from an `invoke`.
-    pub fn is_argument(&self, value: Value) -> bool {
-        matches!(self.op(value), Op::Param(_)) && self.block_of(value) == Some(self.machine.entry())
-    }
-
     /// `address` as a base and a constant offset.
     pub fn split_offset(&self, address: Value) -> (Value, i64) {
         match (self.op(address), self.args(address)) {

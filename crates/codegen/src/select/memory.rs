@@ -14,9 +14,9 @@ impl Selector<'_> {
     pub fn memory_ref(&self, address: Value, offset: i64, bytes: u32) -> MemoryRef {
         let (base, further) = self.lir.split_offset(address);
         let offset = offset.saturating_add(further);
+        let is_in_entry = || self.lir.block_of(base) == Some(self.machine.entry());
         // After a second return, the entry block may compute another value.
-        let is_computed_once =
-            || self.lir.block_of(base) == Some(self.machine.entry()) && !self.machine.frame.calls_returns_twice;
+        let is_computed_once = || is_in_entry() && !self.machine.frame.calls_returns_twice;
         let (base, offset) = match self.lir.op(base) {
             Op::Slot(slot, start) => {
                 return MemoryRef::in_slot(&self.machine.frame, slot, offset.saturating_add(start.into()), bytes);
@@ -26,7 +26,8 @@ impl Selector<'_> {
                 let offset = offset.saturating_add(symbol.offset);
                 (self.variable_around(symbol.target, offset, bytes), offset)
             }
-            Op::Param(_) if self.lir.is_argument(base) => (MemoryBase::Parameter(base.index() as u32), offset),
+            // Any other is the result of an invoke.
+            Op::Param(_) if is_in_entry() => (MemoryBase::Parameter(base.index() as u32), offset),
             _ if is_computed_once() => (MemoryBase::Pointer(base.index() as u32), offset),
             _ => (MemoryBase::Program, 0),
         };
