@@ -240,7 +240,12 @@ fn the_abi_says_where_values_are_passed() {
 fn call_a_copy(unit: &mut MachineModule<'_>) -> Result<Preserved, Diagnostic> {
     let (function, origin) = (unit.functions[0].function.clone(), unit.functions[0].id);
     let entries = vec![function.entry()];
-    let copy = unit.add_function(NewFunction { function, origin, follows_origin: false, entries })?;
+    let copy = unit.add_function(NewFunction {
+        function,
+        origin,
+        position: tinsmith::mir::outline::Position::Anywhere,
+        entries,
+    })?;
     let caller = &mut unit.functions[1].function;
     let callee = Operand::Symbol(caller.intern_symbol(copy, 0));
     let operands = caller.blocks.values_mut().flat_map(|block| &mut block.insts).flat_map(|inst| &mut inst.operands);

@@ -2,7 +2,7 @@
 
 use tinsmith_ir::model::Policies;
 use tinsmith_ir::{Attr, Diagnostic, Value};
-use tinsmith_mir::{Inst, MachineFunction, ssa};
+use tinsmith_mir::{Inst, ssa};
 use tinsmith_pass::{FnPass, Pipeline, Predicate, Preserved};
 
 use crate::driver::SectionAnchors;
@@ -47,7 +47,7 @@ pub fn pipeline_with<T: Lowering>(name: &'static str, options: &Options, own: Ta
         pipeline.add(FnPass::optional("share-anchors", |unit: &mut MachineUnit<'_>, _| {
             let anchors = unit.module_analysis::<SectionAnchors>();
             if let Some(function) = &mut unit.lir {
-                lir::anchors::share_anchors(function, &anchors.0);
+                lir::anchors::share_anchors(function, &anchors.anchors);
             }
             Ok(Preserved::NONE)
         }));
@@ -120,9 +120,7 @@ fn subtarget<'u, T: Lowering>(unit: &'u MachineUnit<'_>) -> Result<&'u T, Diagno
 fn lower<T: Lowering>(unit: &mut MachineUnit<'_>) -> Result<lir::Function, Diagnostic> {
     let options = unit.machine.options();
     let optimize = options.opt_level > 0 && !unit.module.function(unit.id).attributes.has(Attr::OptNone);
-    let empty: MachineFunction = unit.function.clone();
-    let (mut function, locations) =
-        legalize(unit.module, unit.id, &unit.body, subtarget::<T>(unit)?, empty, optimize, options.trap_unreachable)?;
+    let (mut function, locations) = legalize(unit, subtarget::<T>(unit)?, optimize)?;
     (unit.abi.locations, function.machine.parameters) = (Some(locations), Some(locations.arguments));
     Ok(function)
 }

@@ -115,6 +115,8 @@ pub struct Options {
     pub function_sections: bool,
     /// Whether each variable gets a section of its own.
     pub data_sections: bool,
+    /// Whether small internal variables that `optsize` code uses together may share a section all the same.
+    pub merge_variables: bool,
     /// Whether such a section is named after its symbol, rather than being one of many called `.text` or the like.
     pub unique_section_names: bool,
     /// Whether each symbol that names its section gets one of its own, of that name.
@@ -154,6 +156,7 @@ impl Default for Options {
             frame_pointer: FramePointer::default(),
             function_sections: false,
             data_sections: false,
+            merge_variables: true,
             unique_section_names: true,
             separate_named_sections: false,
             zeros_in_bss: true,

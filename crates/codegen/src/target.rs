@@ -225,6 +225,12 @@ pub trait Target: Any + Send + Sync {
         false
     }
 
+    /// How many words of arguments the standard convention has registers for, if a [private](crate::Convention::is_private)
+    /// one has more.
+    fn most_standard_argument_words(&self) -> Option<u32> {
+        None
+    }
+
     /// [`Capabilities::numbered_labels`](crate::Capabilities::numbered_labels), for the addresses in data.
     fn has_numbered_labels(&self) -> bool {
         false

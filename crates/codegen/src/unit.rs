@@ -116,6 +116,12 @@ impl<'a> MachineUnit<'a> {
         }
     }
 
+    /// For a variable that lies at a known distance after another or is such an anchor itself: the anchor, and the distance.
+    pub fn anchors(&self) -> impl Fn(GlobalId) -> Option<(GlobalId, u16)> + use<> {
+        let found = self.module_analysis::<crate::driver::SectionAnchors>();
+        move |variable| found.anchors[variable]
+    }
+
     /// Whether a pass has made this function, so that [`id`](Self::id) is only where it came from.
     pub fn is_added(&self) -> bool {
         self.symbol != SymbolTarget::Global(self.id)

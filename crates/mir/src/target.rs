@@ -106,6 +106,11 @@ pub trait MachineTarget: Any + Send + Sync {
         false
     }
 
+    /// Whether one instruction saves any number of registers.
+    fn saves_registers_together(&self) -> bool {
+        false
+    }
+
     /// Whether a constant may be made on paths that do not use it.
     fn may_hoist_constants(&self) -> bool {
         true

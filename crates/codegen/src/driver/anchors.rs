@@ -5,9 +5,10 @@
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
-use tinsmith_ir::{GlobalId, Linkage, MetadataKind, Module};
+use tinsmith_ir::{Global, GlobalId, Linkage, MetadataKind, Module};
 use tinsmith_mc::{Object, SectionId};
 
+use super::clusters::Clusters;
 use super::globals::ObjectBuilder;
 use crate::{ModuleAnalysis, TargetMachine};
 
@@ -17,15 +18,27 @@ const REACH: u64 = 2048;
 /// For each variable that has one, its anchor and its offset from that.
 pub(crate) type Anchors = SecondaryMap<GlobalId, Option<(GlobalId, u16)>>;
 
-pub(crate) struct SectionAnchors(pub Anchors);
+pub(crate) struct SectionAnchors {
+    pub clusters: Clusters,
+    pub anchors: Anchors,
+}
 
 impl ModuleAnalysis for SectionAnchors {
     fn compute(machine: &TargetMachine, module: &Module) -> Self {
-        Self(find(machine, module))
+        let clusters = Clusters::of(machine, module);
+        Self { anchors: find(machine, module, &clusters), clusters }
     }
 }
 
-fn find(machine: &TargetMachine, module: &Module) -> Anchors {
+/// Whether `global` will be where this object puts it, whatever else is linked.
+pub(super) fn has_fixed_place(global: &Global) -> bool {
+    matches!(global.linkage, Linkage::External | Linkage::Internal)
+        && global.is_dso_local()
+        && global.comdat.is_none()
+        && global.attachments.iter().all(|attachment| attachment.kind == MetadataKind::DBG)
+}
+
+fn find(machine: &TargetMachine, module: &Module, clusters: &Clusters) -> Anchors {
     let mut anchors = Anchors::new();
     // A linker or a loader may take other kinds of section apart.
     let is_plain =
@@ -34,25 +47,20 @@ fn find(machine: &TargetMachine, module: &Module) -> Anchors {
     let may_move_apart = machine.options().relocation_model.is_ropi() || machine.options().relocation_model.is_rwpi();
     let is_fixed = |id: GlobalId| {
         let global = &module[id];
-        matches!(global.linkage, Linkage::External | Linkage::Internal)
-            && global.is_dso_local()
-            && global.comdat.is_none()
+        has_fixed_place(global)
             && (!global.is_placed() || (!may_move_apart && global.section.as_deref().is_some_and(is_plain)))
-            && global.attachments.iter().all(|attachment| attachment.kind == MetadataKind::DBG)
     };
-    let variables = || module.globals().filter(|(_, global)| global.is_emitted() && global.as_variable().is_some());
-    if machine.options().opt_level == 0
-        || machine.options().data_sections
-        || variables().filter(|it| is_fixed(it.0)).count() < 2
-    {
+    let is_shared = |&id: &GlobalId| !machine.options().data_sections || clusters.leaders[id].is_some();
+    let variables = || clusters.in_order(module).filter(|&id| module[id].as_variable().is_some()).filter(is_shared);
+    if machine.options().opt_level == 0 || variables().filter(|&id| is_fixed(id)).count() < 2 {
         return anchors;
     }
     // Whatever is wrong with the module is reported when the real object is built.
-    let Ok(mut builder) = ObjectBuilder::new(machine, module, Object::new(machine.target().format())) else {
+    let Ok(mut builder) = ObjectBuilder::new(machine, module, clusters, Object::new(machine.target().format())) else {
         return anchors;
     };
     let mut latest = FxHashMap::<SectionId, (GlobalId, u64, u64)>::default();
-    for (id, _) in variables().filter(|(_, global)| !global.name.starts_with("llvm.")) {
+    for id in variables().filter(|&id| !module[id].name.starts_with("llvm.")) {
         let Some((section, offset, align)) = builder.try_variable(id) else { continue };
         match latest.get(&section) {
             Some(&(anchor, start, most)) if align <= most && offset - start < REACH => {

@@ -2,6 +2,7 @@
 
 use tinsmith_ir::{Diagnostic, GlobalId};
 use tinsmith_mc::elf::SectionFlags;
+use tinsmith_mir::outline::Position;
 use tinsmith_mir::{Block, Inst, MachineFunction, SymbolTarget};
 use tinsmith_pass::{Pipeline, Run};
 
@@ -26,8 +27,7 @@ pub(super) enum Kind {
     Function(GlobalId),
     Outlined {
         number: u32,
-        /// The function that it must directly follow.
-        owner: Option<GlobalId>,
+        position: Position<GlobalId>,
         /// The offset of each entry point.
         entries: Vec<u32>,
     },
@@ -53,11 +53,14 @@ pub(super) struct Finished {
 }
 
 impl Finished {
-    /// Its place in the object: an added function follows its owner, or else all the module's functions.
-    fn rank(&self) -> (u32, Option<u32>) {
+    /// Its place in the object: an added function lies next to the one that it must, or else after all the module's.
+    fn rank(&self) -> (u32, i64) {
         match self.kind {
-            Kind::Function(id) => (id.as_u32(), None),
-            Kind::Outlined { number, owner, .. } => (owner.map_or(u32::MAX, GlobalId::as_u32), Some(number)),
+            Kind::Function(id) => (id.as_u32(), 0),
+            Kind::Outlined { position: Position::Before(id), .. } => (id.as_u32(), -1),
+            Kind::Outlined { number, position, .. } => {
+                (position.neighbour().map_or(u32::MAX, GlobalId::as_u32), 1 + i64::from(number))
+            }
         }
     }
 }
@@ -75,19 +78,20 @@ pub(super) fn compile(
     all.finished.sort_by_cached_key(Finished::rank);
     for (name, work, wanted) in scheduler.after_emission(&all) {
         let finished = &mut all.finished;
-        let position = |id: GlobalId| finished.binary_search_by_key(&(id.as_u32(), None), Finished::rank).ok();
-        let mut members: Vec<_> = wanted.into_iter().filter_map(|id| Some((id, position(id)?))).collect();
+        let position = |id: GlobalId, side| finished.binary_search_by_key(&(id.as_u32(), side), Finished::rank).ok();
+        let mut members: Vec<_> = wanted.into_iter().filter_map(|id| Some((id, position(id, 0)?))).collect();
         members.retain(|&(_, position)| finished[position].original.is_none());
         if members.is_empty() {
             continue;
         }
-        let view = |&(id, position): &(GlobalId, usize)| {
-            let Code { emitted, section_flags, .. } = &finished[position].code;
+        let view = |&(id, index): &(GlobalId, usize)| {
+            let Code { emitted, section_flags, .. } = &finished[index].code;
             EmittedCode {
                 id,
                 code: &emitted.code,
                 address_tag: emitted.address_tag,
                 section_flags: *section_flags,
+                has_lead_in: position(id, -1).is_some(),
                 original: None,
             }
         };
@@ -118,10 +122,10 @@ fn emit(
     let offsets = std::mem::take(&mut emitted.offsets);
     let debug = FunctionDebug::of(unit, &offsets, &mut emitted.code)?.map(Box::new);
     let kind = match (unit.symbol, addition) {
-        (SymbolTarget::Outlined(number, _), Some(Addition { owner, entries })) => {
+        (SymbolTarget::Outlined(number, _), Some(Addition { position, entries })) => {
             let lost = || unit.error(Inst::NO_ORIGIN, "an entry of an added function is lost").into_internal();
             let entries = locate_entries(&unit.function, entries, &offsets).ok_or_else(lost)?;
-            Kind::Outlined { number, owner: *owner, entries }
+            Kind::Outlined { number, position: *position, entries }
         }
         _ => Kind::Function(unit.id),
     };

@@ -10,8 +10,10 @@ use tinsmith_ir::{
 };
 use tinsmith_mc::{Binding, Definition, Fragment, Label, Object, SectionId, SectionSpec, SymbolId, SymbolKind, elf};
 use tinsmith_mir::SymbolTarget;
+use tinsmith_mir::outline::Position;
 use tinsmith_pass::Run;
 
+use super::clusters::Clusters;
 use super::constants::{DataWriter, Sum};
 use super::emission::Code;
 use super::notes;
@@ -27,6 +29,7 @@ pub(super) type Outcome = Result<(), Box<dyn std::error::Error>>;
 pub(super) struct ObjectBuilder<'a> {
     machine: &'a TargetMachine,
     module: &'a Module,
+    clusters: &'a Clusters,
     object: Object,
     table: SymbolTable,
     /// The members of `llvm.used`, which the linker must keep.
@@ -42,7 +45,12 @@ impl<'a> ObjectBuilder<'a> {
     /// Up to this alignment, the variables of a writable section lie alike whatever assembly has put before them.
     pub const STEADY_ALIGN: u64 = 8;
 
-    pub fn new(machine: &'a TargetMachine, module: &'a Module, mut object: Object) -> Result<Self, Diagnostic> {
+    pub fn new(
+        machine: &'a TargetMachine,
+        module: &'a Module,
+        clusters: &'a Clusters,
+        mut object: Object,
+    ) -> Result<Self, Diagnostic> {
         // `llvm-as` names a module that has no source after its own input, which must not set bitcode apart from text.
         let source = module.source_filename.as_ref().filter(|path| !path.ends_with(".ll") && *path != "<stdin>");
         object.source_file = source.and_then(|path| path.rsplit('/').next()).map(String::from);
@@ -62,6 +70,7 @@ impl<'a> ObjectBuilder<'a> {
         Ok(Self {
             machine,
             module,
+            clusters,
             object,
             table,
             retained,
@@ -94,29 +103,37 @@ impl<'a> ObjectBuilder<'a> {
         self.object.define(symbol, Definition::Alias(original, 0)).map_err(|error| self.error(id, &error))
     }
 
-    /// Adds outlined code that is entered at the offsets `entries`, in the section of its `owner` if it has one.
+    /// Adds outlined code that is entered at the offsets `entries`. The code after it will have the alignment `next_align`.
     pub fn add_outlined(
         &mut self,
         number: u32,
-        owner: Option<GlobalId>,
+        position: Position<GlobalId>,
         code: Code,
         entries: &[u32],
+        next_align: u64,
     ) -> Result<(), Diagnostic> {
-        self.place_outlined(number, owner, code, entries).map_err(|error| Diagnostic::new(error.to_string(), None))
+        self.place_outlined(number, position, code, entries, next_align)
+            .map_err(|error| Diagnostic::new(error.to_string(), None))
     }
 
     fn place_outlined(
         &mut self,
         number: u32,
-        owner: Option<GlobalId>,
+        position: Position<GlobalId>,
         Code { emitted: function, section_flags, .. }: Code,
         entries: &[u32],
+        next_align: u64,
     ) -> Outcome {
         let (name, is_unique) = (symbols::outlined_name(number, 0), self.machine.options().function_sections);
-        let section = match owner {
-            Some(owner) => self.section_of(owner, Contents::Code(section_flags), is_unique)?,
+        let section = match position.neighbour() {
+            Some(neighbour) => self.section_of(neighbour, Contents::Code(section_flags), is_unique)?,
             None => self.object.section(Contents::Code(section_flags).section(is_unique.then_some(&name))),
         };
+        if let Position::Before(callee) = position {
+            let align = next_align.max(function.code.align).max(self.module[callee].align.map_or(1, Align::bytes));
+            let padding = self.padding(function.code.size(), align);
+            self.object.append(section, padding)?;
+        }
         let start = self.object.intern(name.into());
         for (entry, &offset) in (0..).zip(entries) {
             let id = self.object.intern(symbols::outlined_name(number, entry).into());
@@ -154,12 +171,10 @@ impl<'a> ObjectBuilder<'a> {
     /// Adds the variables and aliases.
     pub fn add_data(&mut self) -> Result<(), Diagnostic> {
         // A variable that is kept with another global needs to know that one's section.
-        let (followers, others): (Vec<_>, Vec<_>) = self
-            .module
-            .globals()
-            .filter(|(_, global)| global.is_emitted())
-            .partition(|&(id, _)| self.associate(id).is_some());
-        for (id, global) in others.into_iter().chain(followers) {
+        let (followers, others): (Vec<_>, Vec<_>) =
+            self.clusters.in_order(self.module).partition(|&id| self.associate(id).is_some());
+        for id in others.into_iter().chain(followers) {
+            let global = &self.module[id];
             let outcome = match (&global.kind, global.name.as_str()) {
                 (GlobalKind::Function(_), _) | (_, "llvm.used" | "llvm.compiler.used") => Ok(()),
                 _ if global.section.as_deref() == Some("llvm.metadata") => Ok(()),
@@ -228,11 +243,22 @@ impl<'a> ObjectBuilder<'a> {
         if data.size() == 0 {
             return Ok(None);
         }
-        let mut padded = Fragment::new(align, vec![0; (data.size().next_multiple_of(align) - data.size()) as usize]);
-        let mapping = self.machine.target().dialect(None).and_then(|dialect| dialect.syntax().data_mapping);
-        padded.labels.extend(mapping.map(|name| (0, Label::Mapping(name))));
+        let mut padded = self.padding(data.size(), align);
+        padded.labels.extend(self.data_mapping().filter(|_| padded.size() == 0));
         padded.splice(data);
         Ok(Some(padded))
+    }
+
+    /// What must go before `size` bytes, so that they end at a multiple of `align`.
+    fn padding(&self, size: u64, align: u64) -> Fragment {
+        let mut padding = Fragment::new(align, vec![0; (size.next_multiple_of(align) - size) as usize]);
+        padding.labels.extend(self.data_mapping().filter(|_| padding.size() > 0));
+        padding
+    }
+
+    /// The label that says that a fragment among code starts with data.
+    fn data_mapping(&self) -> Option<(u32, Label)> {
+        Some((0, Label::Mapping(self.machine.target().dialect(None)?.syntax().data_mapping?)))
     }
 
     fn place_function(&mut self, id: GlobalId, code: Code) -> Outcome {
@@ -269,7 +295,8 @@ impl<'a> ObjectBuilder<'a> {
             Contents::ThreadZeros if !options.zeros_in_bss => Contents::ThreadData,
             contents => contents,
         };
-        let section = self.section_of(id, contents, options.data_sections)?;
+        let section =
+            self.section_of(self.clusters.leaders[id].expand().unwrap_or(id), contents, options.data_sections)?;
         if self.started.insert(section) && self.is_writable(section) && self.object.size(section) > 0 {
             data.align = data.align.max(Self::STEADY_ALIGN);
         }

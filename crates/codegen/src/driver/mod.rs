@@ -6,6 +6,7 @@
 //! the output is the same at any thread count.
 
 mod anchors;
+pub(crate) mod clusters;
 mod constants;
 mod emission;
 mod functions;
@@ -90,18 +91,20 @@ impl TargetMachine {
             return print(&compiler, pipeline).map(String::into_bytes);
         }
 
-        let mut builder = ObjectBuilder::new(self, module, Object::new(self.target().format()))?;
+        let clusters = base.analyses.get::<SectionAnchors>(self, module);
+        let mut builder = ObjectBuilder::new(self, module, &clusters.clusters, Object::new(self.target().format()))?;
         assembly.map_or(Ok(()), |code| builder.add_assembly(code))?;
         let has_listing = file_type == FileType::Assembly;
         let output = Output { symbols: &builder.symbols(), has_listing, is_measured: sizes.is_some() };
         let (mut described, mut measured, mut signatures) = (Vec::new(), Vec::new(), Vec::new());
-        for Finished { kind, code, debug, size, signature, original } in emission::compile(&compiler, pipeline, output)?
-        {
+        let mut finished = emission::compile(&compiler, pipeline, output)?.into_iter().peekable();
+        while let Some(Finished { kind, code, debug, size, signature, original }) = finished.next() {
             match (kind, original) {
                 (Kind::Function(id), None) => builder.add_function(id, code)?,
                 (Kind::Function(id), Some(original)) => builder.add_duplicate(id, original)?,
-                (Kind::Outlined { number, owner, entries }, _) => {
-                    builder.add_outlined(number, owner, code, &entries)?
+                (Kind::Outlined { number, position, entries }, _) => {
+                    let next_align = finished.peek().map_or(1, |next| next.code.emitted.code.align);
+                    builder.add_outlined(number, position, code, &entries, next_align)?
                 }
             }
             described.extend(debug.filter(|_| original.is_none()).map(|debug| *debug));

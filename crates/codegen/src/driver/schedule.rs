@@ -5,13 +5,15 @@
 //! runs, every function is therefore at that pass or beyond it, whatever the threads did.
 
 use tinsmith_ir::{Diagnostic, GlobalId};
+use tinsmith_mir::outline::Position;
 use tinsmith_mir::{Block, Inst, SymbolTarget};
 use tinsmith_pass::{Pass, Pipeline};
 
 use super::functions::FunctionCompiler;
 use crate::interprocedural::summary::Summary;
 use crate::interprocedural::{
-    CallGraph, FunctionAbi, HeldFunction, MachineModule, ModulePass, NewFunction, OnEmitted, OnHeld, Work, number_of,
+    CallGraph, FunctionAbi, HeldFunction, MachineModule, ModulePass, NewFunction, OnEmitted, OnHeld, Work,
+    in_call_order, number_of,
 };
 use crate::{Machine, MachineUnit};
 
@@ -23,8 +25,7 @@ struct Stage<'p> {
 
 /// How a function that a pass has added goes into the object.
 pub(super) struct Addition {
-    /// The function that it must directly follow.
-    pub owner: Option<GlobalId>,
+    pub position: Position<GlobalId>,
     pub entries: Vec<Block>,
 }
 
@@ -97,8 +98,9 @@ impl<'a, R: Send> Scheduler<'a, R> {
                 continue;
             };
             let held: Vec<_> = all.held.extract_if(.., |held| held.0 == stage).map(|(_, function)| function).collect();
-            if !held.is_empty() {
-                let released = self.run_on_held(pass.name(), work, held, &all.summaries)?;
+            let waves = if pass.waits_for_callees { in_call_order(held) } else { vec![held] };
+            for wave in waves.into_iter().filter(|wave| !wave.is_empty()) {
+                let released = self.run_on_held(pass.name(), work, wave, &all.summaries)?;
                 all.absorb(self.compiler.resume(released, |units| self.advance(units, stage + 1))?);
             }
         }
@@ -180,9 +182,9 @@ impl<'a, R: Send> Scheduler<'a, R> {
         };
         run.observe(name, &mut unit, |unit| work(unit, run))?;
         let mut released = unit.functions.into_vec();
-        for NewFunction { function, origin, follows_origin, entries } in unit.added {
+        for NewFunction { function, origin, position, entries } in unit.added {
             let symbol = SymbolTarget::Outlined(self.additions.len() as u32, 0);
-            self.additions.push(Addition { owner: follows_origin.then_some(origin), entries });
+            self.additions.push(Addition { position, entries });
             released.push(HeldFunction { id: origin, symbol, abi: FunctionAbi::default(), body: None, function });
         }
         Ok(released)

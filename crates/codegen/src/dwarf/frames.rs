@@ -183,8 +183,8 @@ pub fn describe(function: &MachineFunction, offsets: &[u32], target: DwarfTarget
     instructions
 }
 
-/// As [`describe`], for straight code that a pass has cut out of other functions. It has no prologue, but may end with
-/// their epilogue, so its frame is found by undoing that.
+/// As [`describe`], for code that a pass has cut out of other functions, which only ever jumps forwards. It has no
+/// prologue, but may end with their epilogue, so its frame is found by undoing that.
 pub fn describe_backwards(
     function: &MachineFunction,
     offsets: &[u32],
@@ -194,20 +194,25 @@ pub fn describe_backwards(
     let (sp, isa) = (frames.stack_pointer, function.isa);
     let registers = [function.target.callee_saved(function), Units::ALL - isa.units(sp)];
     let (mut state, mut states) = (State::on_entry(sp), Vec::new());
-    for (inst, &offset) in function.insts().collect::<Vec<_>>().into_iter().zip(offsets).rev() {
-        let inverse = step_of(function, frames, inst).filter(|_| affects_frame(inst)).map(|step| match step {
-            FrameStep::Pop(mut registers) => {
-                registers.extend(isa.is(inst, Props::RETURN).then_some(frames.return_address));
-                FrameStep::Push(registers)
+    let (mut at_start, mut offsets) = (SecondaryMap::<Block, Option<State>>::new(), offsets.iter().rev());
+    for &block in function.layout.iter().rev() {
+        state = function.successors(block).find_map(|target| at_start[target].clone()).unwrap_or(state);
+        for (inst, &offset) in function[block].insts.iter().rev().zip(&mut offsets) {
+            let inverse = step_of(function, frames, inst).filter(|_| affects_frame(inst)).map(|step| match step {
+                FrameStep::Pop(mut registers) => {
+                    registers.extend(isa.is(inst, Props::RETURN).then_some(frames.return_address));
+                    FrameStep::Push(registers)
+                }
+                FrameStep::Push(registers) => FrameStep::Pop(registers),
+                FrameStep::Add(to, from, amount) => FrameStep::Add(from, to, amount.wrapping_neg()),
+                FrameStep::Define(..) => step,
+            });
+            if inverse.is_some() {
+                state.run(function, frames, registers, inst, inverse);
             }
-            FrameStep::Push(registers) => FrameStep::Pop(registers),
-            FrameStep::Add(to, from, amount) => FrameStep::Add(from, to, amount.wrapping_neg()),
-            FrameStep::Define(..) => step,
-        });
-        if inverse.is_some() {
-            state.run(function, frames, registers, inst, inverse);
+            states.push((offset, state.clone()));
         }
-        states.push((offset, state.clone()));
+        at_start[block] = Some(state.clone());
     }
     states.push((0, State::on_entry(sp)));
     let pairs = states.array_windows().rev();

@@ -37,6 +37,7 @@ use self::symbols::Addressed;
 pub(crate) use self::units::describe;
 use self::whereabouts::Whereabouts;
 use crate::MachineUnit;
+use crate::interprocedural::private::PrivateFunctions;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -86,6 +87,8 @@ pub(crate) struct FunctionDebug {
     frame: Vec<(u32, CallFrameInstruction)>,
     /// `None` if they are not described.
     calls: Option<Vec<calls::CallSite>>,
+    /// Whether a debugger that called it by the standard convention would go wrong.
+    has_private_convention: bool,
 }
 
 impl FunctionDebug {
@@ -132,7 +135,9 @@ impl FunctionDebug {
             let own = frame.into_iter().map(|(offset, instruction)| (offset, FrameRule::Plain(instruction)));
             frame = call_frames::resolve(own.chain(in_assembly).collect());
         }
-        Ok(Some(Self { symbol: unit.symbol, subprogram: subprogram.id, size, lines, scopes, variables, frame, calls }))
+        let (symbol, subprogram) = (unit.symbol, subprogram.id);
+        let has_private_convention = !unit.is_added() && unit.module_analysis::<PrivateFunctions>().contains(unit.id);
+        Ok(Some(Self { symbol, subprogram, size, lines, scopes, variables, frame, calls, has_private_convention }))
     }
 }
 

@@ -152,7 +152,7 @@ fn add_functions(entries: &mut Entries<'_>, target: DwarfTarget, functions: Vec<
         scopes.filter(|scope| scope.call.is_some() && !scope.ranges.is_empty()).map(|scope| scope.node).collect();
     let mut callers = Vec::with_capacity(functions.len());
     for mut function in functions {
-        let (symbol, calls) = (function.symbol, function.calls.take());
+        let (symbol, calls, is_private) = (function.symbol, function.calls.take(), function.has_private_convention);
         let entry = match symbol {
             SymbolTarget::Global(_) => add_function(entries, inlined.contains(&function.subprogram), function)?,
             _ => add_outlined(entries, function)?,
@@ -160,6 +160,9 @@ fn add_functions(entries: &mut Entries<'_>, target: DwarfTarget, functions: Vec<
         if target.call_frames.is_some() {
             let base = write::Expression::raw(vec![dw::DW_OP_call_frame_cfa.0]);
             entries.set(entry, dw::DW_AT_frame_base, AttributeValue::Exprloc(base));
+        }
+        if is_private {
+            entries.set(entry, dw::DW_AT_calling_convention, AttributeValue::CallingConvention(dw::DW_CC_nocall));
         }
         callers.push(Caller { symbol, entry, calls });
     }

@@ -170,7 +170,7 @@ impl Index<FunctionId> for CallGraph<'_> {
 }
 
 /// The globals that data, aliases, the module's assembly or code generation itself may refer to.
-fn used_outside_code(module: &Module) -> Result<Vec<GlobalId>, Diagnostic> {
+pub(super) fn used_outside_code(module: &Module) -> Result<Vec<GlobalId>, Diagnostic> {
     let mut used: Vec<GlobalId> = runtime_names::named_in_assembly(module).filter_map(|it| module.find(it)).collect();
     used.extend(runtime_names::named_in(module)?.iter().filter_map(|name| module.find(name)));
     for (id, global) in module.globals() {

@@ -1,7 +1,7 @@
 //! Tells a call which registers its callee really writes, so that values can stay in the others.
 //!
-//! Only a local function that calls nothing is looked into: no linker can replace it, and it waits for no other. So it
-//! has been past `reg-usage-collector` by the time that `reg-usage-propagation` runs on its callers.
+//! Only a local function is looked into, since no linker can replace it. `reg-usage-propagation` takes callees first, so one
+//! has been past `reg-usage-collector` by the time that its callers are allocated, unless it is recursive or lies deep.
 
 use tinsmith_ir::GlobalId;
 use tinsmith_mir::{Inst, MachineFunction, Operand, Props, SymbolTarget, Units};
@@ -13,7 +13,7 @@ use crate::{Machine, MachineUnit};
 /// The name of [`propagate_clobbers`].
 pub(crate) const PROPAGATION: &str = "reg-usage-propagation";
 
-/// Records in [`FunctionAbi::written`](super::FunctionAbi::written) what a local leaf function writes. It belongs after
+/// Records in [`FunctionAbi::written`](super::FunctionAbi::written) what a local function writes. It belongs after
 /// frame lowering, and no later pass may write any other register, except those that a call destroys on its way.
 pub fn collect_clobbers() -> FnPass<Machine> {
     FnPass::optional("reg-usage-collector", |unit: &mut MachineUnit<'_>, _| {
@@ -30,7 +30,7 @@ pub fn propagate_clobbers() -> ModulePass {
         run.count(PROPAGATION, "calls narrowed", narrowed);
         Ok(Preserved::CFG.if_changed(narrowed > 0))
     });
-    pass.without_calls()
+    pass.without_calls().callees_first()
 }
 
 /// The function that `inst` calls and comes back from, if it names one.
@@ -58,7 +58,8 @@ fn collect(unit: &MachineUnit<'_>) -> Option<Units> {
             inst.operands.iter().filter_map(|it| if let Operand::Defs(set) = it { Some(set.units()) } else { None });
         // Frame lowering may need any free register to reach a slot.
         let is_final = !inst.operands.iter().any(|operand| matches!(operand, Operand::Slot(_)));
-        (is_final && !function.isa.is(inst, Props::CALL))
+        // A jump to another function does not say what that writes.
+        (is_final && !(function.isa.is(inst, Props::CALL) && function.isa.is(inst, Props::RETURN)))
             .then(|| restored.fold(function.isa.writes(inst), |all, set| all | set))
     };
     function.insts().try_fold(on_the_way, |all, inst| Some(all | written(inst)?))

@@ -22,12 +22,16 @@ pub struct EmittedCode<'a> {
     /// The flags of its section, besides the usual ones.
     pub section_flags: SectionFlags,
     pub(crate) original: Option<GlobalId>,
+    /// Whether other code falls into it.
+    pub(crate) has_lead_in: bool,
 }
 
 impl EmittedCode<'_> {
-    /// Whether the code defines nothing but its function, so that nothing is lost with it.
+    /// Whether the code defines nothing but its function and nothing falls into it, so that nothing is lost with it.
     pub fn is_self_contained(&self) -> bool {
-        self.code.side_effects.is_empty() && self.code.labels.iter().all(|(_, it)| matches!(it, Label::Mapping(_)))
+        !self.has_lead_in
+            && self.code.side_effects.is_empty()
+            && self.code.labels.iter().all(|(_, it)| matches!(it, Label::Mapping(_)))
     }
 }
 

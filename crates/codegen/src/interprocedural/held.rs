@@ -2,8 +2,10 @@
 
 use std::borrow::Cow;
 
+use rustc_hash::FxHashMap;
 use tinsmith_ir::graph::Cfg;
 use tinsmith_ir::{Body, Diagnostic, GlobalId, Module};
+use tinsmith_mir::outline::Position;
 use tinsmith_mir::{Block, MachineFunction, SymbolTarget};
 use tinsmith_pass::{Preserved, Subject, Unit, UnitKind};
 
@@ -53,6 +55,24 @@ pub(crate) fn number_of(module: &Module, id: GlobalId, symbol: SymbolTarget) -> 
     }
 }
 
+/// `held` in groups, each after those that it calls directly, except that the last has all that is left.
+pub(crate) fn in_call_order(held: Vec<HeldFunction<'_>>) -> Vec<Vec<HeldFunction<'_>>> {
+    /// Each costs a call graph, and little is known of a function with this many calls beneath it.
+    const MOST_GROUPS: usize = 4;
+    let indices: FxHashMap<_, _> = held.iter().enumerate().map(|(index, it)| (it.symbol, index)).collect();
+    let named =
+        |index: usize| held[index].function.symbols().values().filter_map(|it| indices.get(&it.target).copied());
+    let mut depths = vec![None; held.len()];
+    for members in tinsmith_ir::graph::components(held.len(), named) {
+        let below = members.iter().flat_map(|&member| named(member)).filter_map(|callee| depths[callee]).max();
+        let depth = below.map_or(0, |below: usize| (below + 1).min(MOST_GROUPS - 1));
+        members.iter().for_each(|&member| depths[member] = Some(depth));
+    }
+    let mut groups: Vec<_> = (0..MOST_GROUPS).map(|_| Vec::new()).collect();
+    held.into_iter().zip(depths).for_each(|(function, depth)| groups[depth.unwrap_or(0)].push(function));
+    groups
+}
+
 /// A local function that a pass makes. It goes through the passes that follow, and has debug information only if its code
 /// is `borrowed`.
 pub struct NewFunction {
@@ -60,8 +80,8 @@ pub struct NewFunction {
     pub function: MachineFunction,
     /// A function that it came from. Errors name that, and predicates see its attributes.
     pub origin: GlobalId,
-    /// Whether it must directly follow `origin`, in the same section.
-    pub follows_origin: bool,
+    /// Where it must lie. Only one function can lie before another.
+    pub position: Position<GlobalId>,
     /// The blocks at which it may be entered, its first among them. [`SymbolTarget::Outlined`] numbers them.
     pub entries: Vec<Block>,
 }

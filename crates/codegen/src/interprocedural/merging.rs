@@ -22,8 +22,10 @@ pub fn merge_functions() -> ModulePass {
 
 fn is_candidate(unit: &MachineUnit<'_>) -> bool {
     let (global, function) = (&unit.module[unit.id], unit.module.function(unit.id));
-    let has_prefix = function.prefix.is_some() || unit.module.attached_to_global(unit.id, "func_sanitize").is_some();
-    !global.is_placed() && global.comdat.is_none() && function.personality.is_none() && !has_prefix
+    !global.is_placed()
+        && global.comdat.is_none()
+        && function.personality.is_none()
+        && !super::has_prefix(unit.module, unit.id)
 }
 
 fn merge(unit: &mut EmittedModule<'_>, run: &Run) -> PassResult {

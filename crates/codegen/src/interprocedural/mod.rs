@@ -20,21 +20,27 @@ mod emitted;
 mod held;
 pub(crate) mod merging;
 pub(crate) mod outlining;
+pub(crate) mod private;
 pub(crate) mod summary;
 
 use std::any::Any;
 use std::borrow::Cow;
 
-use tinsmith_ir::{Diagnostic, try_unwind};
+use tinsmith_ir::{Diagnostic, GlobalId, Module, try_unwind};
 use tinsmith_mir::Inst;
 use tinsmith_pass::{Pass, PassResult, Run};
 
 pub use self::abi::{AbiLocations, FunctionAbi};
 pub use self::call_graph::{Call, CallGraph, FunctionId, FunctionRecord, Scc};
 pub use self::emitted::{EmittedCode, EmittedModule};
-pub(crate) use self::held::number_of;
 pub use self::held::{HeldFunction, MachineModule, NewFunction};
+pub(crate) use self::held::{in_call_order, number_of};
 use crate::{Machine, MachineUnit};
+
+/// Whether data must lie directly before the function `id`.
+fn has_prefix(module: &Module, id: GlobalId) -> bool {
+    module.function(id).prefix.is_some() || module.attached_to_global(id, "func_sanitize").is_some()
+}
 
 type Wants = dyn Fn(&MachineUnit<'_>) -> bool + Send + Sync;
 pub(crate) type OnHeld = dyn Fn(&mut MachineModule<'_>, &Run) -> PassResult + Send + Sync;
@@ -53,6 +59,7 @@ pub struct ModulePass {
     pub(crate) work: Work,
     pub(crate) needs_calls: bool,
     pub(crate) needs_ir: bool,
+    pub(crate) waits_for_callees: bool,
 }
 
 impl ModulePass {
@@ -87,7 +94,7 @@ impl ModulePass {
     }
 
     fn new(name: Cow<'static, str>, wants: Box<Wants>, work: Work) -> Self {
-        Self { name, is_required: false, wants, work, needs_calls: true, needs_ir: true }
+        Self { name, is_required: false, wants, work, needs_calls: true, needs_ir: true, waits_for_callees: false }
     }
 
     /// Makes the pass required, so that neither `optnone` nor a gate keeps a function from it.
@@ -105,6 +112,12 @@ impl ModulePass {
     /// it needs that.
     pub fn without_ir(self) -> Self {
         Self { needs_ir: false, ..self }
+    }
+
+    /// Makes the pass run several times: first on the functions that call none of the others, and on their callers only once
+    /// those have gone as far as they can. Functions on a cycle of calls go together, and so do all that lie deep.
+    pub fn callees_first(self) -> Self {
+        Self { waits_for_callees: true, ..self }
     }
 
     pub(crate) fn wants(&self, unit: &MachineUnit<'_>) -> Result<bool, Diagnostic> {

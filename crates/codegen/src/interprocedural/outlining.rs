@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use tinsmith_ir::{Attr, Body, GlobalId, Linkage, Value};
-use tinsmith_mir::outline::{self, Outlined};
+use tinsmith_ir::{Attr, Body, GlobalId, Linkage, Module, Value};
+use tinsmith_mir::outline::{self, Linking, Outlined};
 use tinsmith_mir::trail::Borrowed;
 use tinsmith_mir::{Inst, MachineFunction, SymbolTarget};
 use tinsmith_pass::{PassResult, Preserved, Run};
@@ -33,8 +33,6 @@ fn is_candidate(unit: &MachineUnit<'_>) -> bool {
 
 fn outline(unit: &mut MachineModule<'_>, run: &Run) -> PassResult {
     let (module, Some(first_number)) = (unit.module, unit.next_number()) else { return Ok(Preserved::ALL) };
-    // A linker turns a branch to a missing weak function into nothing, which is right only for a call.
-    let may_jump_to = |callee| !matches!(callee, SymbolTarget::Global(id) if module[id].linkage == Linkage::ExternWeak);
     let (mut groups, mut by_subtarget) = (Vec::<(Vec<_>, Vec<&mut MachineFunction>)>::new(), FxHashMap::default());
     for held in &mut unit.functions {
         let group = *by_subtarget.entry(Arc::as_ptr(&held.function.target).addr()).or_insert_with(|| {
@@ -46,14 +44,17 @@ fn outline(unit: &mut MachineModule<'_>, run: &Run) -> PassResult {
     }
     let mut made = Vec::new();
     for (sources, mut functions) in groups {
-        for Outlined { mut function, owner, donor, entries } in
-            outline::outline(&mut functions, first_number + made.len() as u32, &may_jump_to)
+        let ids: Vec<_> = sources.iter().map(|source| source.0).collect();
+        let symbols = Symbols { module, ids: &ids, has_own_sections: unit.machine.options().function_sections };
+        for Outlined { mut function, position, donor, entries } in
+            outline::outline(&mut functions, first_number + made.len() as u32, &symbols)
         {
             borrow_locations(&mut function, sources[donor].0, sources[donor].1);
+            let position = position.map(|index| sources[index].0);
             made.push(NewFunction {
                 function,
-                origin: sources[owner.unwrap_or(0)].0,
-                follows_origin: owner.is_some(),
+                origin: position.neighbour().unwrap_or(sources[0].0),
+                position,
                 entries,
             });
         }
@@ -64,6 +65,42 @@ fn outline(unit: &mut MachineModule<'_>, run: &Run) -> PassResult {
     }
     run.count(NAME, "functions made", count);
     Ok(Preserved::NONE.if_changed(count > 0))
+}
+
+struct Symbols<'a> {
+    module: &'a Module,
+    /// The functions that are outlined from, in ascending order.
+    ids: &'a [GlobalId],
+    has_own_sections: bool,
+}
+
+impl Linking for Symbols<'_> {
+    /// A linker turns a branch to a missing weak function into nothing, which is right only for a call.
+    fn may_jump_to(&self, callee: SymbolTarget) -> bool {
+        !matches!(callee, SymbolTarget::Global(id) if self.module[id].linkage == Linkage::ExternWeak)
+    }
+
+    fn index_of(&self, symbol: SymbolTarget) -> Option<usize> {
+        if let SymbolTarget::Global(id) = symbol { self.ids.binary_search(&id).ok() } else { None }
+    }
+
+    fn may_precede(&self, index: usize) -> bool {
+        let (id, module) = (self.ids[index], self.module);
+        let is_word_aligned = module[id].align.is_none_or(|align| align.bytes() <= 4);
+        !self.is_exported(index) && module[id].comdat.is_none() && is_word_aligned && !super::has_prefix(module, id)
+    }
+
+    fn is_exported(&self, index: usize) -> bool {
+        !self.module[self.ids[index]].linkage.is_local()
+    }
+
+    fn drops_functions(&self) -> bool {
+        self.has_own_sections
+    }
+
+    fn is_cheap_to_keep(&self, symbol: SymbolTarget) -> bool {
+        matches!(symbol, SymbolTarget::Global(id) if crate::driver::clusters::is_small_and_plain(self.module, id))
+    }
 }
 
 /// Turns the origins of `function`, which are in the `body` of `donor`, into locations of its own.

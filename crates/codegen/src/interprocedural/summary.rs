@@ -45,7 +45,7 @@ impl Summary {
 }
 
 impl References {
-    fn search_ir(&mut self, module: &Module, body: &Body) {
+    pub(super) fn search_ir(&mut self, module: &Module, body: &Body) {
         for inst in body.all_insts() {
             let mut operands = body.operands(inst);
             if let Some(call) = body.as_call(inst) {

@@ -208,6 +208,7 @@ impl Legalizer<'_> {
             id: call.convention,
             variadic: module.types.signature(call.function_type).variadic,
             is_internal: call.direct.is_some_and(|callee| module[callee].linkage.is_local()),
+            is_private: call.direct.is_some_and(|callee| self.private.contains(callee)),
         };
         let tail = self.tail_kind(inst, call, convention, result_extension);
         if tail == Some(TailKind::MustTail) {
@@ -347,7 +348,7 @@ impl Legalizer<'_> {
         let tail = std::mem::take(&mut self.helper_is_last).then_some(TailKind::Tail);
         let request = Request {
             callee: self.lir.symbol(callee, 0),
-            convention: Convention { id, variadic: false, is_internal: false },
+            convention: Convention { id, variadic: false, is_internal: false, is_private: false },
             params: arguments.iter().map(|&(ty, _)| ty.into()).collect(),
             parts: arguments.iter().flat_map(|(_, scalar)| scalar.parts.iter().copied()).collect(),
             error: None,

@@ -55,6 +55,7 @@ impl Legalizer<'_> {
             id: function.convention,
             variadic: signature.variadic,
             is_internal: self.module[self.id].linkage.is_local(),
+            is_private: self.private.contains(self.id),
         };
         self.part_count(signature.result)?;
         self.entry.result_locations =

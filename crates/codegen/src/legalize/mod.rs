@@ -48,30 +48,31 @@ use tinsmith_ir::graph::Cfg;
 use tinsmith_ir::model::Operation;
 use tinsmith_ir::rules::Graph;
 use tinsmith_ir::{self as ir, Block, Body, Diagnostic, GlobalId, Module, View};
-use tinsmith_mir::{MachineFunction, SizeMode, Slot, SymbolTarget};
+use tinsmith_mir::{SizeMode, Slot, SymbolTarget};
 
 pub(crate) use self::labels::label_number;
 pub use self::stack::starts_hidden_lifetime;
 pub use self::values::for_each_scalar;
 use self::values::{Parts, Scalar};
+use crate::MachineUnit;
 use crate::interprocedural::AbiLocations;
+use crate::interprocedural::private::PrivateFunctions;
 use crate::lir::{self, Value};
 use crate::{Capabilities, Lowering, Unsupported};
 
 type Result<T> = std::result::Result<T, Unsupported>;
 
-/// Legalises the function `id`. `machine` is empty, and becomes [`lir::Function::machine`].
+/// Legalises `unit`. Its machine function is empty, and a copy becomes [`lir::Function::machine`].
 ///
 /// Without `optimize`, expansions favour compile time and no call becomes a jump unless it must.
 pub fn legalize(
-    module: &Module,
-    id: GlobalId,
-    body: &Body,
+    unit: &MachineUnit<'_>,
     target: &dyn Lowering,
-    machine: MachineFunction,
     optimize: bool,
-    trap_unreachable: bool,
 ) -> std::result::Result<(lir::Function, AbiLocations), Diagnostic> {
+    let (module, id, body, machine) = (unit.module, unit.id, &*unit.body, unit.function.clone());
+    let (trap_unreachable, private) =
+        (unit.machine.options().trap_unreachable, &*unit.module_analysis::<PrivateFunctions>());
     if let Some(inst) = scalable_vector_user(module, body) {
         return Err(unsupported(module, id, body, Some(inst), &Unsupported("scalable vector".into())));
     }
@@ -86,6 +87,7 @@ pub fn legalize(
         capabilities: &capabilities,
         optimize,
         trap_unreachable,
+        private,
         size_mode: machine.size_mode,
         lir: lir::Function::new(machine, capabilities.clone(), body.value_count() + 16),
         places: sized(body.value_count()),
@@ -241,6 +243,7 @@ struct Legalizer<'a> {
     capabilities: &'a Capabilities,
     optimize: bool,
     trap_unreachable: bool,
+    private: &'a PrivateFunctions,
     size_mode: SizeMode,
     lir: lir::Function,
     /// Where the parts of each IR value are in `parts`, once it has them.

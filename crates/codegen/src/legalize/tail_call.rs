@@ -88,6 +88,10 @@ impl Legalizer<'_> {
             matches!(*location, Location::Register(register, _)
                 if self.lir.machine.isa.units(register).intersects(self.target.tail_call_scratch()))
         };
+        let is_restored = |location: &Location| {
+            matches!(*location, Location::Register(register, _)
+                if request.convention.is_private && !arguments.clobbers.contains(self.lir.machine.isa.units(register)))
+        };
         match request.tail {
             Some(TailKind::MustTail)
                 if arguments.locations.iter().any(|location| matches!(location, Location::Reference(_))) =>
@@ -111,6 +115,7 @@ impl Legalizer<'_> {
                     .is_some_and(|(own, theirs)| own.is_empty() || own == theirs)
                 && self.entry.error.is_none()
                 && !may_lack_register
+                && !arguments.locations.iter().any(is_restored)
                 && keeps_promises()),
             None => Ok(false),
         }

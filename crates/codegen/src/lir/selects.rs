@@ -1,17 +1,31 @@
 //! Turns selections into branches and phis, for machines without conditional moves.
 //!
-//! Afterwards a comparison is only ever the condition of a branch. Selections in a row on one condition share a branch,
+//! Afterwards a comparison is only ever the condition of a branch, unless arithmetic can give its value. Selections in a row on one condition share a branch,
 //! and an arm that nothing else needs is computed only on its own side.
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use smallvec::SmallVec;
 use tinsmith_ir::collections::sized;
-use tinsmith_ir::model::Policies;
-use tinsmith_ir::{BinaryOp, Block};
+use tinsmith_ir::model::{Operation, Policies};
+use tinsmith_ir::{BinaryOp, Block, IntPredicate};
 use tinsmith_mir::Probability;
 
 use super::{Function, Op, Value};
+
+impl Function {
+    /// Whether `value` is a comparison that the carry of a subtraction answers, or else a sign, on a machine that has a carry.
+    pub fn is_carry_or_sign(&self, value: Value) -> bool {
+        let Op::Compare(predicate) = self.op(value) else { return false };
+        let (rhs, word) = (self.arg(value, 1), self.capabilities.word);
+        let is_sign = match predicate {
+            IntPredicate::Slt | IntPredicate::Sge => self.bits_of(rhs) == Some(0),
+            IntPredicate::Sgt => self.bits_of(rhs) == Some(u64::MAX >> (64 - word.bits())),
+            _ => false,
+        };
+        self.capabilities.is_native(Operation::Carry, word) && (is_sign || !predicate.is_signed())
+    }
+}
 
 /// Runs the pass on `function`.
 pub fn expand_selects(function: &mut Function) {
@@ -98,7 +112,7 @@ fn separate_truth_values(function: &mut Function) -> SecondaryMap<Value, PackedO
     let mut tests = SecondaryMap::new();
     for value in insts {
         let (op, ty) = (function.op(value), function.ty(value));
-        if op.is_comparison() && function.use_count(value) > tested[value] {
+        if op.is_comparison() && function.use_count(value) > tested[value] && !function.is_carry_or_sign(value) {
             function.cursor.origin = function.origin(value);
             let args = SmallVec::<[Value; 4]>::from_slice(function.args(value));
             let select = [function.create(op, ty, &args), function.literal(ty, 1), function.literal(ty, 0)];

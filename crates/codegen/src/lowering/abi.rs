@@ -57,6 +57,8 @@ pub struct Convention {
     pub variadic: bool,
     /// Whether the function is local to the module, so that only this compiler needs to agree.
     pub is_internal: bool,
+    /// Whether every call of it is a direct one in this module, from the same subtarget, so that any registers will do.
+    pub is_private: bool,
 }
 
 /// Where one part of a value is passed.

@@ -80,5 +80,7 @@ fn place_for(function: &MachineFunction, head: Block, inst: &Inst) -> Option<usi
         .iter()
         .map(|each| isa.effects(each))
         .fold((Units::NONE, Units::NONE), |all, each| (all.0 | each.0, all.1 | each.1));
-    (!writes.intersects(passed.0 | passed.1) && !reads.intersects(passed.1)).then_some(place)
+    // The shortest way to make a number may set the flags.
+    let needs_flags = isa.effects(&insts[place]).0.intersects(isa.flags) && !isa.is(inst, Props::MOVE);
+    (!writes.intersects(passed.0 | passed.1) && !reads.intersects(passed.1) && !needs_flags).then_some(place)
 }

@@ -1,65 +1,72 @@
 //! Finds the runs of tokens that repeat, and takes the most profitable first.
 //!
 //! The places where equal runs of one length start are split by their next token, until none is shared. Runs have a
-//! greatest length, so this is linear. A run that is the end of another needs no code of its own, only an entry point.
+//! greatest length, so this is linear.
 
 use std::collections::BinaryHeap;
+use std::hash::{Hash, Hasher};
 
-use rustc_hash::FxHashMap;
-
+use super::copies::{Forest, Home, Plan};
+use super::survival::Roots;
 use super::tokens::{Ending, Token};
+use super::{Outlining, Position};
+use crate::{Block, Inst, MachineTarget, Symbol};
 
 const LONGEST_RUN: u32 = 48;
-/// The bytes that must be saved for each further instruction that a call of a function executes.
-const BYTES_PER_INSTRUCTION: f32 = 0.25;
 /// A run that did not pay by itself may once others have been chosen.
 const ROUNDS: usize = 2;
+/// Smaller gains, in bytes, are rounding error.
+const LEAST_GAIN: f32 = 0.01;
 
-/// Equal runs that do not overlap.
-pub struct Repeat {
-    pub starts: Vec<u32>,
-    pub length: u32,
+/// The bytes of the instructions that link a site and a copy.
+#[derive(Clone, Copy)]
+pub struct Sizes {
+    call: u32,
+    ret: u32,
+    jump: u32,
+}
+
+impl Sizes {
+    pub fn of(target: &dyn MachineTarget, hooks: Outlining) -> Self {
+        let size = |inst: Inst| target.likely_size(&inst);
+        let (call, jump) = (size((hooks.call)(Symbol::from_u32(0))), size(target.jump(Block::from_u32(0))));
+        Self { call, ret: size((hooks.ret)()), jump }
+    }
+}
+
+/// Equal runs.
+struct Repeat {
+    starts: Vec<u32>,
+    length: u32,
     /// The one function that they are in, if a linker must not come between them and their copy.
-    pub owner: Option<usize>,
+    owner: Option<usize>,
 }
 
 struct Chooser<'a> {
     tokens: &'a [Token],
+    /// For each function.
+    roots: &'a [Roots],
     is_taken: Vec<bool>,
-    call_size: u32,
-    return_size: u32,
-    /// The repeats that share each copy. Each is the end of the longest, which is last.
-    copies: Vec<Vec<Repeat>>,
-    /// The ends of the copies, as a tree for each owner: from an end and the token before it to the longer end.
-    ends: FxHashMap<(End, u32), usize>,
-    /// The copy that each end is in.
-    homes: Vec<usize>,
+    sizes: Sizes,
+    forest: Forest,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum End {
-    Empty(Option<usize>),
-    Numbered(usize),
-}
-
-/// The repeats to outline, in groups that share one copy: that of the group's last.
-pub fn choose(tokens: &[Token], call_size: u32, return_size: u32) -> Vec<Vec<Repeat>> {
-    let (is_taken, (copies, ends, homes)) = (vec![false; tokens.len()], Default::default());
-    let mut chooser = Chooser { tokens, is_taken, call_size, return_size, copies, ends, homes };
-    let mut found = find(tokens, call_size);
+/// The copies to make, each with the runs that it replaces.
+pub fn choose(tokens: &[Token], roots: &[Roots], sizes: Sizes) -> Forest {
+    let mut chooser = Chooser { tokens, roots, is_taken: vec![false; tokens.len()], sizes, forest: Forest::default() };
+    let mut found = find(tokens, sizes.call);
     for _ in 0..ROUNDS {
-        let gains = found.iter_mut().enumerate().filter_map(|(index, repeat)| Some((chooser.prune(repeat)?, index)));
+        let gains = found.iter_mut().enumerate().filter_map(|(index, repeat)| Some((chooser.weigh(repeat)?.0, index)));
         let mut queue: BinaryHeap<_> = gains.collect();
         while let Some((promised, index)) = queue.pop() {
-            let repeat = &mut found[index];
-            match chooser.prune(repeat) {
-                Some(gain) if gain < promised => queue.push((gain, index)),
-                Some(_) => chooser.take(Repeat { starts: std::mem::take(&mut repeat.starts), ..*repeat }),
+            match chooser.weigh(&mut found[index]) {
+                Some((gain, _)) if gain < promised => queue.push((gain, index)),
+                Some((_, plan)) => chooser.take(&found[index], plan),
                 None => {}
             }
         }
     }
-    chooser.copies
+    chooser.forest
 }
 
 /// Every run that is longer than a call and occurs twice.
@@ -102,63 +109,94 @@ impl<'a> Chooser<'a> {
         &self.tokens[start as usize..][..length as usize]
     }
 
-    /// The longest end of `run` that a copy has, and its length.
-    fn longest_end(&self, run: &[Token], owner: Option<usize>) -> (End, usize) {
-        let mut end = End::Empty(owner);
-        let longer = |token: &Token| self.ends.get(&(end, token.number?)).map(|&longer| end = End::Numbered(longer));
-        let length = run.iter().rev().map_while(longer).count();
-        (end, length)
-    }
-
-    /// The copy that holds `run` already or can be lengthened to, and how many of its tokens that has.
-    fn home(&self, run: &[Token], owner: Option<usize>) -> Option<(usize, usize)> {
-        let (End::Numbered(end), length) = self.longest_end(run, owner) else { return None };
-        let copy = self.homes[end];
-        (length == run.len() || self.copies[copy].last()?.length as usize == length).then_some((copy, length))
-    }
-
-    /// Drops the places where `repeat` cannot or should not be outlined. Returns the bytes that the rest would save.
-    fn prune(&self, repeat: &mut Repeat) -> Option<u32> {
-        let (model, length) = (self.run(*repeat.starts.first()?, repeat.length), repeat.length as usize);
-        let (saved, ending) =
-            (model.iter().map(|token| token.size).sum::<u32>() - self.call_size, model[length - 1].ending);
-        let (further_instructions, return_size) =
-            if ending == Ending::Plain { (2.0, self.return_size) } else { (1.0, 0) };
-        let (mut free_from, mut price) = (0, 0.0);
+    /// Drops the places where `repeat` cannot be outlined. Returns the best plan for the rest, and a rank by the bytes that it saves.
+    fn weigh(&self, repeat: &mut Repeat) -> Option<(u32, Plan)> {
+        let length = repeat.length as usize;
         repeat.starts.retain(|&start| {
             let own = self.run(start, repeat.length);
-            let own_price = BYTES_PER_INSTRUCTION * further_instructions * own[0].frequency;
-            let is_kept = start >= free_from
-                && own_price < saved as f32
-                && !self.is_taken[start as usize..][..length].contains(&true)
-                && (ending == Ending::Return || !(own[length - 1].needs_link || own.iter().any(|it| it.is_epilogue)));
-            if is_kept {
-                (free_from, price) = (start + repeat.length, price + own_price);
-            }
-            is_kept
+            let keeps_link = own[length - 1].needs_link || own.iter().any(|token| token.is_epilogue);
+            !self.is_taken[start as usize..][..length].contains(&true)
+                && (own[length - 1].ending == Ending::Return || !keeps_link)
         });
-        let bytes = |run: &[Token]| run.iter().map(|token| token.size + token.overhead).sum::<u32>();
-        let cost = match self.home(model, repeat.owner) {
-            Some((_, shared)) => bytes(&model[..length - shared]),
-            None => bytes(model) + return_size,
+        let model = self.run(*repeat.starts.first()?, repeat.length);
+        let gain = |plan: Plan| {
+            let add = |(all, roots), (start, saved): (u32, f32)| {
+                let own = self.roots_at(start);
+                (all + saved * own.chance(), roots | own)
+            };
+            let (saved, roots) = self.sites(repeat, plan).fold((0.0, self.roots_of(plan.home)), add);
+            let added =
+                plan.join.map_or(plan.bytes as f32 * roots.chance(), |join| join.expected_growth(plan.bytes, roots));
+            // Positive floats order like their bits.
+            (saved > added + LEAST_GAIN).then(|| ((saved - added).to_bits(), plan))
         };
-        (saved * repeat.starts.len() as u32).checked_sub(cost + price as u32).filter(|&gain| gain > 0)
+        self.plans(model, repeat.owner).filter_map(gain).max_by_key(|&(gain, _)| gain)
     }
 
-    fn take(&mut self, repeat: Repeat) {
-        for &start in &repeat.starts {
+    /// The places of `repeat` that do not overlap and are worth the time that `plan` takes, each with what it saves.
+    fn sites(&self, repeat: &Repeat, plan: Plan) -> impl Iterator<Item = (u32, f32)> {
+        let bytes = self.run(repeat.starts[0], repeat.length).iter().map(|token| token.size).sum::<u32>();
+        let mut free_from = 0;
+        repeat.starts.iter().filter_map(move |&start| {
+            let price = plan.branches as f32 * self.tokens[start as usize].branch_price;
+            let saved = (bytes - self.sizes.call) as f32 - price;
+            (start >= free_from && saved > 0.0).then(|| {
+                free_from = start + repeat.length;
+                (start, saved)
+            })
+        })
+    }
+
+    /// The ways to copy `run`: into a new function or an old one, and before its callee or elsewhere.
+    fn plans(&self, run: &[Token], owner: Option<usize>) -> impl Iterator<Item = Plan> {
+        let bytes = |run: &[Token]| run.iter().map(|token| token.size + token.overhead).sum::<u32>();
+        let (last, before) = run.split_last().expect("a run has a token");
+        let kept = run.iter().filter(|token| token.keeps_much).fold(rustc_hash::FxHasher::default(), |mut all, it| {
+            it.number.hash(&mut all);
+            all
+        });
+        let (kept, apart) = (kept.finish(), owner.map_or(Position::Anywhere, Position::After));
+        // Each with the bytes of a new copy, and the branches that a call of that adds.
+        let ways = match last.ending {
+            Ending::Plain => [Some((apart, bytes(run) + self.sizes.ret, 2)), None],
+            Ending::Return => [Some((apart, bytes(run), 1)), None],
+            Ending::Call { jump, callee } => [
+                jump.map(|jump| (apart, bytes(before) + u32::from(jump.bytes), jump.insts.into())),
+                callee
+                    .filter(|_| owner.is_none() && !run.iter().any(|token| token.keeps_much))
+                    .map(|callee| (Position::Before(callee as usize), bytes(before) + 1, 0)),
+            ],
+        };
+        ways.into_iter().flatten().flat_map(move |(position, whole, branches)| {
+            let home = Home { position, kept };
+            let joined = self.forest.join(run, home).and_then(|join| {
+                let bytes = bytes(&run[..join.own]) + if join.needs_jump { self.sizes.jump } else { 0 };
+                join.has_room(bytes).then_some(Plan { home, join: Some(join), bytes, branches: branches + join.jumps })
+            });
+            joined.into_iter().chain(self.forest.is_free(position).then_some(Plan {
+                home,
+                join: None,
+                bytes: whole,
+                branches,
+            }))
+        })
+    }
+
+    fn take(&mut self, repeat: &Repeat, plan: Plan) {
+        let sites: Vec<_> = self.sites(repeat, plan).map(|(start, _)| start).collect();
+        for &start in &sites {
             self.is_taken[start as usize..][..repeat.length as usize].fill(true);
         }
-        let run = self.run(repeat.starts[0], repeat.length);
-        let copy = self.home(run, repeat.owner).map_or(self.copies.len(), |(copy, _)| copy);
-        let (mut end, length) = self.longest_end(run, repeat.owner);
-        for number in run[..run.len() - length].iter().rev().filter_map(|token| token.number) {
-            self.ends.insert((end, number), self.homes.len());
-            end = End::Numbered(self.homes.len());
-            self.homes.push(copy);
-        }
-        self.copies.resize_with(self.copies.len().max(copy + 1), Vec::new);
-        let sharers = &mut self.copies[copy];
-        sharers.insert(sharers.partition_point(|other| other.length < repeat.length), repeat);
+        let roots = sites.iter().fold(self.roots_of(plan.home), |all, &start| all | self.roots_at(start));
+        self.forest.add(self.run(sites[0], repeat.length), sites, roots, plan);
+    }
+
+    fn roots_at(&self, start: u32) -> Roots {
+        self.roots[self.tokens[start as usize].place().0]
+    }
+
+    /// The roots that keep a copy alive whether or not it is used.
+    fn roots_of(&self, home: Home) -> Roots {
+        home.position.neighbour().map_or_else(Roots::default, |function| self.roots[function])
     }
 }

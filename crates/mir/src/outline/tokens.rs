@@ -4,19 +4,31 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::Outlining;
+use super::{Linking, Outlining};
 use crate::{Block, Cond, Inst, InstFlags, MachineFunction, Opcode, Operand, PhysLiveness, Props, Symbol, SymbolData};
-use crate::{SymbolTarget, Units};
+use crate::{SizeMode, Units};
+
+/// The bytes that must be saved for each further branch that a call of a function executes.
+fn bytes_per_branch(mode: SizeMode) -> f32 {
+    if mode == SizeMode::Smallest { 0.25 } else { 0.5 }
+}
 
 /// What a run that ends with a token becomes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
     /// A call of a function that returns.
     Plain,
-    /// A call of a function that jumps on to the callee.
-    Call,
+    /// A call of a function that goes on to the callee: by this `jump`, or by lying before the function `callee`.
+    Call { jump: Option<Jump>, callee: Option<u32> },
     /// A jump.
     Return,
+}
+
+/// What it takes to go to a callee without a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Jump {
+    pub bytes: u8,
+    pub insts: u8,
 }
 
 pub struct Token {
@@ -36,7 +48,10 @@ pub struct Token {
     pub needs_link: bool,
     /// Whether it can move only along with a return.
     pub is_epilogue: bool,
-    pub frequency: f32,
+    /// Whether it names a symbol that a linker should be able to drop.
+    pub keeps_much: bool,
+    /// What a further branch here is worth, in bytes.
+    pub branch_price: f32,
 }
 
 impl Token {
@@ -55,11 +70,7 @@ enum KeyPart {
 }
 
 /// The tokens of all blocks. Each block ends with one that no run passes.
-pub fn list(
-    functions: &[&mut MachineFunction],
-    hooks: Outlining,
-    may_jump_to: &dyn Fn(SymbolTarget) -> bool,
-) -> Vec<Token> {
+pub fn list(functions: &[&mut MachineFunction], hooks: Outlining, linking: &dyn Linking) -> Vec<Token> {
     let (mut numbers, mut symbols) = (FxHashMap::<Box<[KeyPart]>, u32>::default(), FxHashMap::default());
     let length = |function: &MachineFunction| function.layout.iter().map(|&it| function[it].insts.len()).sum::<usize>();
     let (mut tokens, mut key) = (Vec::with_capacity(functions.iter().map(|it| length(it)).sum()), Vec::new());
@@ -78,7 +89,7 @@ pub fn list(
                 }
                 let feeds_branch =
                     insts.get(end).is_some_and(|next| (hooks.will_fuse)(function, &insts[end - 1], next));
-                let ending = ending_of(function, bundle, hooks, may_jump_to).filter(|_| !feeds_branch);
+                let ending = ending_of(function, bundle, hooks, linking).filter(|_| !feeds_branch);
                 let overhead = bundle.iter().map(hooks.overhead).sum::<Option<u32>>();
                 let number = ending.and(overhead).map(|_| {
                     key.clear();
@@ -102,7 +113,8 @@ pub fn list(
                     may_cross_sections: !live.intersects(hooks.scratch),
                     needs_link: after.intersects(hooks.link),
                     is_epilogue: is_frame || (ending == Some(Ending::Plain) && touched.intersects(hooks.link)),
-                    frequency: function[block].frequency,
+                    keeps_much: bundle.iter().any(|inst| keeps_much(function, inst, linking)),
+                    branch_price: function[block].frequency * bytes_per_branch(function.size_mode),
                 });
                 end -= bundle.len();
             }
@@ -116,19 +128,16 @@ pub fn list(
 }
 
 /// How a run can end with `bundle`, if that can move at all.
-fn ending_of(
-    function: &MachineFunction,
-    bundle: &[Inst],
-    hooks: Outlining,
-    may_jump_to: &dyn Fn(SymbolTarget) -> bool,
-) -> Option<Ending> {
+fn ending_of(function: &MachineFunction, bundle: &[Inst], hooks: Outlining, linking: &dyn Linking) -> Option<Ending> {
     let isa = function.isa;
     let is_fixed = |inst: &Inst| {
         inst.opcode.0 < Opcode::FIRST_TARGET
             || inst.flags.contains(InstFlags::UNIQUE)
             || isa.is(inst, Props::BRANCH | Props::META)
             || inst.operands.iter().any(|operand| match *operand {
-                Operand::Symbol(symbol) => isa.is(inst, Props::CALL) && !may_jump_to(function.symbols()[symbol].target),
+                Operand::Symbol(symbol) => {
+                    isa.is(inst, Props::CALL) && !linking.may_jump_to(function.symbols()[symbol].target)
+                }
                 _ => matches!(operand, Operand::Block(_) | Operand::Table(_) | Operand::Slot(_)),
             })
     };
@@ -137,11 +146,34 @@ fn ending_of(
         _ if !bundle.iter().any(|inst| isa.is(inst, Props::CALL | Props::RETURN)) => Some(Ending::Plain),
         [only] if only.is_predicated() => None,
         [only] if isa.is(only, Props::RETURN) => {
-            (hooks.as_jump)(&(hooks.call)(Symbol::from_u32(0))).map(|_| Ending::Return)
+            (hooks.as_jump)(&(hooks.call)(Symbol::from_u32(0))).filter(|jump| jump.len() == 1).map(|_| Ending::Return)
         }
-        [only] if !isa.effects(only).0.intersects(hooks.link) => (hooks.as_jump)(only).map(|_| Ending::Call),
+        [only] if !isa.effects(only).0.intersects(hooks.link) => call_ending(function, only, hooks, linking),
         _ => None,
     }
+}
+
+/// How a run can end with `call`.
+fn call_ending(function: &MachineFunction, call: &Inst, hooks: Outlining, linking: &dyn Linking) -> Option<Ending> {
+    let bytes = |inst: &Inst| function.target.likely_size(inst) + (hooks.overhead)(inst).unwrap_or(0);
+    let jump = (hooks.as_jump)(call)
+        .map(|insts| Jump { bytes: insts.iter().map(bytes).sum::<u32>() as u8, insts: insts.len() as u8 });
+    let callee = match call.operands.first() {
+        Some(&Operand::Symbol(symbol)) if (hooks.as_fall)(call).is_some() && function.symbols()[symbol].offset == 0 => {
+            linking
+                .index_of(function.symbols()[symbol].target)
+                .filter(|&it| linking.may_precede(it))
+                .map(|it| it as u32)
+        }
+        _ => None,
+    };
+    (jump.is_some() || callee.is_some()).then_some(Ending::Call { jump, callee })
+}
+
+/// Whether `inst` takes the address of something that is not cheap to keep.
+fn keeps_much(function: &MachineFunction, inst: &Inst, linking: &dyn Linking) -> bool {
+    let is_costly = |it: &Operand| matches!(*it, Operand::Symbol(symbol) if !linking.is_cheap_to_keep(function.symbols()[symbol].target));
+    !function.isa.is(inst, Props::CALL) && inst.operands.iter().any(is_costly)
 }
 
 /// Appends what `inst` does to `key`.

@@ -35,6 +35,8 @@ pub fn share_constants(function: &mut MachineFunction, analyses: &mut Analyses) 
     let dominators = analyses.dominators(function);
     let may_hoist = function.size_mode < SizeMode::Smallest && function.target.may_hoist_constants();
     let loops = if may_hoist { analyses.loops(function) } else { Rc::default() };
+    // Saving one more register to keep a constant across a call may take time and no bytes.
+    let saves_bytes = function.size_mode != SizeMode::Speed && function.target.saves_registers_together();
     let is_overwritten = find_overwritten(function);
     let mut holders = FxHashMap::<(Opcode, u32, [Option<Operand>; 4]), Holder>::default();
     let mut replacements = sized::<VReg, PackedOption<VReg>>(function.classes.len());
@@ -68,8 +70,14 @@ pub fn share_constants(function: &mut MachineFunction, analyses: &mut Analyses) 
             // One instruction may fill registers of several sizes.
             let size = isa.class(function.classes[register]).spill_size;
             let key = (inst.opcode, size, [1, 2, 3, 4].map(|index| inst.operands.get(index).copied()));
+            // In small code, one short instruction is not worth a register for a whole loop.
+            let is_short = || saves_bytes && target.likely_size(inst) <= 2;
+            let home = if home != block && is_short() { block } else { home };
             let holder = holders.entry(key).or_insert(Holder { register, block: home, calls, born: age });
-            let is_near = (holder.calls == calls || target.is_worth_keeping(inst) || (wants_speed && home != block))
+            let is_near = (holder.calls == calls
+                || target.is_worth_keeping(inst)
+                || saves_bytes
+                || (wants_speed && home != block))
                 && (age - holder.born <= MOST_BLOCKS || (home != block && home == holder.block));
             if holder.register != register && is_near && dominators.dominates(holder.block, block) {
                 replacements[register] = holder.register.into();

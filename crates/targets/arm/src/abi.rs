@@ -12,10 +12,14 @@ use tinsmith_codegen::{Arguments, Capabilities, Convention, Location, Locations,
 use tinsmith_ir::{CallingConvention, FloatKind, Type, Types};
 use tinsmith_mir::{PhysReg, Units};
 
-use crate::isa::reg;
+use crate::isa::{Mode, reg};
 use crate::{Features, Subtarget};
 
 static CORE: [PhysReg; 4] = [reg::r(0), reg::r(1), reg::r(2), reg::r(3)];
+
+/// A private convention goes on with these, which the callee preserves as ever. No frame needs them for itself.
+/// Others would gain nothing: it takes a wide instruction to fill one, and each leaves less for the caller's own values.
+static PRIVATE: [PhysReg; 2] = [reg::r(5), reg::r(4)];
 
 const SWIFT_CONTEXT: PhysReg = reg::r(10);
 const SWIFT_ERROR: PhysReg = reg::r(8);
@@ -46,6 +50,8 @@ struct Placer<'a> {
     is_result: bool,
     gap: Option<PhysReg>,
     next_core: usize,
+    /// The registers that take words in the place of the stack.
+    further: &'static [PhysReg],
     /// One bit for each of s0 to s15 that is free. A single may fill a gap that a double left.
     free_singles: u32,
     stack: u32,
@@ -80,6 +86,12 @@ impl Subtarget {
             is_result: false,
             gap: None,
             next_core: 0,
+            further: match self.mode() {
+                _ if !convention.is_private => &[],
+                // Its prologues work in r4.
+                Mode::Thumb1 => &PRIVATE[..1],
+                Mode::Thumb2 | Mode::A32 => &PRIVATE,
+            },
             free_singles: 0xffff,
             stack: 0,
             locations: Locations::new(),
@@ -144,7 +156,7 @@ impl Subtarget {
         convention: Convention,
         ty: Type,
     ) -> Result<Option<Locations>, Unsupported> {
-        let mut placer = Placer { is_result: true, ..self.placer(types, capabilities, convention)? };
+        let mut placer = Placer { is_result: true, further: &[], ..self.placer(types, capabilities, convention)? };
         placer.scalars(ty);
         Ok((placer.stack == 0).then_some(placer.locations))
     }
@@ -266,6 +278,9 @@ impl Placer<'_> {
             Some(&register) => {
                 self.locations.push(Location::Register(register, Ty::I32));
                 self.next_core += 1;
+            }
+            None if let Some(&register) = self.further.split_off_first() => {
+                self.locations.push(Location::Register(register, Ty::I32))
             }
             None => self.on_stack(4),
         }

@@ -131,6 +131,10 @@ impl MachineTarget for Subtarget {
             .then(|| Inst::new(if self.mode() == Mode::Thumb1 { op::CONST } else { op::MOV_I }, &constant))
     }
 
+    fn saves_registers_together(&self) -> bool {
+        true
+    }
+
     fn loop_start(&self, block: &[Inst]) -> Option<Block> {
         self.has(Features::LOB).then(|| crate::late::loop_start(block))?
     }
@@ -153,7 +157,12 @@ impl MachineTarget for Subtarget {
     }
 
     fn outlining(&self) -> Option<tinsmith_mir::outline::Outlining> {
-        let hooks = if self.mode() == Mode::Thumb1 { crate::late::THUMB1_OUTLINING } else { crate::late::OUTLINING };
+        let has_no_literals = self.is_pic || self.is_ropi || self.has(Features::EXECUTE_ONLY);
+        let hooks = match self.mode() {
+            Mode::Thumb1 if has_no_literals => crate::late::THUMB1_OUTLINING_WITHOUT_LITERALS,
+            Mode::Thumb1 => crate::late::THUMB1_OUTLINING,
+            Mode::Thumb2 | Mode::A32 => crate::late::OUTLINING,
+        };
         (!self.has(Features::LONG_CALLS)).then_some(hooks)
     }
 

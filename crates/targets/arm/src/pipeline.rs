@@ -26,13 +26,14 @@ fn has(name: &'static str, features: Features) -> Predicate {
 
 pub fn build(options: &Options) -> Pipeline<Machine> {
     let optimize = options.opt_level > 0;
+    let thumb = || Predicate::on_subtarget("thumb", |subtarget: &Subtarget| subtarget.mode() != Mode::A32);
     let thumb2 = || Predicate::on_subtarget("thumb2", |subtarget: &Subtarget| subtarget.mode() == Mode::Thumb2);
-    let thumb1 = Predicate::on_subtarget("thumb1", |subtarget: &Subtarget| subtarget.mode() == Mode::Thumb1);
+    let thumb1 = || Predicate::on_subtarget("thumb1", |subtarget: &Subtarget| subtarget.mode() == Mode::Thumb1);
     let not_thumb1 = || Predicate::on_subtarget("not-thumb1", |subtarget: &Subtarget| subtarget.mode() != Mode::Thumb1);
     let restricted_or_smallest = Predicate::new("restrict-it-or-minsize", |function| {
         function.has(Attr::MinSize) || function.subtarget().is_some_and(|subtarget: &Subtarget| subtarget.restrict_it)
     });
-    let smallest = || Predicate::new("minsize", |function| function.has(Attr::MinSize));
+    let small = || Predicate::new("optsize", |function| function.has(Attr::OptSize) || function.has(Attr::MinSize));
     let has_fpu = has("fp-registers", Features::FP_REGS);
     // Of the microcontrollers, those with double precision have the long pipelines.
     let waits_for_loads = Predicate::new("load-delay-and-not-minsize", |function| {
@@ -78,14 +79,14 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
     pipeline.add(FnPass::required("arm-frame-duties", frame::prepare));
     pipeline.add_point("pre-regalloc");
     if optimize {
-        pipeline.add_if(smallest(), passes::propagate_clobbers());
+        pipeline.add_if(small(), passes::propagate_clobbers());
     }
     pipeline.add(passes::regalloc());
     pipeline.add_point("post-regalloc");
 
     if optimize {
         pipeline.add(optional("machine-cp", Preserved::NONE, generic::propagate_copies));
-        pipeline.add_if(thumb1, optional("thumb1-high-spills", Preserved::CFG, late::spill_to_high_registers));
+        pipeline.add_if(thumb1(), optional("thumb1-high-spills", Preserved::CFG, late::spill_to_high_registers));
         pipeline.add_if(mixes(), optional("shrink-wrap", Preserved::NONE, generic::shrink_wrap));
     }
     pipeline.add(FnPass::required("prologepilog", frame::lower));
@@ -94,7 +95,13 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
         pipeline.add_if(mixes(), optional("branch-folder", Preserved::NONE, generic::fold_branches));
         pipeline.add_if(mixes(), optional("sink-moves", Preserved::NONE, generic::sink_moves));
         pipeline.add_if(not_thumb1().and(mixes()), optional("arm-ldst-opt", Preserved::CFG, late::merge_accesses));
-        pipeline.add_if(not_thumb1(), optional("arm-derive-constants", Preserved::CFG, late::derive_constants));
+        pipeline.add_if(thumb1().and(mixes()), optional("thumb1-ldst-opt", Preserved::CFG, late::form_multiples));
+        pipeline.add_if(small().and(mixes()), optional("hoist-edges", Preserved::NONE, generic::hoist_edges));
+        pipeline.add(FnPass::optional("arm-derive-constants", |unit: &mut MachineUnit<'_>, run| {
+            let derived = late::derive_constants(unit);
+            run.count("arm-derive-constants", "changes made", derived);
+            Ok(Preserved::CFG.if_changed(derived > 0))
+        }));
     }
     pipeline.add(required("arm-pseudo", Preserved::NONE, late::expand_pseudos));
     if optimize {
@@ -120,10 +127,12 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
     pipeline.add_if(has("mve", Features::MVE), required("mve-vpt-blocks", Preserved::CFG, late::form_vpt_blocks));
     pipeline.add(reduce_size());
     if optimize {
-        pipeline.add_if(smallest(), passes::collect_clobbers());
+        pipeline.add_if(small(), passes::collect_clobbers());
+        pipeline.add_if(thumb().and(small()).and(mixes()), late::return_flags());
+        pipeline.add_if(thumb1().and(small()).and(mixes()), late::share_short_copies());
     }
     if optimize && options.target_flag("enable-machine-outliner") != Some("never") {
-        pipeline.add_if(smallest(), passes::outliner());
+        pipeline.add_if(small().and(mixes()), passes::outliner());
     }
     pipeline.add_point("pre-emit");
     pipeline.add_if(thumb2(), required("unpack-mi-bundles", same_code(), generic::unpack_bundles));
@@ -131,13 +140,10 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
     pipeline.add_if(is_enforced, required("arm-branch-targets", Preserved::NONE, protection::mark_targets));
     pipeline.add(inline_asm::measure());
     if optimize {
-        let small_thumb = Predicate::new("thumb-and-minsize", |function| {
-            function.has(Attr::MinSize) && function.subtarget().is_some_and(|it: &Subtarget| it.mode() != Mode::A32)
-        });
         pipeline
             .add_if(has("lob", Features::LOB), optional("arm-low-overhead-loops", Preserved::NONE, late::form_loops));
-        pipeline.add_if(small_thumb, optional("arm-branch-hops", Preserved::NONE, late::hop_branches));
-        pipeline.add_if(smallest(), passes::merge_functions());
+        pipeline.add_if(thumb().and(small()), optional("arm-branch-hops", Preserved::NONE, late::hop_branches));
+        pipeline.add_if(small(), passes::merge_functions());
     }
     // Last, because it fixes every distance.
     pipeline.add(fallible("arm-cp-islands", islands::lay_out));

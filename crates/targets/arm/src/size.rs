@@ -84,6 +84,8 @@ pub fn is_literal(inst: &Inst) -> bool {
 pub fn alignment(function: &MachineFunction, block: Block) -> u32 {
     match function[block].insts.first() {
         Some(first) if is_literal(first) => 4,
+        // The function that follows may need what the pools do.
+        Some(first) if first.opcode == op::FALL && function.insts().any(is_literal) => 4,
         Some(first) => function.assembly(first).map_or(2, |text| text.align.max(2)),
         None => 2,
     }

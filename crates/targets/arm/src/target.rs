@@ -22,7 +22,7 @@ pub static TARGET: TargetInfo = TargetInfo {
     architectures: &[("arm", "ARM"), ("thumb", "Thumb")],
     flags: &[
         ("arm-restrict-it", "Put at most one instruction in an IT block"),
-        ("enable-machine-outliner", "With '=never', do not share code between minsize functions"),
+        ("enable-machine-outliner", "With '=never', do not share code between optsize functions"),
     ],
     accepts: |architecture| {
         architecture.starts_with("thumb") || architecture.starts_with("arm") && !architecture.starts_with("arm64")
@@ -206,6 +206,10 @@ impl Target for Arm {
 
     fn records_signatures(&self) -> bool {
         true
+    }
+
+    fn most_standard_argument_words(&self) -> Option<u32> {
+        Some(4)
     }
 
     fn static_base(&self) -> Option<(u16, &'static RelocKind)> {

@@ -68,6 +68,7 @@ pub const GROUPS: &[Group] = &[
             ("frame-pointer=none|non-leaf|non-leaf-no-reserve|reserved|all", "For functions without the attribute"),
             ("function-sections", "Give each function its own section"),
             ("data-sections", "Give each variable its own section"),
+            ("arm-global-merge", "With '=false', not even small static variables that are used together share one"),
             ("unique-section-names", "Name those sections after their symbols (default: true)"),
             ("separate-named-sections", "Give each symbol that names its section its own section of that name"),
             ("nozero-initialized-in-bss", "Put variables that start as zero in .data"),

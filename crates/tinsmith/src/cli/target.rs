@@ -73,6 +73,7 @@ pub fn machine(targets: &[&TargetInfo], triple: Triple, arguments: &Arguments, l
         frame_pointer: arguments.text("frame-pointer").and_then(FramePointer::from_name).unwrap_or_default(),
         function_sections: arguments.has("function-sections"),
         data_sections: arguments.has("data-sections"),
+        merge_variables: arguments.switch("arm-global-merge").unwrap_or(true),
         unique_section_names: arguments.switch("unique-section-names").unwrap_or(true),
         separate_named_sections: arguments.has("separate-named-sections"),
         zeros_in_bss: !arguments.has("nozero-initialized-in-bss"),

@@ -333,6 +333,8 @@ instructions! {
     RET         "bx lr"                            []                                             "0100011101110000" is(RETURN);
     TAIL        "b.w $t"                           [t:Target(25)]                                 "11110ttttttttttt 10T1Tttttttttttt" is(CALL) is(RETURN);
     TAIL_R      "bx $m"                            [m:Core(CORE_SCRATCH)]                         "010001110mmmm000" is(CALL) is(RETURN);
+    /// A tail call of the function that comes next in the section.
+    FALL        ""                                 [t:Any]                                        "" is(Props::META) is(CALL) is(RETURN) unconditional();
     /// This and the next two stand for `RET`, `TAIL_R` and `BX` in Armv4, which has no `bx`.
     RET_MOV     "mov pc, lr"                       []                                             "" a32_only() is(RETURN);
     TAIL_MOV    "mov pc, $m"                       [m:Core(CORE_SCRATCH)]                         "" a32_only() is(CALL) is(RETURN);

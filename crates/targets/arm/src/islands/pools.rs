@@ -94,6 +94,7 @@ impl Placer {
         let insts = run.iter().flat_map(|&block| &function[block].insts);
         let end = insts.fold(self.here, |position, inst| position.after(function, self.mode, inst));
         end.longest + DETOUR_BYTES > pending.deadline
+            || run.last().is_some_and(|&last| function[last].insts.last().is_some_and(|it| it.opcode == op::FALL))
             || pending.short_deadlines.iter().any(|deadline| (self.here.likely..end.likely).contains(deadline))
     }
 
@@ -108,7 +109,9 @@ impl Placer {
             let end =
                 insts[group.clone()].iter().fold(self.here, |position, inst| position.after(function, self.mode, inst));
             if self.pending.as_ref().is_some_and(|pending| {
-                end.longest + DETOUR_BYTES > pending.deadline || pool_bytes(function, pending.block) > MAX_POOL_BYTES
+                end.longest + DETOUR_BYTES > pending.deadline
+                    || pool_bytes(function, pending.block) > MAX_POOL_BYTES
+                    || insts[index].opcode == op::FALL
             }) {
                 let rest = function.new_block(function[block].frequency);
                 self.here = self.here.after(function, self.mode, &Inst::new(op::B, &[]));

@@ -52,7 +52,7 @@ fn selection_condition(inst: &Inst) -> Option<Cond> {
 }
 
 /// Whether `following` looks at no flag but N and Z before it sets them again.
-fn tests_only_result(following: &[Inst]) -> bool {
+pub(super) fn tests_only_result(following: &[Inst]) -> bool {
     for inst in following {
         let selected_by = selection_condition(inst);
         let is_fine =
@@ -101,4 +101,10 @@ fn absorb(before: &mut [Inst], compare: &Inst, only_result_matters: bool, wants_
         }
     }
     false
+}
+
+/// Whether the flags may be read by `following`, which is the rest of a block, or after it.
+pub(super) fn are_needed(following: &[Inst], are_live_out: bool) -> bool {
+    let next_user = following.iter().map(|inst| ISA.flag_effects(inst)).take(2 * WINDOW).find(|it| it.0 || it.1);
+    next_user.map_or(are_live_out || following.len() > 2 * WINDOW, |(reads, _)| reads)
 }

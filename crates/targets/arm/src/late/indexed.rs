@@ -77,10 +77,8 @@ pub fn index_accesses(function: &mut MachineFunction, analyses: &mut Analyses) -
             let is_merged = as_step(step).is_some_and(|(base, amount)| {
                 // The only such form in Thumb-1 is a load or store multiple, and its addition sets the flags.
                 if mode == Mode::Thumb1 {
-                    let next_user =
-                        after.iter().map(|inst| ISA.flag_effects(inst)).take(WINDOW).find(|it| it.0 || it.1);
-                    let are_needed = next_user.map_or(are_flags_live_out || after.len() > WINDOW, |(reads, _)| reads);
-                    return !are_needed && merge(mode, before[..kept].iter_mut().rev(), base, [None, Some(0)], 4, -4);
+                    return !super::flags::are_needed(after, are_flags_live_out)
+                        && merge(mode, before[..kept].iter_mut().rev(), base, [None, Some(0)], 4, -4);
                 }
                 merge(mode, before[..kept].iter_mut().rev(), base, [amount, 0].map(Some), amount, -amount)
                     || merge(mode, after.iter_mut(), base, [0, -amount].map(Some), amount, amount)

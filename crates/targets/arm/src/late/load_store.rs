@@ -16,14 +16,14 @@ use crate::{Features, Subtarget, timing};
 const WINDOW: usize = 12;
 
 #[derive(Clone, Copy)]
-struct Access {
+pub(super) struct Access {
     index: usize,
-    register: PhysReg,
-    base: PhysReg,
-    offset: i32,
+    pub register: PhysReg,
+    pub base: PhysReg,
+    pub offset: i32,
     /// Its [`InstFlags::PAIR_ALIGNED`], if it has that.
     pair_flag: InstFlags,
-    memory: MemoryRef,
+    pub memory: MemoryRef,
 }
 
 /// Merges the accesses of `function`.
@@ -63,7 +63,7 @@ pub fn merge_accesses(function: &mut MachineFunction, analyses: &mut Analyses) -
     merged
 }
 
-fn as_access(insts: &[Inst], index: usize, opcode: Opcode) -> Option<Access> {
+pub(super) fn as_access(insts: &[Inst], index: usize, opcode: Opcode) -> Option<Access> {
     let inst = &insts[index];
     let [value, Operand::Use(base), Operand::Imm(offset)] = inst.operands[..] else { return None };
     let base = base.as_physical()?;

@@ -1,5 +1,6 @@
 //! What the outliner must know about ARM.
 
+use smallvec::{SmallVec, smallvec};
 use tinsmith_mir::outline::Outlining;
 use tinsmith_mir::{Inst, Operand, Props};
 
@@ -12,9 +13,11 @@ pub const OUTLINING: Outlining = Outlining {
     scratch: reg::units(reg::IP).union(reg::FLAGS),
     call: |callee| Inst::new(op::BL, &[Operand::Symbol(callee)]),
     ret: || Inst::new(op::RET, &[]),
-    as_jump: |call| {
-        (call.opcode == op::BL).then(|| Inst { opcode: op::TAIL, ..call.clone() }).or_else(|| as_indirect_jump(call))
+    as_jump: |call| match call.opcode {
+        op::BL => Some(smallvec![Inst { opcode: op::TAIL, ..call.clone() }]),
+        _ => as_indirect_jump(call),
     },
+    as_fall: |call| (call.opcode == op::BL).then(|| Inst { opcode: op::FALL, ..call.clone() }),
     will_fuse: |function, compare, branch| {
         Subtarget::of(function).has_instruction(op::CBZ) && islands::tests_for_zero(compare, branch)
     },
@@ -26,9 +29,22 @@ pub const OUTLINING: Outlining = Outlining {
 };
 
 /// The hooks for Thumb-1, where a branch reaches only 2 KiB.
-pub const THUMB1_OUTLINING: Outlining = Outlining { as_jump: as_indirect_jump, ..OUTLINING };
+pub const THUMB1_OUTLINING: Outlining =
+    Outlining { as_jump: |call| as_jump_by_literal(call).or_else(|| as_indirect_jump(call)), ..OUTLINING };
 
-fn as_indirect_jump(call: &Inst) -> Option<Inst> {
+/// The same, for code that may not have an absolute address in a literal.
+pub const THUMB1_OUTLINING_WITHOUT_LITERALS: Outlining = Outlining { as_jump: as_indirect_jump, ..OUTLINING };
+
+/// Goes to the callee through a register that the call destroys and does not read.
+fn as_jump_by_literal(call: &Inst) -> Option<SmallVec<[Inst; 2]>> {
+    let (op::BL, [callee, rest @ ..]) = (call.opcode, &call.operands[..]) else { return None };
+    let (reads, writes) = ISA.effects(call);
+    let free = reg::each((writes & reg::CORE_SCRATCH & reg::LOW) - reads).last()?;
+    let jump = Inst::new(op::TAIL_R, &[&[Operand::read(free)], rest].concat());
+    Some([Inst::new(op::ADDRESS, &[Operand::write(free), *callee]), jump].map(|inst| inst.at(call.origin)).into())
+}
+
+fn as_indirect_jump(call: &Inst) -> Option<SmallVec<[Inst; 2]>> {
     let is_usable = call.opcode == op::BLX && reg::CORE_SCRATCH.contains(ISA.units(call.operands[0].reg()?));
-    is_usable.then(|| Inst { opcode: op::TAIL_R, ..call.clone() })
+    is_usable.then(|| smallvec![Inst { opcode: op::TAIL_R, ..call.clone() }])
 }

@@ -21,7 +21,7 @@ struct Expander {
 pub fn expand_pseudos(function: &mut MachineFunction, analyses: &mut Analyses) -> usize {
     let (subtarget, mode) = (Subtarget::of(function), Subtarget::of(function).mode());
     let may_pool =
-        function.size_mode == SizeMode::Smallest && mode == Mode::Thumb2 && !subtarget.has(Features::EXECUTE_ONLY);
+        function.size_mode != SizeMode::Speed && mode == Mode::Thumb2 && !subtarget.has(Features::EXECUTE_ONLY);
     let mut expander =
         Expander { subtarget, mode, pooled: if may_pool { worth_pooling(function) } else { Vec::new() }, places: 0 };
     let mended = super::multiplies::separate_factors(function, analyses);
@@ -81,6 +81,10 @@ fn branch_round_conditions(function: &mut MachineFunction) {
 }
 
 impl Expander {
+    fn is_pooled(&self, inst: &Inst) -> bool {
+        !self.pooled.is_empty() && long_constant(inst).is_some_and(|value| self.pooled.binary_search(&value).is_ok())
+    }
+
     /// Appends what `inst` becomes, or nothing if it stays.
     fn expand(&mut self, out: &mut Vec<Inst>, inst: &Inst, may_clobber_flags: bool) {
         let is_execute_only = self.subtarget.has(Features::EXECUTE_ONLY);
@@ -90,17 +94,15 @@ impl Expander {
                 .map(|bits| Inst::new(opcode, &[to, Imm(bits)]))
         };
         match (inst.opcode, &inst.operands[..]) {
+            (op::MOV_I, _) if inst.flags.is_empty() && self.is_pooled(inst) => {
+                out.push(Inst { opcode: op::CONST, ..inst.clone() })
+            }
             (op::CONST, &[Def(to), Imm(value), ..]) => {
                 if self.mode == Mode::Thumb1 && may_clobber_flags {
                     short_constant(out, to, value);
                 }
-                let is_pooled = long_constant(inst).is_some_and(|value| self.pooled.binary_search(&value).is_ok());
-                let forms = [(op::MOV_I, value), (op::MVN_I, !value), (op::MOVW, value)];
-                let is_usable = |&(opcode, value): &(Opcode, i32)| {
-                    self.subtarget.has_instruction(opcode) && self.mode.row(opcode).kind(1).accepts(value)
-                };
-                match forms.into_iter().find(is_usable) {
-                    _ if !out.is_empty() || is_pooled => {}
+                match one_move(self.subtarget, value) {
+                    _ if !out.is_empty() || self.is_pooled(inst) => {}
                     Some((opcode, value)) => out.push(Inst::new(opcode, &[Def(to), Imm(value)])),
                     None if is_execute_only => out.extend(halves(to, Imm(value & 0xffff), Imm(value >> 16 & 0xffff))),
                     None => {}
@@ -184,6 +186,19 @@ fn halves(to: Reg, low: Operand, high: Operand) -> [Inst; 2] {
     [Inst::new(op::MOVW, &[Def(to), low]), Inst::new(op::MOVT, &[Def(to), high, Tied(to, 0)])]
 }
 
+/// The opcode and the operand of a 32-bit move that makes `value`.
+pub(super) fn one_move(subtarget: Subtarget, value: i32) -> Option<(Opcode, i32)> {
+    let is_usable = |&(opcode, value): &(Opcode, i32)| {
+        subtarget.has_instruction(opcode) && subtarget.mode().row(opcode).kind(1).accepts(value)
+    };
+    [(op::MOV_I, value), (op::MVN_I, !value), (op::MOVW, value)].into_iter().find(is_usable)
+}
+
+/// Whether two Thumb-1 instructions can build `value`.
+pub(super) fn is_short_constant(value: i32) -> bool {
+    (-256..=510).contains(&value) || (value as u32) >> value.trailing_zeros() < 256
+}
+
 /// Builds `value` in at most two Thumb-1 instructions, if that can be done.
 fn short_constant(out: &mut Vec<Inst>, to: Reg, value: i32) {
     let shift = value.trailing_zeros();
@@ -206,7 +221,8 @@ fn short_constant(out: &mut Vec<Inst>, to: Reg, value: i32) {
 
 /// The value of a constant that needs a 32-bit move, but whose register a 16-bit load can name.
 fn long_constant(inst: &Inst) -> Option<i32> {
-    let (op::CONST, &[Operand::Def(to), Operand::Imm(value), ..]) = (inst.opcode, &inst.operands[..]) else {
+    let (op::CONST | op::MOV_I, &[Operand::Def(to), Operand::Imm(value), ..]) = (inst.opcode, &inst.operands[..])
+    else {
         return None;
     };
     (reg::LOW.contains(isa::ISA.units(to)) && !(0..256).contains(&value)).then_some(value)

@@ -90,7 +90,7 @@ impl Thumb2<'_, '_> {
     }
 
     fn can_chain(&self, first: Value, second: Value) -> bool {
-        [first, second].into_iter().all(|each| matches!(self.lir.op(each), Op::Compare(_)))
+        !self.is_thumb1() && [first, second].into_iter().all(|each| matches!(self.lir.op(each), Op::Compare(_)))
     }
 
     /// Joins two tests with different conditions through a register that only the first can make decisive.
@@ -128,6 +128,14 @@ impl Thumb2<'_, '_> {
         let (predicate, constant) = cheaper.unwrap_or((predicate, constant));
         if constant == 0 {
             return self.compare_with_zero(predicate, lhs, may_write);
+        }
+        // Whether any bit from some place up is set takes one short shift, and no constant.
+        let (bound, is_below) = (constant as u32, matches!(predicate, Ult | Ule));
+        let bound = if matches!(predicate, Ule | Ugt) { bound.wrapping_add(1) } else { bound };
+        if may_write && matches!(predicate, Ult | Ule | Ugt | Uge) && bound.is_power_of_two() && constant as u32 > 255 {
+            let scratch = self.s.temporary(Ty::I32);
+            let shift = self.with_immediates(op::LSR_RI, scratch, lhs, &[bound.ilog2() as i32]);
+            return Test::new(shift.with(InstFlags::SETS_FLAGS), if is_below { cond::EQ } else { cond::NE });
         }
         let input = self.s.read(lhs);
         let inst = match constant {
@@ -227,6 +235,11 @@ impl Thumb2<'_, '_> {
             (Ne, Some(0), Some((input, mask))) => {
                 self.with_immediates(op::UBFX, to, input, &[mask.trailing_zeros() as i32, 1])
             }
+            _ if self.is_thumb1()
+                && let Some(inst) = self.without_branch(to, value, 1, 0) =>
+            {
+                inst
+            }
             _ if self.has_csel() => self.choose_constants(to, value, 1, 0),
             // Only zero has 32 leading zeros.
             (Eq, ..) if self.subtarget.has_instruction(op::CLZ) => {
@@ -261,7 +274,13 @@ impl Thumb2<'_, '_> {
         if let Some(constant) = self.lir.bits_of(other) {
             let result = |truth| if condition == rhs { (constant, truth) } else { (truth, constant) };
             let [if_false, if_true] = [0, 1].map(result).map(|(a, b)| tinsmith_ir::rules::evaluate(op, 32, a, b));
-            return Some(self.choose_constants(to, condition, if_true? as i32, if_false? as i32));
+            let (if_true, if_false) = (if_true? as i32, if_false? as i32);
+            if self.is_thumb1() {
+                return self.without_branch(to, condition, if_true, if_false);
+            }
+            return Some(self.choose_constants(to, condition, if_true, if_false));
+        } else if self.is_thumb1() {
+            return None;
         }
         let is_truth = self.lir.known(other).is_boolean();
         let opcode = match op {

@@ -3,6 +3,7 @@
 //! The flags are never live from one node's instructions to another's: a comparison is made again, directly before each
 //! instruction that tests it, and later passes remove the repeats.
 
+mod carries;
 mod condition;
 mod csel;
 mod float;
@@ -166,7 +167,11 @@ impl<'s, 'a> Thumb2<'s, 'a> {
     }
 
     fn has_dsp(&self) -> bool {
-        self.subtarget.has(Features::DSP | Features::V6) && self.subtarget.mode() != crate::isa::Mode::Thumb1
+        self.subtarget.has(Features::DSP | Features::V6) && !self.is_thumb1()
+    }
+
+    fn is_thumb1(&self) -> bool {
+        self.subtarget.mode() == crate::isa::Mode::Thumb1
     }
 
     fn wants_size(&self) -> bool {

@@ -40,6 +40,7 @@ const OPTIONS: &[(&str, Fate)] = &[
     ("-O*", Translated("-O")),
     ("-ffunction-sections", Translated("-function-sections")),
     ("-fdata-sections", Translated("-data-sections")),
+    ("!-arm-global-merge=*", Translated("-arm-global-merge=")),
     ("-fstack-size-section", Translated("-stack-size-section")),
     ("-stack-usage-file_", Translated("-stack-usage-file=")),
     ("-I_", Translated("-I=")),
@@ -89,7 +90,7 @@ const OPTIONS: &[(&str, Fate)] = &[
       -compress-debug-sections* --compress-debug-sections* -debugger-tuning=* -gstrict-dwarf -gno-call-site-info \
       -fdebug-info-for-profiling -fexperimental-assignment-tracking=* -femit-dwarf-unwind=* -object-file-name=* \
       -save-temps=* -fno-xray-function-index \
-      !-generate-arange-section !-generate-type-units !-arm-global-merge* !-arm-implicit-it* !-arm-default-it \
+      !-generate-arange-section !-generate-type-units !-arm-implicit-it* !-arm-default-it \
       !-arm-add-build-attributes !-treat-scalable-fixed-error-as-warning !-enable-machine-outliner !-global-isel*",
      Hint),
 

@@ -11,7 +11,7 @@ use crate::cli::Result;
 const HINTS: &str = "thinlto lto= lto-partitions lto-CGO new-pass-manager lto-whole-program-visibility cache- \
                      -debugger-tune -generate-arange-section -generate-type-units -enable-machine-outliner= -crel \
                      -split-machine-functions -vector-library -align-loops -import-instr-limit -pass-through \
-                     fat-lto-objects unifiedlto save-temps -arm-global-merge -enable-loopinterchange";
+                     fat-lto-objects unifiedlto save-temps -enable-loopinterchange";
 
 /// What an option for bitcode asks for, in the spelling of `-plugin-opt`.
 fn requests<'a>(line: &'a CommandLine<'_>) -> impl Iterator<Item = String> + 'a {
@@ -36,6 +36,13 @@ pub fn options(line: &CommandLine<'_>, scripts: &Scripts) -> Result<Vec<OsString
         format!("-function-sections={}", may_split(&[".text"])),
         format!("-data-sections={}", may_split(&[".data", ".bss", ".rodata"])),
     ];
+    let names_variable = |text: &str| {
+        let name = [".data.", ".bss."].iter().find_map(|family| text.strip_prefix(family));
+        name.is_some_and(|name| name != "*" && !name.starts_with("rel."))
+    };
+    if scripts.section_patterns.iter().any(|(text, _)| names_variable(text)) {
+        options.push("-arm-global-merge=false".to_owned());
+    }
     if line.is_shared() || (line.has("pie") || line.has("pic-executable")) && !line.has("no-pie") {
         options.push("-relocation-model=pic".to_owned());
     }
