@@ -69,6 +69,8 @@ impl Numbering<'_> {
         budget: &mut usize,
     ) -> Contents {
         let (module, body) = (self.module, &*self.body);
+        // What later stores may have put there. They change nothing if the location held just that already.
+        let mut rewritten = None;
         for &inst in self.accesses[block][..count].iter().rev() {
             let Some(left) = budget.checked_sub(1) else { return Contents::Unknown };
             *budget = left;
@@ -77,18 +79,29 @@ impl Numbering<'_> {
             }
             let found = match (body.op(inst), BulkAccess::of(body, inst)) {
                 (op @ (Op::Load(access) | Op::Store(access)), _) if access.is_plain() => {
-                    let held = body.ty(if matches!(op, Op::Load(_)) { inst } else { body.operands(inst)[0] });
+                    let value = if matches!(op, Op::Load(_)) { inst } else { body.operands(inst)[0] };
+                    let held = body.ty(value);
                     let accessed = Location::of(module, body, inst).expect("a load or a store");
+                    // Two such accesses overlap wholly or not at all.
+                    let is_aligned = held == ty && Some(access.align.bytes()) >= location.size;
                     match accessed.offset_of(location) {
+                        Some(_) if rewritten.is_some() => match is_aligned && rewritten == Some(value) {
+                            true => return Contents::Known(Source { inst, offset: 0 }),
+                            false => return Contents::Unknown,
+                        },
                         Some(offset) if held == ty || is_whole_bytes(module, held) && is_whole_bytes(module, ty) => {
                             Some(offset)
                         }
                         _ if matches!(op, Op::Store(_)) && self.aliases.may_alias(body, &accessed, location) => {
-                            return Contents::Unknown;
+                            if !is_aligned || *rewritten.get_or_insert(value) != value {
+                                return Contents::Unknown;
+                            }
+                            continue;
                         }
                         _ => continue,
                     }
                 }
+                (Op::Load(access), _) if access.ordering.is_none() && !self.is_same_object(inst, location) => continue,
                 (_, Some(bulk)) => Location::new(module, body, bulk.destination, body.as_int(bulk.length))
                     .offset_of(location)
                     .filter(|&offset| {
@@ -101,12 +114,18 @@ impl Numbering<'_> {
                 _ => None,
             };
             match found {
+                Some(_) if rewritten.is_some() => return Contents::Unknown,
                 Some(offset) => return Contents::Known(Source { inst, offset }),
                 None if self.aliases.may_write(body, inst, location) => return Contents::Unknown,
                 None => {}
             }
         }
-        Contents::Inherited
+        if rewritten.is_some() { Contents::Unknown } else { Contents::Inherited }
+    }
+
+    /// Whether the volatile `load` reads the object that `location` is in, which hardware may change in response.
+    fn is_same_object(&self, load: Value, location: &Location) -> bool {
+        Address::of(self.module, self.body, self.body.operands(load)[0]).base == location.address.base
     }
 
     /// `location`, which is written in terms of `block`, in terms of its predecessor `from`.
