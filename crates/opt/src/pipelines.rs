@@ -4,6 +4,7 @@ use tinsmith_pass::Pipeline;
 use tinsmith_pass::ir::{BottomUp, EachFunction, FunctionLevel, ModuleLevel, OptLevel, PipelineBuilder};
 
 use self::Step::{Passes, Peephole, ScalarOptimizerLate, Unswitch, VectorizeLoops, VectorizeSlp};
+use crate::ipo::revisit::Revisit;
 
 /// An element of a list of function passes.
 #[derive(Clone, Copy)]
@@ -63,7 +64,9 @@ const LAST_SIMPLIFICATION: &[Step] = &[
     Passes("function-attrs"),
 ];
 
-const AFTER_SIMPLIFICATION: &str = "globaldce,ipsccp,deadargelim,globalopt,switch-to-lookup";
+/// With calls gone and bodies final, the module says more. Functions are merged before their only callers take them in.
+const WHOLE_PROGRAM: &str = "globaldce,ipsccp,deadargelim,globalopt,argpromotion,mergefunc,plan-inlining";
+const AFTER_SIMPLIFICATION: &str = "globaldce,switch-to-lookup";
 /// What grows code or gives up information waits until nothing more will be inlined.
 const LOWERING: &[Step] = &[
     Passes("lower-constant-intrinsics"),
@@ -76,7 +79,7 @@ const FINISH: &[Step] = &[
     Passes("simplifycfg<hoist-common-insts;sink-common-insts;no-keep-loops>,instcombine"),
     Peephole,
     VectorizeSlp,
-    Passes("tailcallelim"),
+    Passes("merge-tails,rebase-phis,tailcallelim"),
 ];
 
 /// The standard pipeline for `level`, with the callbacks of `builder` at their points.
@@ -98,6 +101,12 @@ pub fn default_pipeline(builder: &PipelineBuilder, level: OptLevel) -> Pipeline<
         pipeline.ignore_optnone();
     }
     pipeline
+}
+
+/// The passes over the whole program, each time followed by the simplification of what they changed.
+pub(crate) fn revisit(builder: &PipelineBuilder, level: OptLevel) -> Revisit {
+    let stages = Stages { builder, level };
+    Revisit { level, modules: stages.modules(WHOLE_PROGRAM), functions: stages.simplification() }
 }
 
 struct Stages<'a> {
@@ -129,13 +138,18 @@ impl Stages<'_> {
         self.builder.early_simplification.apply(pipeline, self.level);
         pipeline.extend(self.modules(MODULE_FACTS));
 
-        let redundancy = if self.level == OptLevel::O1 { &[] } else { REDUNDANCY };
-        let simplification =
-            self.functions(&[INLINING, CONTROL_FLOW, LOOP_SHAPING, LOOP_REMOVAL, redundancy, LAST_SIMPLIFICATION]);
-        pipeline.add(BottomUp(simplification)).extend(self.modules(AFTER_SIMPLIFICATION));
+        pipeline
+            .add(BottomUp(self.simplification()))
+            .add(revisit(self.builder, self.level))
+            .extend(self.modules(AFTER_SIMPLIFICATION));
         pipeline
             .add(EachFunction(self.functions(&[LOWERING, FINISH])))
-            .extend(self.modules("globaldce,drop-inlined,constmerge"));
+            .extend(self.modules("globaldce,drop-inlined,constmerge,share-calls"));
+    }
+
+    fn simplification(&self) -> Pipeline<FunctionLevel> {
+        let redundancy = if self.level == OptLevel::O1 { &[] } else { REDUNDANCY };
+        self.functions(&[INLINING, CONTROL_FLOW, LOOP_SHAPING, LOOP_REMOVAL, redundancy, LAST_SIMPLIFICATION])
     }
 
     fn modules(&self, text: &str) -> Pipeline<ModuleLevel> {

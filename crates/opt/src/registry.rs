@@ -5,11 +5,13 @@ use tinsmith_ir::{Body, hooks};
 use tinsmith_pass::ir::{FunctionLevel, FunctionUnit, LoopUnit, ModuleUnit, PipelineBuilder};
 use tinsmith_pass::{Analysis, FnPass, PassResult, Pipeline, PipelineError, Preserved, Run, Unit};
 
-use crate::ipo::{arguments, attributes, globals, inline, switch_tables};
+use crate::ipo::{
+    arguments, attributes, constants, globals, inline, merge, promotion, shared_calls, switch_tables, variables,
+};
 use crate::loops::{deletion, form, idiom, indvars, licm, rotate, unroll, unswitch};
 use crate::scalar::{
     constant_intrinsics, correlated, dce, dse, early_cse, extend_lifetimes, gvn, instcombine, jump_threading,
-    lower_expect, memcpyopt, reassociate, sccp, sroa, tail_calls,
+    lower_expect, memcpyopt, merge_tails, reassociate, rebase_phis, sccp, sroa, tail_calls,
 };
 use crate::vectorize::{loops, slp};
 use crate::{SimplifyCfg, default_pipeline};
@@ -19,15 +21,19 @@ type FunctionPass = fn(&mut FunctionUnit<'_>, &Run) -> PassResult;
 type LoopPass = fn(&mut LoopUnit<'_>, &Run) -> PassResult;
 
 const MODULE_PASSES: &[(&str, ModulePass)] = &[
-    ("constmerge", globals::constmerge),
+    ("argpromotion", promotion::run),
+    ("constmerge", constants::constmerge),
     ("deadargelim", arguments::deadargelim),
     ("globaldce", globals::globaldce),
-    ("globalopt", globals::globalopt),
+    ("globalopt", variables::run),
     ("inferattrs", attributes::inferattrs),
     ("ipsccp", arguments::ipsccp),
+    ("mergefunc", merge::run),
     ("minsize-attrs", |unit, _| attributes::size_attrs(unit, true)),
     ("optdebug-attrs", |unit, _| Ok(Preserved::CFG.if_changed(unit.module.optimize_for_debugging()))),
     ("optsize-attrs", |unit, _| attributes::size_attrs(unit, false)),
+    ("plan-inlining", inline::plan::run),
+    ("share-calls", shared_calls::run),
     ("switch-to-lookup", switch_tables::run),
 ];
 
@@ -50,7 +56,9 @@ const FUNCTION_PASSES: &[(&str, FunctionPass)] = &[
     ("lower-expect", lower_expect::run),
     ("mem2reg", sroa::mem2reg),
     ("memcpyopt", memcpyopt::run),
+    ("merge-tails", merge_tails::run),
     ("reassociate", reassociate::run),
+    ("rebase-phis", rebase_phis::run),
     ("sccp", sccp::run),
     (slp::NAME, slp::run),
     ("sroa", sroa::sroa),
@@ -106,6 +114,9 @@ pub fn pipeline_builder() -> PipelineBuilder {
 fn register_passes_with_parameters(builder: &mut PipelineBuilder) {
     builder.register_module_pass("default", |builder, parameters| {
         Ok(default_pipeline(builder, parameters.word()?.parse()?))
+    });
+    builder.register_module_pass("revisit", |builder, parameters| {
+        Ok(Pipeline::of(crate::pipelines::revisit(builder, parameters.word()?.parse()?)))
     });
     builder.register_function_pass("simplifycfg", |_, parameters| SimplifyCfg::parse(parameters).map(Pipeline::of));
     builder.register_loop_pass("simple-loop-unswitch", |_, parameters| {

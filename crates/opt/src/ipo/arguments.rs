@@ -1,25 +1,18 @@
 //! `ipsccp` and `deadargelim`: what is known about a function when all its calls are in view.
 
-use smallvec::SmallVec;
 use tinsmith_ir::{
-    Attr, Attribute, AttributeSet, Body, CallInfo, Constant, Diagnostic, GlobalId, MemoryEffects, Module, Op, TailKind,
-    Type, Value,
+    Attribute, AttributeSet, Body, Constant, Diagnostic, GlobalId, MemoryEffects, Module, Op, Type, Value,
 };
 use tinsmith_pass::ir::ModuleUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
-use super::{References, edit_body, load_bodies};
-use crate::edit::{Values, remove_if_dead};
+use super::signature::{self, returns};
+use super::{References, common, edit_body, load_bodies, may_mention};
+use crate::edit::remove_if_dead;
 use crate::scalar::sccp;
 
 /// A constant travels at least one call further in each round.
 const ROUND_LIMIT: usize = 3;
-
-/// The one constant that all of `values` are; `None` entries stand for values that are not constants.
-fn common(mut values: impl Iterator<Item = Option<Constant>>) -> Option<Constant> {
-    let first = values.next()??;
-    values.all(|value| value.as_ref() == Some(&first)).then_some(first)
-}
 
 /// Replaces parameters that are always given one constant, and results that always are one.
 pub fn ipsccp(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
@@ -42,13 +35,6 @@ pub fn ipsccp(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
     }
     run.count("ipsccp", "values replaced", total);
     Ok(Preserved::NONE.if_changed(total > 0))
-}
-
-/// Whether `function` may come to refer to `constant`. A section that the source names may be freed or swapped out, and
-/// builds such as Linux's check that code from elsewhere does not refer to it.
-fn may_mention(module: &Module, function: GlobalId, constant: &Constant) -> bool {
-    let section = constant.as_address(&module.types).and_then(|(global, _)| module[global?].section.as_ref());
-    section.is_none() || section == module[function].section.as_ref()
 }
 
 fn propagate_arguments(module: &mut Module, id: GlobalId, calls: &[(GlobalId, Value)]) -> Result<usize, Diagnostic> {
@@ -100,10 +86,6 @@ fn allow_other_memory(attributes: &mut AttributeSet) {
     if effects != attributes.memory() {
         attributes.set(Attribute::Memory(effects));
     }
-}
-
-fn returns(body: &Body) -> Values {
-    body.blocks().map(|block| body.terminator(block)).filter(|&inst| body.op(inst) == Op::Ret).collect()
 }
 
 fn propagate_result(module: &mut Module, id: GlobalId, calls: &[(GlobalId, Value)]) -> Result<usize, Diagnostic> {
@@ -164,75 +146,37 @@ fn plan(module: &Module, id: GlobalId, calls: Vec<(GlobalId, Value)>) -> Option<
             .any(|site| site.index != index + 1 || body.as_call(site.user).is_none_or(|call| call.direct != Some(id)))
     };
     let live: Vec<bool> = (0..signature.params.len()).map(is_live).collect();
-    let is_ignored = calls.iter().all(|&(caller, call)| module.body(caller).is_ok_and(|body| body.is_unused(call)));
+    // Nor is returning the result of one.
+    let is_ignored = calls.iter().all(|&(caller, call)| {
+        module.body(caller).is_ok_and(|body| body.users(call).all(|user| caller == id && body.op(user) == Op::Ret))
+    });
     let ty = module.types.function(
         if is_ignored { Type::VOID } else { signature.result },
         &kept(&signature.params, &live),
         false,
     );
-    let must_keep_type =
-        || body.all_insts().any(|inst| body.as_call(inst).is_some_and(|call| call.tail == Some(TailKind::MustTail)));
-    (ty != module[id].value_type && !must_keep_type()).then_some(Narrowing { id, ty, live, calls })
+    (ty != module[id].value_type && !signature::is_tied(&body)).then_some(Narrowing { id, ty, live, calls })
 }
 
-fn kept<T: Clone>(items: &[T], live: &[bool]) -> SmallVec<[T; 8]> {
+fn kept<T: Clone>(items: &[T], live: &[bool]) -> Vec<T> {
     items.iter().zip(live).filter(|(_, is_live)| **is_live).map(|(item, _)| item.clone()).collect()
 }
 
-/// Attributes that name the result or another parameter no longer fit.
-fn kept_attributes(attributes: &[AttributeSet], live: &[bool]) -> SmallVec<[AttributeSet; 8]> {
-    let mut attributes = kept(attributes, live);
-    attributes.iter_mut().for_each(|set| set.remove(Attr::Returned));
-    attributes
-}
-
-fn drop_positional(attributes: &mut AttributeSet) {
-    attributes.retain(|attribute| !matches!(attribute, Attribute::Verbatim(text) if text.starts_with("alloc")));
-}
-
 fn narrow_call(module: &Module, body: &mut Body, inst: Value, ty: Type, live: &[bool]) {
-    let Some(call) = body.as_call(inst) else { return };
-    let (result, old) = (module.types.signature(ty).result, Values::from_slice(call.args));
-    let result_attributes = if result.is_void() { AttributeSet::EMPTY } else { call.result_attributes.clone() };
-    let (mut info, attributes) = (
-        CallInfo { function_type: ty, result_attributes, ..call.info.clone() },
-        kept_attributes(call.arg_attributes, live),
-    );
-    drop_positional(&mut info.attributes);
-    let operands = [&[call.callee], &*kept(&old, live)].concat();
-    let site = body.call_site(info, &attributes);
-    let op = if let Op::Invoke(_, targets) = body.op(inst) { Op::Invoke(site, targets) } else { Op::Call(site) };
-    if result != body.ty(inst) {
-        // Debug records may still describe the result.
-        let poison = body.poison(body.ty(inst));
-        body.replace_uses(inst, poison);
-        body.retain_attachments(inst, |_| false);
+    if body.as_call(inst).is_none() {
+        return;
     }
-    body.redefine(inst, op, result, &operands);
-    for argument in old {
+    let old = signature::arguments(body, inst);
+    signature::retype_call(module, body, inst, ty, kept(&old, live));
+    for (argument, _) in old {
         remove_if_dead(module, body, argument);
     }
 }
 
 fn narrow_function(module: &mut Module, id: GlobalId, body: &mut Body, ty: Type, live: &[bool]) {
-    let signature = module.types.signature(ty).clone();
-    let mut narrow = Body::new(&signature.params);
-    let mut cloner = crate::edit::clone::Cloner::from(body);
-    cloner.values.extend(kept(&body.arguments().collect::<Values>(), live).into_iter().zip(narrow.arguments()));
-    let placeholder = narrow.add_block();
-    cloner.copy_blocks(&mut narrow, &body.blocks().collect::<Vec<_>>(), placeholder);
-    narrow.remove_block(placeholder);
-    for label in body.labels() {
-        narrow.add_label(cloner.blocks[label]);
-    }
-    narrow.track_uses();
-    returns(&narrow).into_iter().filter(|_| signature.result.is_void()).for_each(|ret| narrow.set_operands(ret, &[]));
-    *body = narrow;
-    module[id].value_type = ty;
-    let function = module.function_mut(id);
-    function.param_attributes = kept_attributes(&function.param_attributes, live).into_vec();
-    drop_positional(&mut function.attributes);
-    if signature.result.is_void() {
-        function.result_attributes = AttributeSet::EMPTY;
-    }
+    let new = module.types.signature(ty);
+    let position = |index: usize| live[index].then(|| live[..index].iter().filter(|&&is_live| is_live).count());
+    *body = signature::with_parameters(body, &new.params, position);
+    returns(body).into_iter().filter(|_| new.result.is_void()).for_each(|ret| body.set_operands(ret, &[]));
+    signature::retype_function(module, id, ty, kept(&module.function(id).param_attributes, live));
 }

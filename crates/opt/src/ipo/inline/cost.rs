@@ -1,6 +1,6 @@
 //! The inliner's cost model: what is left of a callee once the call's constant arguments are folded into it.
 //!
-//! Costs are in the units of [`effects::cost`], about one machine instruction.
+//! For speed, costs are in the units of [`effects::cost`], about one machine instruction. For size they are in bytes.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tinsmith_ir::model::Capabilities;
@@ -8,20 +8,21 @@ use tinsmith_ir::{Attr, Block, Body, Call, Constant, GlobalId, Intrinsic, Module
 use tinsmith_pass::ir::FunctionUnit;
 
 use crate::analysis::address::{Address, Base, is_static_alloca};
-use crate::analysis::{effects, fold};
+use crate::analysis::{effects, fold, size};
 
 const DEFAULT: i32 = 45;
 const HINTED: i32 = 65;
 const COLD: i32 = 9;
-const FOR_SIZE: i32 = 10;
-const FOR_LEAST_SIZE: i32 = 0;
+/// What an `optsize` function gives for the time that a call takes, in bytes.
+const FOR_SIZE: i32 = 4;
+/// Likewise, for a call in a loop.
+pub const FOR_SIZE_IN_LOOP: i32 = 24;
 /// Inlining the only call of a private function removes the function.
 const ONLY_CALL: i32 = 3000;
 /// A chain of such calls is cut this often, since each link copies and optimises all those below it again.
-const CHAIN_LIMIT: u32 = 32;
+pub const CHAIN_LIMIT: u32 = 32;
 /// What a call costs beyond its own instructions: registers that must be saved, and facts that are lost.
 const CALL_PENALTY: i32 = 5;
-const CALL_PENALTY_FOR_LEAST_SIZE: i32 = 1;
 /// A function's own entry and return.
 const FRAME: i32 = 2;
 /// A callee's stack is live for the whole of its caller, so large frames stay apart unless that removes the callee.
@@ -32,10 +33,20 @@ const STACK_LIMIT: u64 = 1024;
 pub struct Allowance {
     growth: i32,
     call_penalty: i32,
+    in_bytes: bool,
+    is_only_call: bool,
 }
 
 impl Allowance {
-    pub const UNLIMITED: Allowance = Allowance { growth: i32::MAX / 2, call_penalty: 0 };
+    pub const UNLIMITED: Allowance =
+        Allowance { growth: i32::MAX / 2, call_penalty: 0, in_bytes: false, is_only_call: false };
+    /// For the only call of a private function.
+    pub const ONLY_CALL: Allowance =
+        Allowance { growth: ONLY_CALL, call_penalty: CALL_PENALTY, in_bytes: false, is_only_call: true };
+
+    pub fn bytes(growth: i32) -> Allowance {
+        Allowance { growth, call_penalty: 0, in_bytes: true, is_only_call: false }
+    }
 
     /// `is_original` says that the call is one of those counted by the unit's reference counts.
     pub fn for_call(
@@ -48,25 +59,25 @@ impl Allowance {
         let (body, caller, attributes) =
             (&*unit.body, &unit.function().attributes, &unit.module.function(callee).attributes);
         let is_dead_end = body.block_of(inst).is_some_and(|block| body.op(body.terminator(block)) == Op::Unreachable);
-        let call_penalty = if caller.has(Attr::MinSize) { CALL_PENALTY_FOR_LEAST_SIZE } else { CALL_PENALTY };
+        let count = unit.reference_count(callee).filter(|_| is_original && unit.module[callee].linkage.is_local());
+        if count == Some(1) && !unit.chain_length(callee).is_multiple_of(CHAIN_LIMIT) {
+            return Allowance::ONLY_CALL;
+        }
+        // What is gained when a callee with several calls goes is left to `plan-inlining`, which sees them all.
+        if unit.function().optimizes_for_size() {
+            let is_sparing = caller.has(Attr::MinSize) || is_dead_end || is_crowded || attributes.has(Attr::Cold);
+            return Allowance::bytes(if is_sparing { 0 } else { FOR_SIZE });
+        }
         let growth = match () {
-            () if caller.has(Attr::MinSize) || is_dead_end || is_crowded => FOR_LEAST_SIZE,
+            () if is_dead_end || is_crowded => 0,
             () if attributes.has(Attr::Cold) => COLD,
-            () if caller.has(Attr::OptSize) => FOR_SIZE,
             () if attributes.has(Attr::InlineHint) => HINTED,
             () => DEFAULT,
         };
         // If every call is inlined the callee goes, which pays for a share of each copy.
-        let share = match unit.reference_count(callee).filter(|_| is_original && unit.module[callee].linkage.is_local())
-        {
-            Some(1) if !unit.chain_length(callee).is_multiple_of(CHAIN_LIMIT) => ONLY_CALL,
-            Some(count @ 2..) => {
-                (effects::cost(unit.module, unit.capabilities, body, inst) as i32 + call_penalty + FRAME)
-                    / (count as i32 - 1)
-            }
-            _ => 0,
-        };
-        Allowance { growth: growth.max(share), call_penalty }
+        let call = effects::cost(unit.module, unit.capabilities, body, inst) as i32 + CALL_PENALTY + FRAME;
+        let share = count.filter(|&count| count > 1).map_or(0, |count| call / (count as i32 - 1));
+        Allowance { growth: growth.max(share), call_penalty: CALL_PENALTY, in_bytes: false, is_only_call: false }
     }
 }
 
@@ -76,6 +87,8 @@ pub struct Live {
     pub blocks: Vec<Block>,
     /// The values that fold. They decide which blocks those are, so the copy must use just these constants.
     pub constants: FxHashMap<Value, Constant>,
+    /// How much the caller grows.
+    pub growth: i32,
 }
 
 /// What is left of `callee` for `call`, if that can be inlined within `allowance`.
@@ -111,11 +124,15 @@ pub fn walk(
         arguments().filter(|&(_, argument)| is_slot(argument)).map(|(parameter, _)| parameter).collect();
 
     let (mut blocks, mut seen) = (vec![callee.entry()], FxHashSet::from_iter([callee.entry()]));
-    let (mut cost, mut stack, mut next) = (-(1 + call.args.len() as i32 + allowance.call_penalty), 0, 0);
+    let saved = match allowance.in_bytes {
+        true => size::CALL + size::INSTRUCTION * call.args.len() as i32,
+        false => 1 + call.args.len() as i32 + allowance.call_penalty,
+    };
+    let (mut cost, mut stack, mut next, mut pool) = (-saved, 0, 0, FxHashSet::default());
     while let Some(&block) = blocks.get(next) {
         next += 1;
         // Straight-line code merges with the caller's, and so gets half as much again.
-        let limit = allowance.growth + if blocks.len() == 1 { allowance.growth / 2 } else { 0 };
+        let limit = allowance.growth + if blocks.len() == 1 && !allowance.in_bytes { allowance.growth / 2 } else { 0 };
         for inst in callee.insts(block) {
             let constant = |value| callee.to_constant(value).or_else(|| known.get(&value).cloned());
             let mut targets = if callee.op(inst).is_terminator() { callee.targets(inst) } else { &[] };
@@ -159,6 +176,10 @@ pub fn walk(
                 }
                 View::Load { address, .. } | View::Store { address, .. } if slots.contains(&address) => 0,
                 View::Ret(_) => 0,
+                _ if allowance.in_bytes => {
+                    let literals = size::literals(callee, inst).filter(|&literal| pool.insert(literal)).count();
+                    size::of_instruction(module, capabilities, callee, inst) + size::LITERAL * literals as i32
+                }
                 // Assembly, or a service of the system at a fixed address, such as a BPF helper.
                 View::Call(inner) if inner.direct.is_none() && callee.op(inner.callee).is_constant() => {
                     effects::cost(module, capabilities, callee, inst) as i32
@@ -170,16 +191,16 @@ pub fn walk(
             };
             cost += price;
             blocks.extend(targets.iter().filter(|&&to| seen.insert(to)));
-            if cost > limit || !is_forced && stack > if allowance.growth == ONLY_CALL { 1 << 16 } else { STACK_LIMIT } {
+            if cost > limit || !is_forced && stack > if allowance.is_only_call { 1 << 16 } else { STACK_LIMIT } {
                 return None;
             }
         }
     }
-    Some(Live { blocks, constants: known })
+    Some(Live { blocks, constants: known, growth: cost })
 }
 
 /// Whether `call`, in the function `owner`, keeps its meaning in another function.
-fn is_inlinable_call(module: &Module, call: Call<'_>, owner: GlobalId, is_forced: bool) -> bool {
+pub fn is_inlinable_call(module: &Module, call: Call<'_>, owner: GlobalId, is_forced: bool) -> bool {
     use Intrinsic::*;
     let sees_frame =
         matches!(call.intrinsic, Some(Returnaddress | Frameaddress | Addressofreturnaddress | Sponentry | EhDwarfCfa));

@@ -3,6 +3,7 @@
 mod attributes;
 mod cost;
 mod debug;
+pub mod plan;
 mod splice;
 mod unwinding;
 
@@ -13,6 +14,7 @@ use tinsmith_pass::{PassResult, Preserved, Run};
 
 use crate::analysis::linkage::is_interposable;
 use cost::Allowance;
+pub use cost::is_inlinable_call;
 pub use debug::InlinedLocations;
 
 /// How many times a call that inlining brought in is itself considered.
