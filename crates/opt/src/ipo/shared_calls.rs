@@ -62,7 +62,8 @@ pub fn run(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
                 let is_expected =
                     matches!(body.op(inst), Op::Invoke(..)) || !module.function(id).attributes.has(Attr::NoUnwind);
                 let may_unwind = is_expected && !call.has(module, Attr::NoUnwind);
-                let key = Key { callee, info, arguments, caller: caller.clone(), may_unwind, literal: (index, constant) };
+                let key =
+                    Key { callee, info, arguments, caller: caller.clone(), may_unwind, literal: (index, constant) };
                 let number = *numbers.entry(key).or_insert_with_key(|key| {
                     groups.push((key.clone(), Vec::new()));
                     groups.len() - 1
