@@ -72,7 +72,8 @@ fn a_long_chain_of_only_calls_is_cut() {
            ret i32 %sum
          }}"
     );
-    assert_eq!(optimised(&text).matches("define internal").count(), 3);
+    let inlined = tinsmith("opt -passes=cgscc(inline),globaldce", &text).text().unwrap();
+    assert_eq!(inlined.matches("define internal").count(), 3);
     assert_eq!(load(&text).call("main", &[3]), Ok(300));
 }
 

@@ -264,10 +264,10 @@ fn callbacks_reach_every_extension_point_with_the_level() {
         let names = builder.parse(&format!("default<{level}>")).unwrap().names();
         assert_eq!(events.take(), [level.to_string()]);
         assert!(names.array_windows().all(|[a, b]| (a == "instcombine") == (b == "@peephole")), "{names:?}");
-        assert_eq!(
-            names.iter().filter(|name| name.starts_with('@') && *name != "@peephole").collect::<Vec<_>>(),
-            ["@start", "@early", "@late", "@last"]
-        );
+        let mut points: Vec<_> = names.iter().filter(|name| name.starts_with('@') && *name != "@peephole").collect();
+        // A function that the whole program changes is simplified again.
+        points.dedup();
+        assert_eq!(points, ["@start", "@early", "@late", "@last"]);
         assert_eq!((&*names[0], &*names[names.len() - 1]), ("@start", "@last"));
     }
 }

@@ -1,7 +1,8 @@
 //! The `default<O0>` to `default<Og>` pipelines.
 
-use tinsmith_pass::Pipeline;
-use tinsmith_pass::ir::{BottomUp, EachFunction, FunctionLevel, ModuleLevel, OptLevel, PipelineBuilder};
+use tinsmith_ir::Attr;
+use tinsmith_pass::ir::{BottomUp, EachFunction, FunctionLevel, ModuleLevel, ModuleUnit, OptLevel, PipelineBuilder};
+use tinsmith_pass::{FnPass, Pass, Pipeline, Predicate, Preserved, Run};
 
 use self::Step::{Passes, Peephole, ScalarOptimizerLate, Unswitch, VectorizeLoops, VectorizeSlp};
 use crate::ipo::revisit::Revisit;
@@ -33,6 +34,8 @@ const DEBUGGABLE: &[Step] = &[
     Passes("lower-constant-intrinsics,simplifycfg,dce"),
 ];
 
+/// What `minsize` functions repeat is sought while the copies are still as the front end wrote them.
+const BEFORE_OUTLINING: &[Step] = &[Passes("lower-expect,sroa,sccp")];
 /// Takes the front end's output to SSA form, which the module passes need to see anything.
 const FIRST_CLEANUP: &[Step] = &[Passes("lower-expect,simplifycfg,sroa,early-cse")];
 const MODULE_FACTS: &str = "globaldce,inferattrs,ipsccp,globalopt";
@@ -65,7 +68,7 @@ const LAST_SIMPLIFICATION: &[Step] = &[
 ];
 
 /// With calls gone and bodies final, the module says more. Functions are merged before their only callers take them in.
-const WHOLE_PROGRAM: &str = "globaldce,ipsccp,deadargelim,globalopt,argpromotion,mergefunc,plan-inlining";
+const WHOLE_PROGRAM: &str = "globaldce,ipsccp,deadargelim,globalopt,argpromotion,mergefunc,plan-inlining,specialize";
 const AFTER_SIMPLIFICATION: &str = "globaldce,switch-to-lookup";
 /// What grows code or gives up information waits until nothing more will be inlined.
 const LOWERING: &[Step] = &[
@@ -109,6 +112,19 @@ pub(crate) fn revisit(builder: &PipelineBuilder, level: OptLevel) -> Revisit {
     Revisit { level, modules: stages.modules(WHOLE_PROGRAM), functions: stages.simplification() }
 }
 
+/// `outline-regions` with what it needs, which costs nothing in a module that has no `minsize` function.
+pub(crate) fn early_outlining(builder: &PipelineBuilder) -> impl Pass<ModuleLevel> + use<> {
+    let (stages, mut passes) = (Stages { builder, level: OptLevel::Oz }, Pipeline::new());
+    let mut preparation = stages.functions(&[BEFORE_OUTLINING]);
+    preparation.restrict(&Predicate::new("minsize", |function| function.has(Attr::MinSize)));
+    passes.extend(stages.modules("globaldce")).add(EachFunction(preparation)).extend(stages.modules("outline-regions"));
+    FnPass::optional("early-outlining", move |unit: &mut ModuleUnit<'_>, run: &Run| {
+        let is_wanted =
+            unit.module.defined_functions().any(|id| unit.module.function(id).attributes.has(Attr::MinSize));
+        if is_wanted { passes.run(unit, run) } else { Ok(Preserved::ALL) }
+    })
+}
+
 struct Stages<'a> {
     builder: &'a PipelineBuilder,
     level: OptLevel,
@@ -134,6 +150,7 @@ impl Stages<'_> {
             OptLevel::Oz => "minsize-attrs",
             _ => "",
         }));
+        pipeline.add(early_outlining(self.builder));
         pipeline.add(EachFunction(self.functions(&[FIRST_CLEANUP])));
         self.builder.early_simplification.apply(pipeline, self.level);
         pipeline.extend(self.modules(MODULE_FACTS));

@@ -6,7 +6,8 @@ use tinsmith_pass::ir::{FunctionLevel, FunctionUnit, LoopUnit, ModuleUnit, Pipel
 use tinsmith_pass::{Analysis, FnPass, PassResult, Pipeline, PipelineError, Preserved, Run, Unit};
 
 use crate::ipo::{
-    arguments, attributes, constants, globals, inline, merge, promotion, shared_calls, switch_tables, variables,
+    arguments, attributes, constants, globals, inline, merge, promotion, regions, shared_calls, switch_tables,
+    variables,
 };
 use crate::loops::{deletion, form, idiom, indvars, licm, rotate, unroll, unswitch};
 use crate::scalar::{
@@ -32,8 +33,10 @@ const MODULE_PASSES: &[(&str, ModulePass)] = &[
     ("minsize-attrs", |unit, _| attributes::size_attrs(unit, true)),
     ("optdebug-attrs", |unit, _| Ok(Preserved::CFG.if_changed(unit.module.optimize_for_debugging()))),
     ("optsize-attrs", |unit, _| attributes::size_attrs(unit, false)),
+    ("outline-regions", regions::run),
     ("plan-inlining", inline::plan::run),
     ("share-calls", shared_calls::run),
+    ("specialize", inline::specialize::run),
     ("switch-to-lookup", switch_tables::run),
 ];
 
@@ -114,6 +117,9 @@ pub fn pipeline_builder() -> PipelineBuilder {
 fn register_passes_with_parameters(builder: &mut PipelineBuilder) {
     builder.register_module_pass("default", |builder, parameters| {
         Ok(default_pipeline(builder, parameters.word()?.parse()?))
+    });
+    builder.register_module_pass("early-outlining", |builder, _| {
+        Ok(Pipeline::of(crate::pipelines::early_outlining(builder)))
     });
     builder.register_module_pass("revisit", |builder, parameters| {
         Ok(Pipeline::of(crate::pipelines::revisit(builder, parameters.word()?.parse()?)))

@@ -73,6 +73,27 @@ fn similar_endings_are_merged() {
     check(Writer::endings, &["rebase-phis", "merge-tails"], &["endings merged", "phis rebased"]);
 }
 
+#[test]
+fn repeated_regions_become_functions() {
+    check(Writer::macros, &["outline-regions"], &["regions outlined"]);
+}
+
+#[test]
+fn the_few_values_of_a_parameter_decide_tests_and_copies() {
+    check(Writer::modes, &["specialize", "always-inline"], &["copies made"]);
+    check(Writer::modes, &["ipsccp"], &["tests decided"]);
+}
+
+#[test]
+fn states_are_threaded_round_loops() {
+    check(Writer::states, &["jump-threading"], &["edges threaded"]);
+}
+
+#[test]
+fn a_load_outlives_stores_of_its_own_value() {
+    check(Writer::reloads, &["gvn"], &["loads removed"]);
+}
+
 /// Whether `pass` changes `text`.
 fn changes(target: &str, pass: &str, text: &str) -> bool {
     let after = |pass| tinsmith(&format!("opt {target} -passes={pass}"), text).text().unwrap();

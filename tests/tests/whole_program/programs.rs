@@ -343,4 +343,145 @@ impl Writer {
             self.goal
         );
     }
+
+    /// One expansion of the macro that `shape` decides. It works on `object`, and leaves a value in `%{n}`.
+    fn expansion(&mut self, shape: u64, n: &str, object: &str) -> String {
+        let (number, own) = (self.pick(&["%x", "3", "9"]), std::mem::replace(&mut self.random, Rng::with_seed(shape)));
+        let [before, inside, after] = [(); 3].map(|()| self.several(1..4, |this| this.access(object, &FIELDS, true)));
+        let ending = self.pick(&["br label", "br label", "br label", "br i1 false, label %leave, label"]);
+        self.random = own;
+        format!(
+            "%{n}.first = load i32, ptr {object}
+             {before}
+             %{n}.test = icmp ult i32 %{n}.first, {number}
+             br i1 %{n}.test, label %{n}.then, label %{n}.else
+             {n}.then: {inside} br label %{n}.last
+             {n}.last: {ending} %{n}.join
+             {n}.else: %{n}.other = xor i32 %{n}.first, {number}
+               br label %{n}.join
+             {n}.join: %{n} = phi i32 [1, %{n}.last], [%{n}.other, %{n}.else]
+             {after}"
+        )
+    }
+
+    /// Functions that expand the same macros, one straight after another or with their results used later.
+    pub fn macros(&mut self) {
+        let shapes = [(); 2].map(|()| self.random.u64(..));
+        self.text += "@spare = global [4 x i32] zeroinitializer, align 8\n";
+        for _ in 0..3 {
+            let (name, mut uses) = (self.name(), String::new());
+            let body = self.several(1..4, |this| {
+                let (n, shape, object) = (this.name(), this.pick(&shapes), this.pick(&["%p", "%p", "@spare"]));
+                uses += &this.several(0..3, |this| format!("call void @mix(i32 %{n}{})", this.pick(&["", ".first"])));
+                this.expansion(shape, &n, object)
+            });
+            self.text += &format!(
+                "define void @{name}(i32 %x, ptr %p) {} {{\n{body} {uses} br label %leave\n leave: ret void\n}}\n",
+                self.goal
+            );
+            self.add_to_main(1..3, |this| {
+                format!("call void @{name}(i32 {}, ptr {})", this.argument(), this.pick(&["@heap", "@spare"]))
+            });
+        }
+    }
+
+    /// Private functions with a mode, which they switch on, test, pass on and return.
+    pub fn modes(&mut self) {
+        let (strings, mut inner) = ([self.string()], None::<String>);
+        for _ in 0..3 {
+            let name = self.name();
+            let cases = ["zero", "one", "two", "other"].map(|label| {
+                let (n, shape) = (self.name(), self.random.u64(..));
+                let result = self.pick(&["0", "1", "2", "%mode", "%bit", "%x"]);
+                format!("{label}: {} ret i32 {result}\n", self.variant(shape, &n, &strings))
+            });
+            let onward = inner.take().filter(|_| self.random.bool()).map_or(String::new(), |inner| {
+                format!("%next = xor i32 %mode, 1\n call i32 @{inner}(i32 %next, i32 %x, ptr %p)")
+            });
+            self.text += &format!(
+                "define internal i32 @{name}(i32 %mode, i32 %x, ptr %p) {} {{
+                   %is_null = icmp eq ptr %p, null
+                   %bit = zext i1 %is_null to i32
+                   call void @mix(i32 %bit)
+                   {onward}
+                   switch i32 %mode, label %other [i32 0, label %zero i32 1, label %one i32 2, label %two]
+                 {}}}\n",
+                self.goal,
+                cases.concat()
+            );
+            self.add_to_main(2..5, |this| {
+                let (n, mode) = (this.name(), this.pick(&["0", "0", "1", "1", "2", "7", "%x"]));
+                let (pointer, test) =
+                    (this.pick(&["@heap", "@heap", "@key", "null"]), this.pick(&["eq", "ult", "sgt"]));
+                format!(
+                    "%{n} = call i32 @{name}(i32 {mode}, i32 %x, ptr {pointer})
+                     %{n}.test = icmp {test} i32 %{n}, {}
+                     %{n}.bit = zext i1 %{n}.test to i32
+                     call void @mix(i32 %{n}.bit)",
+                    this.pick(&[0, 2, 3, 8])
+                )
+            });
+            inner = Some(name);
+        }
+    }
+
+    /// A loop whose body chooses a state, which then says whether to go round, to go on or to leave.
+    pub fn states(&mut self) {
+        let [a, b, c, d] = [(); 4].map(|()| self.pick(&[0, 1, 2, 7]));
+        let choice =
+            self.pick(&["select i1 %odd, i32 2, i32 0", "select i1 %odd, i32 1, i32 7", "zext i1 %odd to i32"]);
+        let first = self.pick(&["0", "1", "%x"]);
+        let dispatch = match self.random.bool() {
+            true => format!("switch i32 %state, label %on [i32 {d}, label %loop i32 9, label %done]"),
+            false => format!("%again = icmp eq i32 %state, {d}\n br i1 %again, label %loop, label %on"),
+        };
+        self.main += &format!(
+            "br label %start
+             start: br label %loop
+             loop: %i = phi i32 [{first}, %start], [%next, %join], [%far, %on]
+               %next = add i32 %i, 1
+               %odd = trunc i32 %i to i1
+               call void @mix(i32 %i)
+               %more = icmp ult i32 %i, 12
+               br i1 %more, label %body, label %done
+             body: %low = urem i32 %i, 5
+               switch i32 %low, label %chosen [i32 {a}, label %first i32 3, label %second]
+             first: call void @mix(i32 100)
+               br label %join
+             second: br label %join
+             chosen: %choice = {choice}
+               br label %join
+             join: %state = phi i32 [{b}, %first], [{c}, %second], [%choice, %chosen]
+               %step = phi i32 [1, %first], [%x, %second], [2, %chosen]
+               {dispatch}
+             on: call void @mix(i32 %state)
+               %far = add i32 %i, %step
+               br label %loop
+             done:\n"
+        );
+    }
+
+    /// A load, stores of what it read to places that may overlap it, and the load again.
+    pub fn reloads(&mut self) {
+        for _ in 0..4 {
+            let (name, align) = (self.name(), self.pick(&[4, 4, 2]));
+            let stores = self.several(1..3, |this| match this.random.u8(..6) {
+                0 => format!("store i32 %x, ptr %q, align {align}"),
+                1 => format!("load volatile i32, ptr %q, align {align}"),
+                _ => format!("store i32 %first, ptr %q, align {align}"),
+            });
+            self.text += &format!(
+                "define void @{name}(ptr %p, ptr %q, i32 %x) noinline {{
+                   %first = load i32, ptr %p, align 4
+                   {stores} %second = load i32, ptr %p, align 4
+                   call void @mix(i32 %second)
+                   ret void
+                 }}\n"
+            );
+            let offset = align * self.random.u32(..3);
+            self.main += &format!(
+                "call void @{name}(ptr getelementptr (i8, ptr @heap, i32 4), ptr getelementptr (i8, ptr @heap, i32 {offset}), i32 %x)\n"
+            );
+        }
+    }
 }

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 use tinsmith_ir::model::Capabilities;
-use tinsmith_ir::{Body, Module, Op, Value, View};
+use tinsmith_ir::{Body, Module, Op, Type, Value, View};
 
 use super::effects;
 
@@ -38,7 +38,7 @@ pub fn of_instruction(module: &Module, capabilities: &Capabilities, body: &Body,
     let words = |value| {
         let ty = body.ty(value);
         if ty.is_int() {
-            module.types.size_in_bits(ty).div_ceil(module.types.size_in_bits(tinsmith_ir::Type::PTR)) as i32
+            module.types.size_in_bits(ty).div_ceil(module.types.size_in_bits(Type::PTR)) as i32
         } else {
             1
         }
@@ -81,4 +81,10 @@ pub fn of_function(module: &Module, capabilities: &Capabilities, function: &tins
 /// The bytes that `function` has whatever its body.
 pub fn overhead(function: &tinsmith_ir::Function) -> i32 {
     FRAME + if function.attributes.has(tinsmith_ir::Attr::NoUnwind) { 0 } else { UNWIND_ENTRY }
+}
+
+/// How many registers values of these `types` take.
+pub fn words(module: &Module, types: impl IntoIterator<Item = Type>) -> u64 {
+    let word = module.types.store_size(Type::PTR);
+    types.into_iter().filter(|ty| !ty.is_void()).map(|ty| module.types.store_size(ty).div_ceil(word)).sum()
 }

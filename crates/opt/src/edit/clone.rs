@@ -53,21 +53,34 @@ impl<'a> Cloner<'a> {
             anchor = body.add_block_after(anchor);
             self.blocks.insert(original, anchor);
             insts.extend(self.from.unwrap_or(body).insts(original).filter(|inst| !self.values.contains_key(inst)));
-            for inst in insts.drain(..) {
-                let (op, ty) = (body.copy_op(self.from, inst), self.from.unwrap_or(body).ty(inst));
-                let copy = body.create(op, ty, &[]);
-                body.append(anchor, copy);
-                self.values.insert(inst, copy);
-                pairs.push((inst, copy));
-            }
+            pairs.extend(insts.drain(..).map(|inst| (inst, self.begin(body, inst, anchor))));
             anchor
         });
         let copies = copies.collect();
+        self.finish(body, pairs);
+        copies
+    }
+
+    /// Copies each of `insts` to the end of what has been entered for its block.
+    pub fn copy_insts(&mut self, body: &mut Body, insts: impl Iterator<Item = (Block, Value)>) {
+        let pairs = insts.map(|(block, inst)| (inst, self.begin(body, inst, self.blocks[&block]))).collect();
+        self.finish(body, pairs);
+    }
+
+    /// Appends to `block` a copy of `inst` that has no operands yet.
+    fn begin(&mut self, body: &mut Body, inst: Value, block: Block) -> Value {
+        let (op, ty) = (body.copy_op(self.from, inst), self.from.unwrap_or(body).ty(inst));
+        let copy = body.create(op, ty, &[]);
+        body.append(block, copy);
+        self.values.insert(inst, copy);
+        copy
+    }
+
+    fn finish(&mut self, body: &mut Body, pairs: Vec<(Value, Value)>) {
         for (inst, copy) in pairs {
             self.connect(body, inst, copy);
             self.annotate(body, inst, copy);
         }
-        copies
     }
 
     fn connect(&self, body: &mut Body, inst: Value, copy: Value) {

@@ -7,14 +7,15 @@ use tinsmith_pass::ir::ModuleUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
 use super::signature::{self, returns};
-use super::{References, common, edit_body, load_bodies, may_mention};
+use super::{References, common, edit_body, load_bodies, may_mention, value_sets};
 use crate::edit::remove_if_dead;
 use crate::scalar::sccp;
 
 /// A constant travels at least one call further in each round.
 const ROUND_LIMIT: usize = 3;
 
-/// Replaces parameters that are always given one constant, and results that always are one.
+/// Replaces parameters that are always given one constant, and results that always are one. Then decides the tests
+/// of those that are one of a few.
 pub fn ipsccp(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
     let (module, mut total) = (&mut *unit.module, 0);
     load_bodies(module)?;
@@ -33,8 +34,10 @@ pub fn ipsccp(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
             break;
         }
     }
+    let decided = value_sets::decide(module, &references)?;
     run.count("ipsccp", "values replaced", total);
-    Ok(Preserved::NONE.if_changed(total > 0))
+    run.count("ipsccp", "tests decided", decided);
+    Ok(Preserved::NONE.if_changed(total + decided > 0))
 }
 
 fn propagate_arguments(module: &mut Module, id: GlobalId, calls: &[(GlobalId, Value)]) -> Result<usize, Diagnostic> {

@@ -8,11 +8,14 @@ pub mod globals;
 pub mod inline;
 pub mod merge;
 pub mod promotion;
+pub mod regions;
 pub mod revisit;
+mod shape;
 pub mod shared_calls;
 mod signature;
 pub mod switch_tables;
 mod thunk;
+mod value_sets;
 pub mod variables;
 
 use cranelift_entity::{EntitySet, SecondaryMap};

@@ -18,6 +18,7 @@ use super::{References, drop_tail_mark, edit_body, has_verifier, load_bodies};
 use crate::analysis::address::{Address, Base, is_static_alloca};
 use crate::analysis::alias::pointer_uses;
 use crate::analysis::effects::{self, BulkAccess, lifetime_object};
+use crate::analysis::size::words;
 use crate::edit::{Values, insertion_point, is_whole_bytes, new_slot};
 
 /// The most words of arguments that a function may come to have.
@@ -89,11 +90,6 @@ pub fn run(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
     Ok(Preserved::NONE.if_changed(!plans.is_empty()))
 }
 
-fn words(module: &Module, types: impl IntoIterator<Item = Type>) -> u64 {
-    let word = module.types.store_size(Type::PTR);
-    types.into_iter().filter(|ty| !ty.is_void()).map(|ty| module.types.store_size(ty).div_ceil(word)).sum()
-}
-
 impl Object {
     fn passed(&self) -> impl Iterator<Item = &Part> {
         self.parts.iter().filter(|part| part.is_passed)
@@ -140,11 +136,7 @@ impl Planner<'_> {
         if objects.is_empty() || signature::is_tied(&body) {
             return None;
         }
-        let result = match results[..] {
-            [] => Type::VOID,
-            [only] => only,
-            _ => module.types.structure(&results, false),
-        };
+        let result = signature::result_type(module, &results);
         Some(Promotion { id, objects, calls, ty: module.types.function(result, &params, false) })
     }
 
@@ -364,7 +356,7 @@ impl Promotion {
         own_result.into_iter().for_each(|member| body.set_operand(member, 0, inst));
         let mut builder = Builder::before(module, body, next);
         for (number, (object, part)) in (u32::from(own_result.is_some())..).zip(self.returned()) {
-            let value = if builder.body.ty(inst).is_struct() { builder.extract_value(inst, &[number]) } else { inst };
+            let value = signature::unpack(&mut builder, inst, number);
             store(&mut builder, value, old[object.index].0, object.align, part);
         }
     }
@@ -404,14 +396,8 @@ impl Promotion {
             members.extend(
                 self.returned().map(|(object, part)| load(&mut builder, slots[&object.index], object.slot_align, part)),
             );
-            let mut result = members[0];
-            if members.len() > 1 {
-                result = builder.body.poison(new.result);
-                (0..)
-                    .zip(members)
-                    .for_each(|(number, member)| result = builder.insert_value(result, member, &[number]));
-            }
-            copy.set_operands(ret, &[result]);
+            let result = signature::pack(&mut builder, new.result, &members);
+            copy.set_operands(ret, result.as_slice());
         }
         *body = copy;
         signature::retype_function(module, self.id, self.ty, attributes);

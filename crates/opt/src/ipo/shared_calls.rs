@@ -5,14 +5,14 @@
 
 use rustc_hash::FxHashMap;
 use tinsmith_ir::{
-    Attr, Attribute, AttributeSet, Body, Call, CallInfo, Constant, Diagnostic, Function, Global, GlobalId, GlobalKind,
-    Linkage, Module, Op, TailKind, UnnamedAddr, Value,
+    Attr, Attribute, AttributeSet, Body, Call, CallInfo, Constant, Diagnostic, Function, GlobalId, Module, Op,
+    TailKind, Value,
 };
 use tinsmith_pass::ir::ModuleUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
-use super::thunk::{self, Forwarding};
-use super::{edit_body, has_verifier, is_changeable, is_plain, load_bodies, signature};
+use super::thunk::{self, Forwarding, varying};
+use super::{edit_body, has_verifier, is_plain, load_bodies, signature};
 use crate::analysis::size;
 
 /// The most arguments of a call, so that the thunk need not copy any on the stack.
@@ -35,15 +35,9 @@ struct Key {
 }
 
 pub fn run(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
-    let is_candidate = |module: &Module, id: GlobalId| {
-        let function = module.function(id);
-        function.optimizes_for_size()
-            && is_changeable(module, id)
-            && thunk::is_ordinary(function)
-            && module[id].is_emitted()
-            && !module[id].is_placed()
-    };
-    let callers: Vec<GlobalId> = unit.module.defined_functions().filter(|&id| is_candidate(unit.module, id)).collect();
+    let is_candidate =
+        |&id: &GlobalId| unit.module.function(id).optimizes_for_size() && thunk::may_call_helpers(unit.module, id);
+    let callers: Vec<GlobalId> = unit.module.defined_functions().filter(is_candidate).collect();
     if callers.is_empty() || has_verifier(unit) {
         return Ok(Preserved::ALL);
     }
@@ -51,7 +45,7 @@ pub fn run(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
     load_bodies(module)?;
     let (mut numbers, mut groups) = (FxHashMap::<Key, usize>::default(), Vec::<(Key, Vec<Site>)>::new());
     for id in callers {
-        let (body, caller) = (module.body(id)?, std::cell::LazyCell::new(|| inherited(module.function(id))));
+        let (body, caller) = (module.body(id)?, std::cell::LazyCell::new(|| thunk::inherited(module.function(id))));
         for inst in body.all_insts().filter(|&inst| !matches!(body.op(inst), Op::CallBr(..))) {
             let Some(call) = body.as_call(inst).filter(|&call| may_share(module, id, call)) else { continue };
             for (index, &argument) in call.args.iter().enumerate().filter(|&(_, &it)| size::is_literal(&body, it)) {
@@ -106,21 +100,6 @@ fn may_share(module: &Module, caller: GlobalId, call: Call<'_>) -> bool {
         })
 }
 
-/// The attributes of `caller` that say how its code is generated.
-fn inherited(caller: &Function) -> AttributeSet {
-    let mut set: AttributeSet = [Attr::UwTable, Attr::UwTableSync, Attr::StrictFp]
-        .into_iter()
-        .filter(|&attr| caller.attributes.has(attr))
-        .collect();
-    caller
-        .attributes
-        .valued()
-        .iter()
-        .filter(|it| matches!(it, Attribute::String { .. }))
-        .for_each(|it| set.set(it.clone()));
-    set
-}
-
 /// Sends `sites` through a new thunk, if that saves bytes.
 fn share(module: &mut Module, key: &Key, sites: &[Site]) -> Result<bool, Diagnostic> {
     let bodies = sites.iter().map(|&(caller, _)| module.body(caller)).collect::<Result<Vec<_>, _>>()?;
@@ -153,9 +132,6 @@ fn share(module: &mut Module, key: &Key, sites: &[Site]) -> Result<bool, Diagnos
         return Ok(false);
     }
 
-    fn varying<T>(items: impl IntoIterator<Item = T>, constants: &[Option<Constant>]) -> Vec<T> {
-        items.into_iter().zip(constants).filter(|(_, constant)| constant.is_none()).map(|(item, _)| item).collect()
-    }
     let (params, attributes): (Vec<_>, Vec<_>) = key.arguments.iter().cloned().unzip();
     let ty = module.types.function(
         module.types.signature(key.info.function_type).result,
@@ -165,29 +141,13 @@ fn share(module: &mut Module, key: &Key, sites: &[Site]) -> Result<bool, Diagnos
     (function.param_attributes, function.result_attributes) =
         (varying(attributes.clone(), &constants), key.info.result_attributes.clone());
     function.param_attributes.iter_mut().for_each(|set| set.remove(Attr::Returned));
-    let thunk = module.add_global(Global {
-        linkage: Linkage::Internal,
-        unnamed_addr: Some(UnnamedAddr::Global),
-        ..Global::new(
-            format!("{}.shared", module.symbol_name(key.callee)),
-            ty,
-            GlobalKind::Function(Box::new(function)),
-        )
-    });
+    let thunk = thunk::add_helper(module, format!("{}.shared", module.symbol_name(key.callee)), ty, function);
     let subprogram = thunk::subprogram_like(module, sites[0].0, Some(&module[thunk].name));
     let call =
         Forwarding { callee: key.callee, info: key.info.clone(), attributes: &attributes, constants: &constants };
     thunk::define(module, thunk, subprogram, call);
     for &(caller, inst) in sites {
-        edit_body(module, caller, |module, body| {
-            signature::retype_call(module, body, inst, ty, varying(signature::arguments(body, inst), &constants));
-            // The thunk reaches by name what its callee reaches through an argument.
-            let info = body.call_site_mut(body.op(inst).call_site().expect("a call")).0;
-            info.attributes.retain(|attribute| !matches!(attribute, Attribute::Memory(_)));
-            [Attr::Builtin, Attr::AlwaysInline].into_iter().for_each(|attr| info.attributes.remove(attr));
-            let callee = body.global(thunk, module[thunk].pointer_type());
-            body.set_operand(inst, 0, callee);
-        })?;
+        edit_body(module, caller, |module, body| thunk::divert(module, body, inst, thunk, &constants))?;
     }
     Ok(true)
 }

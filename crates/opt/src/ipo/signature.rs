@@ -1,6 +1,8 @@
 //! Changes the type of a function, and of the calls of it.
 
-use tinsmith_ir::{Attr, Attribute, AttributeSet, Body, CallInfo, GlobalId, Module, Op, TailKind, Type, Value};
+use tinsmith_ir::{
+    Attr, Attribute, AttributeSet, Body, Builder, CallInfo, GlobalId, Module, Op, TailKind, Type, Value,
+};
 
 use crate::edit::Values;
 use crate::edit::clone::Cloner;
@@ -77,4 +79,27 @@ pub fn retype_call(module: &Module, body: &mut Body, inst: Value, ty: Type, argu
 pub fn arguments(body: &Body, inst: Value) -> Vec<(Value, AttributeSet)> {
     let call = body.as_call(inst).expect("a call");
     call.args.iter().enumerate().map(|(index, &argument)| (argument, call.arg(index).clone())).collect()
+}
+
+/// The type in which a function returns values of these `types`.
+pub fn result_type(module: &Module, types: &[Type]) -> Type {
+    match *types {
+        [] => Type::VOID,
+        [only] => only,
+        _ => module.types.structure(types, false),
+    }
+}
+
+/// `members` as one value of their [`result_type`], which is `ty`.
+pub fn pack(builder: &mut Builder<'_>, ty: Type, members: &[Value]) -> Option<Value> {
+    if members.len() < 2 {
+        return members.first().copied();
+    }
+    let empty = builder.body.poison(ty);
+    Some((0..).zip(members).fold(empty, |whole, (number, &member)| builder.insert_value(whole, member, &[number])))
+}
+
+/// The scalar with this `number` among those that are [packed](pack) in `result`.
+pub fn unpack(builder: &mut Builder<'_>, result: Value, number: u32) -> Value {
+    if builder.body.ty(result).is_struct() { builder.extract_value(result, &[number]) } else { result }
 }

@@ -1,10 +1,13 @@
-//! Functions that only pass their arguments on, with some constants, to another.
+//! The private functions that passes add, above all thunks, which pass their arguments on with some constants.
 
 use tinsmith_ir::debug::Node;
 use tinsmith_ir::{
-    Attachment, Attribute, AttributeSet, Body, Builder, CallInfo, Constant, Field, Function, GlobalId, Metadata,
-    MetadataId, MetadataKind, MetadataNode, Module, Op, TailKind, Type,
+    Attachment, Attr, Attribute, AttributeSet, Body, Builder, CallInfo, Constant, Field, Function, Global, GlobalId,
+    GlobalKind, Linkage, Metadata, MetadataId, MetadataKind, MetadataNode, Module, Op, TailKind, Type, TypeAttr,
+    UnnamedAddr, Value,
 };
+
+use super::{is_changeable, signature};
 
 /// The starts of the attributes that give a function an entry or an exit of its own kind.
 const SPECIAL_ENTRIES: [&str; 5] =
@@ -17,6 +20,52 @@ pub fn is_ordinary(function: &Function) -> bool {
         && function.prologue.is_none()
         && function.gc.is_none()
         && !function.attributes.valued().iter().any(is_special)
+}
+
+/// Whether some of the code of `id` may move to a new function, which is in the usual section.
+pub fn may_call_helpers(module: &Module, id: GlobalId) -> bool {
+    let function = module.function(id);
+    is_changeable(module, id)
+        && is_ordinary(function)
+        && module[id].is_emitted()
+        && !module[id].is_placed()
+        && !function.attributes.has(Attr::NoOutline)
+        && function.attributes.string("nooutline").is_none()
+}
+
+/// Whether a thunk can stand for `function`.
+pub fn may_forward(function: &Function) -> bool {
+    let is_in_memory = |set: &AttributeSet| {
+        [TypeAttr::ByVal, TypeAttr::InAlloca, TypeAttr::Preallocated]
+            .into_iter()
+            .any(|attr| set.type_of(attr).is_some())
+    };
+    ![Attr::AlwaysInline, Attr::ReturnsTwice].into_iter().any(|attr| function.attributes.has(attr))
+        && !function.param_attributes.iter().any(is_in_memory)
+}
+
+/// The attributes of `caller` that say how its code is generated.
+pub fn inherited(caller: &Function) -> AttributeSet {
+    let mut set: AttributeSet = [Attr::UwTable, Attr::UwTableSync, Attr::StrictFp]
+        .into_iter()
+        .filter(|&attr| caller.attributes.has(attr))
+        .collect();
+    caller
+        .attributes
+        .valued()
+        .iter()
+        .filter(|it| matches!(it, Attribute::String { .. }))
+        .for_each(|it| set.set(it.clone()));
+    set
+}
+
+/// Adds a private function whose address does not matter.
+pub fn add_helper(module: &mut Module, name: String, ty: Type, function: Function) -> GlobalId {
+    module.add_global(Global {
+        linkage: Linkage::Internal,
+        unnamed_addr: Some(UnnamedAddr::Global),
+        ..Global::new(name, ty, GlobalKind::Function(Box::new(function)))
+    })
 }
 
 /// A subprogram in the file and at the line of that of `model`, with no variables. With a `name`, it is another function's.
@@ -61,4 +110,21 @@ pub fn define(module: &mut Module, id: GlobalId, subprogram: Option<MetadataId>,
     module.function_mut(id).personality = None;
     module[id].attachments.retain(|attachment| attachment.kind != MetadataKind::DBG);
     module[id].attachments.extend(subprogram.map(|node| Attachment { kind: MetadataKind::DBG, node }));
+}
+
+/// Those of `items` that a thunk with these `constants` is given.
+pub fn varying<T>(items: impl IntoIterator<Item = T>, constants: &[Option<Constant>]) -> Vec<T> {
+    items.into_iter().zip(constants).filter(|(_, constant)| constant.is_none()).map(|(item, _)| item).collect()
+}
+
+/// Sends the call `inst` to `thunk`, which supplies these `constants`.
+pub fn divert(module: &Module, body: &mut Body, inst: Value, thunk: GlobalId, constants: &[Option<Constant>]) {
+    let arguments = varying(signature::arguments(body, inst), constants);
+    signature::retype_call(module, body, inst, module[thunk].value_type, arguments);
+    // The thunk reaches by name what its callee reaches through an argument.
+    let info = body.call_site_mut(body.op(inst).call_site().expect("a call")).0;
+    info.attributes.retain(|attribute| !matches!(attribute, Attribute::Memory(_)));
+    [Attr::Builtin, Attr::AlwaysInline].into_iter().for_each(|attr| info.attributes.remove(attr));
+    let callee = body.global(thunk, module[thunk].pointer_type());
+    body.set_operand(inst, 0, callee);
 }

@@ -2,7 +2,7 @@
 //! makes the body certain to run once the loop is entered.
 
 use rustc_hash::FxHashMap;
-use tinsmith_ir::{Attr, Op, Use, View};
+use tinsmith_ir::{Attr, Block, Body, Op, Use, Value, View};
 use tinsmith_pass::ir::LoopUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
@@ -20,6 +20,20 @@ pub fn run(unit: &mut LoopUnit<'_>, _: &Run) -> PassResult {
     Ok(Preserved::NONE.if_changed(rotate(unit).is_some()))
 }
 
+/// Whether all of `header` folds away on the way in, so that rotation adds no code.
+fn has_constant_guard(body: &Body, header: Block, preheader: Block) -> bool {
+    let is_known = |&operand: &Value| match body.op(operand) {
+        Op::Phi(_) if body.block_of(operand) == Some(header) => {
+            body.incoming(operand, preheader).is_some_and(|first| body.as_int(first).is_some())
+        }
+        op => op.is_constant() || body.block_of(operand) == Some(header),
+    };
+    body.insts(header).all(|inst| match body.op(inst) {
+        Op::Phi(_) => true,
+        op => (op.is_terminator() || effects::is_pure(body, inst)) && body.operands(inst).iter().all(is_known),
+    })
+}
+
 fn rotate(unit: &mut LoopUnit<'_>) -> Option<()> {
     let shape = Shape::of(unit)?;
     let capabilities = unit.function.capabilities;
@@ -31,7 +45,7 @@ fn rotate(unit: &mut LoopUnit<'_>) -> Option<()> {
     let leaving: Blocks = shape.exits.iter().filter(|&&(_, to)| to == exit).map(|&(from, _)| from).collect();
     let is_cheap = body.insts(header).map(|inst| effects::cost(module, capabilities, body, inst)).sum::<u32>()
         <= HEADER_BUDGET
-        && (is_forced || !function.attributes.has(Attr::MinSize));
+        && (is_forced || !function.attributes.has(Attr::MinSize) || has_constant_guard(body, header, preheader));
     let is_copyable = body.insts(header).all(|inst| {
         effects::is_duplicable(module, body, inst)
             && body.uses(inst).all(|site| shape.contains(block_of_use(body, site)))

@@ -7,7 +7,7 @@ use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 use tinsmith_ir::graph::Cfg;
 use tinsmith_ir::model::Capabilities;
-use tinsmith_ir::{Attr, Block, Body, Builder, Constant, Module, Op, Type, Use, Value, View};
+use tinsmith_ir::{Attr, Block, Body, Builder, CastOp, Constant, Module, Op, Type, Use, Value, View};
 use tinsmith_pass::ir::FunctionUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
@@ -17,7 +17,7 @@ use crate::analysis::{effects, fold};
 use crate::edit::clone::Cloner;
 use crate::edit::edges::{Blocks, Edges, can_retarget, remove_unreachable};
 use crate::edit::promote::{block_of_use, demote_uses, repair};
-use crate::edit::{Values, remove_if_dead};
+use crate::edit::{Values, loop_properties, remove_if_dead, set_loop_properties};
 
 const ROUND_LIMIT: usize = 2;
 /// How many blocks before a predecessor are searched for branches that say something.
@@ -39,6 +39,8 @@ struct Threader<'a> {
     carriers: FxHashMap<Value, Value>,
     /// The most that may be copied, in the units of [`effects::cost`].
     budget: u32,
+    /// Whether a branch on a phi of constants is threaded even where that gives a loop another way in or round.
+    adds_loop_edges: bool,
 }
 
 pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
@@ -49,6 +51,7 @@ pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
     } else {
         6
     };
+    let adds_loop_edges = unit.function().optimizes_for_size() && unit.capabilities.policies.is_empty();
     let mut total = 0;
     for _ in 0..ROUND_LIMIT {
         let cfg = unit.analyses.cfg(unit.body);
@@ -64,6 +67,7 @@ pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
             is_slot: EntitySet::new(),
             carriers: FxHashMap::default(),
             budget,
+            adds_loop_edges,
         };
         let threaded: usize = cfg.reverse_postorder().iter().filter_map(|&block| threader.visit(block)).sum();
         if threaded == 0 {
@@ -105,6 +109,8 @@ impl Threader<'_> {
             return None;
         }
         let cost = self.copying_cost(block).filter(|&cost| cost <= self.budget)?;
+        let state = self.state(block).filter(|_| cost == 0 && self.adds_loop_edges);
+        let unfolded = state.map_or(0, |state| self.unfold_choices(block, state));
         let sources = self
             .edges
             .distinct_predecessors(block)
@@ -113,14 +119,68 @@ impl Threader<'_> {
             .collect::<Blocks>();
         let mut known: Vec<(Block, Block)> =
             sources.into_iter().filter_map(|from| Some((self.destination(from, block)?, from))).collect();
-        known.retain(|&(to, _)| !self.loop_headers.contains(to));
+        // With one header among the targets, the loop metadata of the branch is that header's.
+        let mut headers = self.body.targets(terminator).iter().filter(|&&to| self.loop_headers.contains(to));
+        let may_enter = state.is_some() && headers.next().is_none_or(|first| headers.all(|other| other == first));
+        known.retain(|&(to, _)| may_enter || !self.loop_headers.contains(to));
         known.sort_unstable();
         let groups = known.chunk_by(|a, b| a.0 == b.0).take(if cost == 0 { SIZE_LIMIT } else { 4 });
-        Some(
-            groups
-                .map(|group| self.thread(block, &group.iter().map(|&(_, from)| from).collect::<Blocks>(), group[0].0))
-                .sum(),
-        )
+        let thread = |group: &[(Block, Block)]| {
+            self.thread(block, &group.iter().map(|&(_, from)| from).collect::<Blocks>(), group[0].0)
+        };
+        Some(unfolded + groups.map(thread).sum::<usize>())
+    }
+
+    /// The phi of `block` that alone decides its way out, as the state that a front end keeps for clean-ups does.
+    fn state(&self, block: Block) -> Option<Value> {
+        let body = &*self.body;
+        let condition = body.operands(body.terminator(block))[0];
+        let tested = match body.view(condition) {
+            View::ICmp { lhs, rhs, .. } if body.as_int(rhs).is_some() => lhs,
+            _ => condition,
+        };
+        (matches!(body.op(tested), Op::Phi(_)) && body.block_of(tested) == Some(block)).then_some(tested)
+    }
+
+    /// Gives each input of `state` that is a choice between two constants an edge for either, and counts them.
+    fn unfold_choices(&mut self, block: Block, state: Value) -> usize {
+        let mut unfolded = 0;
+        for from in self.edges.distinct_predecessors(block) {
+            let (jump, body) = (self.body.terminator(from), &mut *self.body);
+            let Some(choice) =
+                body.incoming(state, from).filter(|&it| body.block_of(it).is_some() && body.has_one_use(it))
+            else {
+                continue;
+            };
+            let (condition, values) = match body.view(choice) {
+                _ if !matches!(body.op(jump), Op::Jump(_)) => continue,
+                View::Select { condition, if_true, if_false }
+                    if [if_true, if_false].iter().all(|&it| body.as_int(it).is_some()) =>
+                {
+                    (condition, [if_true, if_false])
+                }
+                View::Cast { op: CastOp::ZExt, value } if body.ty(value) == Type::I1 => {
+                    (value, [1, 0].map(|bit| body.int(body.ty(choice), bit)))
+                }
+                _ => continue,
+            };
+            self.edges.detach(body, from);
+            let side = body.add_block_after(from);
+            let onward = Builder::at_end(self.module, body, side).jump(block);
+            body.copy_location(jump, onward);
+            Builder::before(self.module, body, jump).branch(condition, side, block);
+            body.remove(jump);
+            body.set_operand(state, body.incoming_index(state, from).expect("an edge has a value"), values[1]);
+            for phi in body.phis(block).collect::<Values>() {
+                let input =
+                    if phi == state { values[0] } else { body.incoming(phi, from).expect("an edge has a value") };
+                body.add_incoming(phi, input, side);
+            }
+            [from, side].into_iter().for_each(|source| self.edges.attach(body, source));
+            remove_if_dead(self.module, body, choice);
+            unfolded += 1;
+        }
+        unfolded
     }
 
     fn copying_cost(&self, block: Block) -> Option<u32> {
@@ -223,6 +283,9 @@ impl Threader<'_> {
         let jump = Builder::at_end(self.module, self.body, copy).jump(destination);
         self.body.copy_location(terminator, jump);
         cloner.copy_debug_records(self.body, terminator, jump);
+        if self.loop_headers.contains(destination) {
+            set_loop_properties(self.body, copy, loop_properties(self.body, block));
+        }
         for phi in self.body.phis(destination).collect::<Values>() {
             let input = cloner.value(self.body, self.body.incoming(phi, block).expect("an edge has a value"));
             self.body.add_incoming(phi, input, copy);

@@ -17,6 +17,9 @@ const COLD: i32 = 9;
 const FOR_SIZE: i32 = 4;
 /// Likewise, for a call in a loop.
 pub const FOR_SIZE_IN_LOOP: i32 = 24;
+/// The same two for a `minsize` function. They cost no bytes on the whole, since inlined code goes on to fold.
+const FOR_MIN_SIZE: i32 = 2;
+pub const FOR_MIN_SIZE_IN_LOOP: i32 = 8;
 /// Inlining the only call of a private function removes the function.
 const ONLY_CALL: i32 = 3000;
 /// A chain of such calls is cut this often, since each link copies and optimises all those below it again.
@@ -27,6 +30,8 @@ const CALL_PENALTY: i32 = 5;
 const FRAME: i32 = 2;
 /// A callee's stack is live for the whole of its caller, so large frames stay apart unless that removes the callee.
 const STACK_LIMIT: u64 = 1024;
+/// How many uses of a slot are searched for one that keeps it in memory.
+const USE_LIMIT: usize = 32;
 
 /// How much a call may grow by being inlined.
 #[derive(Clone, Copy)]
@@ -65,8 +70,11 @@ impl Allowance {
         }
         // What is gained when a callee with several calls goes is left to `plan-inlining`, which sees them all.
         if unit.function().optimizes_for_size() {
-            let is_sparing = caller.has(Attr::MinSize) || is_dead_end || is_crowded || attributes.has(Attr::Cold);
-            return Allowance::bytes(if is_sparing { 0 } else { FOR_SIZE });
+            return Allowance::bytes(match () {
+                () if is_dead_end || is_crowded || attributes.has(Attr::Cold) => 0,
+                () if caller.has(Attr::MinSize) => FOR_MIN_SIZE,
+                () => FOR_SIZE,
+            });
         }
         let growth = match () {
             () if is_dead_end || is_crowded => 0,
@@ -79,6 +87,17 @@ impl Allowance {
         let share = count.filter(|&count| count > 1).map_or(0, |count| call / (count as i32 - 1));
         Allowance { growth: growth.max(share), call_penalty: CALL_PENALTY, in_bytes: false, is_only_call: false }
     }
+}
+
+/// What a call means for its callee.
+#[derive(Default)]
+pub struct Given {
+    /// The parameters that are constants.
+    pub known: FxHashMap<Value, Constant>,
+    /// The parameters whose objects are likely to become registers.
+    pub slots: FxHashSet<Value>,
+    /// The cost of the call itself.
+    pub saved: i32,
 }
 
 /// What is left of a callee for one call.
@@ -101,7 +120,6 @@ pub fn walk(
     callee: &Body,
     allowance: Allowance,
 ) -> Option<Live> {
-    let is_forced = allowance.growth == Allowance::UNLIMITED.growth;
     let arguments = || {
         callee
             .arguments()
@@ -110,24 +128,52 @@ pub fn walk(
             .filter(|(index, _)| call.arg(*index).byval().is_none())
             .map(|(_, (parameter, &argument))| (parameter, argument))
     };
-    let mut known: FxHashMap<Value, Constant> =
+    let known: FxHashMap<Value, Constant> =
         arguments().filter_map(|(parameter, argument)| Some((parameter, caller.to_constant(argument)?))).collect();
     // Pointers into the caller's stack slots, which are likely to become registers.
     let is_slot = |argument| {
         caller.ty(argument).is_pointer()
             && match Address::of(module, caller, argument) {
-                Address { base: Base::Value(base), terms, .. } => terms.is_empty() && is_static_alloca(caller, base),
+                Address { base: Base::Value(base), terms, .. } => {
+                    terms.is_empty()
+                        && is_static_alloca(caller, base)
+                        && !(allowance.in_bytes && stays_in_memory(module, caller, base))
+                }
                 _ => false,
             }
     };
-    let mut slots: FxHashSet<Value> =
+    let slots: FxHashSet<Value> =
         arguments().filter(|&(_, argument)| is_slot(argument)).map(|(parameter, _)| parameter).collect();
 
-    let (mut blocks, mut seen) = (vec![callee.entry()], FxHashSet::from_iter([callee.entry()]));
     let saved = match allowance.in_bytes {
         true => size::CALL + size::INSTRUCTION * call.args.len() as i32,
         false => 1 + call.args.len() as i32 + allowance.call_penalty,
     };
+    remainder(module, capabilities, id, callee, Given { known, slots, saved }, allowance)
+}
+
+/// Whether `slot` has a use that no inlining will turn into one of a register.
+fn stays_in_memory(module: &Module, body: &Body, slot: Value) -> bool {
+    body.uses(slot).take(USE_LIMIT).any(|site| match body.view(site.user) {
+        View::Gep { indices, .. } => indices.iter().any(|&index| !body.op(index).is_constant()),
+        View::Call(call) | View::Invoke { call, .. } => {
+            call.intrinsic.is_none() && call.direct.is_none_or(|callee| module[callee].is_declaration())
+        }
+        _ => false,
+    })
+}
+
+/// What is left of `callee` with what it is `given`, if that is within `allowance`.
+pub fn remainder(
+    module: &Module,
+    capabilities: &Capabilities,
+    id: GlobalId,
+    callee: &Body,
+    given: Given,
+    allowance: Allowance,
+) -> Option<Live> {
+    let (Given { mut known, mut slots, saved }, is_forced) = (given, allowance.growth == Allowance::UNLIMITED.growth);
+    let (mut blocks, mut seen) = (vec![callee.entry()], FxHashSet::from_iter([callee.entry()]));
     let (mut cost, mut stack, mut next, mut pool) = (-saved, 0, 0, FxHashSet::default());
     while let Some(&block) = blocks.get(next) {
         next += 1;

@@ -4,6 +4,7 @@ mod attributes;
 mod cost;
 mod debug;
 pub mod plan;
+pub mod specialize;
 mod splice;
 mod unwinding;
 

@@ -10,7 +10,7 @@ use tinsmith_ir::{Attr, Body, GlobalId, Linkage, Op, Value};
 use tinsmith_pass::ir::ModuleUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
-use super::cost::{self, Allowance, CHAIN_LIMIT, FOR_SIZE_IN_LOOP};
+use super::cost::{self, Allowance, CHAIN_LIMIT, FOR_MIN_SIZE_IN_LOOP, FOR_SIZE_IN_LOOP};
 use super::{CALLER_LIMIT, attributes};
 use crate::analysis::linkage::is_interposable;
 use crate::analysis::size;
@@ -104,14 +104,16 @@ impl Planner<'_> {
     /// The bytes that the time of the call is worth.
     fn worth(&mut self, (caller, call): Site) -> i32 {
         let module = &*self.unit.module;
-        let (Ok(body), false) = (module.body(caller), module.function(caller).attributes.has(Attr::MinSize)) else {
-            return 0;
-        };
+        let Ok(body) = module.body(caller) else { return 0 };
         let loops = self.loops.entry(caller).or_insert_with(|| {
             let cfg = body.cfg();
             LoopForest::new(&cfg, &DominatorTree::new(&cfg))
         });
-        if body.block_of(call).is_some_and(|block| loops.block_depth(block) > 0) { FOR_SIZE_IN_LOOP } else { 0 }
+        match body.block_of(call).map_or(0, |block| loops.block_depth(block)) {
+            0 => 0,
+            _ if module.function(caller).attributes.has(Attr::MinSize) => FOR_MIN_SIZE_IN_LOOP,
+            _ => FOR_SIZE_IN_LOOP,
+        }
     }
 
     /// How much the caller grows, if the call can be inlined within `allowance`.

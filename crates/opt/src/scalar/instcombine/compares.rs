@@ -111,6 +111,12 @@ impl Combiner<'_> {
             (LShr | AShr, Eq | Ne) if constant == 0 && flags.contains(Flags::EXACT) => {
                 self.compare_constant(predicate, value, 0)
             }
+            // A difference of pointers is tested in bytes, while the bound stays small.
+            (AShr, Eq | Ne | Slt | Sgt)
+                if flags.contains(Flags::EXACT) && operand < 8 && (-8..16).contains(&signed) =>
+            {
+                self.compare_constant(predicate, value, representable(signed << operand)?)
+            }
             (LShr, Eq) if constant == 0 && operand < width.into() => self.compare_constant(Ult, value, 1 << operand),
             (LShr, Ne) if constant == 0 && operand < width.into() => {
                 self.compare_constant(Ugt, value, low_bits(operand as u32))

@@ -1,4 +1,4 @@
-//! A function's code with holes where it has constants that could as well be parameters.
+//! Code with holes where it has constants that could as well be parameters.
 
 use rustc_hash::FxHashMap;
 use tinsmith_ir::{
@@ -10,7 +10,7 @@ use crate::analysis::operands::may_vary;
 use crate::ipo::inline::is_inlinable_call;
 
 #[derive(PartialEq, Eq, Hash)]
-enum Token {
+pub enum Token {
     Op(Op, Type, Flags),
     /// An operation whose other parts are in the tokens that follow.
     Kind(&'static str, Type, Flags),
@@ -82,6 +82,42 @@ fn is_hole(module: &Module, body: &Body, inst: Value, index: usize) -> bool {
         }
 }
 
+/// Adds the tokens for what `inst` of the function `id` does to its operands, unless it only works where it is.
+pub fn operation(module: &Module, id: GlobalId, body: &Body, inst: Value, tokens: &mut Vec<Token>) -> Option<()> {
+    let (op, ty, flags) = (body.op(inst), body.ty(inst), body.flags(inst));
+    let kind = Token::Kind(op.mnemonic(), ty, flags);
+    match body.view(inst) {
+        View::IndirectBr { .. } | View::CallBr { .. } => return None,
+        View::Call(call) | View::Invoke { call, .. } => {
+            (call.direct == Some(id) || is_inlinable_call(module, call, id, false)).then_some(())?;
+            (call.tail != Some(tinsmith_ir::TailKind::MustTail)).then_some(())?;
+            let result_attributes = common_attributes(module, &call.result_attributes);
+            tokens.extend([kind, Token::Call(Box::new(CallInfo { result_attributes, ..call.info.clone() }))]);
+            tokens.extend(
+                (0..call.args.len()).map(|index| Token::Attributes(common_attributes(module, call.arg(index)))),
+            );
+        }
+        View::Alloca { ty: object, align, .. } => {
+            tokens.extend([kind, Token::Slot(module.types.alloc_size(object), align)])
+        }
+        View::ExtractValue { path, .. } | View::InsertValue { path, .. } | View::ShuffleVector { mask: path, .. } => {
+            tokens.extend([kind].into_iter().chain(path.iter().map(|&index| Token::Number(index))));
+        }
+        View::Phi { .. } | View::Jump(_) | View::Branch { .. } | View::Switch { .. } => tokens.push(kind),
+        _ => tokens.push(Token::Op(op, ty, flags)),
+    }
+    Some(())
+}
+
+/// Weakens `inst` so that it can stand for `twin` in `other`, which has the same tokens.
+pub fn keep_common_promises(module: &Module, body: &mut Body, inst: Value, other: &Body, twin: Value) {
+    body.retain_attachments(inst, |attachment| other.attachments(twin).any(|theirs| theirs == attachment));
+    if let Some(site) = body.op(inst).call_site() {
+        let (info, arguments) = body.call_site_mut(site);
+        arguments.iter_mut().chain([&mut info.result_attributes]).for_each(|set| *set = common_attributes(module, set));
+    }
+}
+
 /// The shape of `id` and its holes, unless its code only works where it is.
 pub fn of(module: &Module, id: GlobalId, body: &Body) -> Option<(Shape, Vec<(Use, Constant)>)> {
     let (function, mut holes) = (module.function(id), Vec::new());
@@ -91,28 +127,7 @@ pub fn of(module: &Module, id: GlobalId, body: &Body) -> Option<(Shape, Vec<(Use
     let mut tokens = vec![Token::Attributes(function.attributes.clone()), attributes(&function.result_attributes)];
     tokens.extend((0..body.arguments().len()).map(|index| attributes(function.param(index))));
     for inst in body.all_insts() {
-        let (op, ty, flags) = (body.op(inst), body.ty(inst), body.flags(inst));
-        let kind = Token::Kind(op.mnemonic(), ty, flags);
-        match body.view(inst) {
-            View::IndirectBr { .. } | View::CallBr { .. } => return None,
-            View::Call(call) | View::Invoke { call, .. } => {
-                (call.direct == Some(id) || is_inlinable_call(module, call, id, false)).then_some(())?;
-                (call.tail != Some(tinsmith_ir::TailKind::MustTail)).then_some(())?;
-                let result_attributes = common_attributes(module, &call.result_attributes);
-                tokens.extend([kind, Token::Call(Box::new(CallInfo { result_attributes, ..call.info.clone() }))]);
-                tokens.extend((0..call.args.len()).map(|index| attributes(call.arg(index))));
-            }
-            View::Alloca { ty: object, align, .. } => {
-                tokens.extend([kind, Token::Slot(module.types.alloc_size(object), align)])
-            }
-            View::ExtractValue { path, .. }
-            | View::InsertValue { path, .. }
-            | View::ShuffleVector { mask: path, .. } => {
-                tokens.extend([kind].into_iter().chain(path.iter().map(|&index| Token::Number(index))));
-            }
-            View::Phi { .. } | View::Jump(_) | View::Branch { .. } | View::Switch { .. } => tokens.push(kind),
-            _ => tokens.push(Token::Op(op, ty, flags)),
-        }
+        operation(module, id, body, inst, &mut tokens)?;
         for (index, &operand) in body.operands(inst).iter().enumerate() {
             tokens.push(match body.to_constant(operand) {
                 None => Token::Value(*values.get(&operand)?),

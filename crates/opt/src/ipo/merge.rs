@@ -4,25 +4,23 @@
 //! thunk for it, and so keeps its address and its linkage; the inliner then removes the thunks that cost more than they
 //! save. A private duplicate whose address does not matter is simply replaced.
 
-mod shape;
-
 use std::hash::{Hash, Hasher};
 
 use rustc_hash::{FxHashMap, FxHasher};
 use tinsmith_ir::{
-    Attr, Attribute, Body, CallInfo, Constant, Diagnostic, Function, Global, GlobalId, GlobalKind, Linkage,
-    MetadataKind, Module, TypeAttr, UnnamedAddr, Use,
+    Attr, Attribute, Body, CallInfo, Constant, Diagnostic, Function, Global, GlobalId, MetadataKind, Module,
+    UnnamedAddr, Use,
 };
 use tinsmith_pass::ir::ModuleUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
+use super::shape::{self, Shape, common_attributes};
 use super::thunk::{self, Forwarding};
 use super::{
     References, edit_body, has_verifier, is_changeable, load_bodies, pinned_globals, replace_globals, signature,
 };
 use crate::analysis::linkage::is_interposable;
 use crate::analysis::size;
-use shape::{Shape, common_attributes};
 
 /// The most parameters that merging adds.
 const PARAMETER_LIMIT: usize = 6;
@@ -97,11 +95,6 @@ pub fn run(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
 
 fn is_candidate(module: &Module, id: GlobalId) -> bool {
     let (global, function) = (&module[id], module.function(id));
-    let is_in_memory = |set: &tinsmith_ir::AttributeSet| {
-        [TypeAttr::ByVal, TypeAttr::InAlloca, TypeAttr::Preallocated]
-            .into_iter()
-            .any(|attr| set.type_of(attr).is_some())
-    };
     function.optimizes_for_size()
         && is_changeable(module, id)
         && thunk::is_ordinary(function)
@@ -112,8 +105,7 @@ fn is_candidate(module: &Module, id: GlobalId) -> bool {
         && !global.is_placed()
         && !is_interposable(module, id)
         && !module.types.signature(global.value_type).variadic
-        && ![Attr::AlwaysInline, Attr::ReturnsTwice].into_iter().any(|attr| function.attributes.has(attr))
-        && !function.param_attributes.iter().any(is_in_memory)
+        && thunk::may_forward(function)
 }
 
 /// The sets of two or more `candidates` that have one shape, in the order of the module.
@@ -252,23 +244,10 @@ impl Group {
             },
             function.param_attributes.clone(),
         );
-        let shared = module.add_global(Global {
-            linkage: Linkage::Internal,
-            unnamed_addr: Some(UnnamedAddr::Global),
-            align: module[leader.id].align,
-            position: module[leader.id].position,
-            attachments: module[leader.id]
-                .attachments
-                .iter()
-                .copied()
-                .filter(|it| it.kind == MetadataKind::DBG)
-                .collect(),
-            ..Global::new(
-                format!("{}.merged", module.symbol_name(leader.id)),
-                ty,
-                GlobalKind::Function(Box::new(function)),
-            )
-        });
+        let shared = thunk::add_helper(module, format!("{}.merged", module.symbol_name(leader.id)), ty, function);
+        let Global { align, position, ref attachments, .. } = module[leader.id];
+        (module[shared].attachments, module[shared].align, module[shared].position) =
+            (attachments.clone(), align, position);
         module.set_body(shared, body);
         for member in &self.members {
             let (constants, subprogram) =
@@ -295,13 +274,6 @@ fn with_common_attributes(module: &Module, mut function: Function) -> Function {
 /// Weakens `body` so that it can stand for `other`, which has the same shape.
 fn keep_common_promises(module: &Module, body: &mut Body, other: &Body) {
     for (inst, twin) in body.all_insts().zip(other.all_insts()).collect::<Vec<_>>() {
-        body.retain_attachments(inst, |attachment| other.attachments(twin).any(|theirs| theirs == attachment));
-        if let Some(site) = body.op(inst).call_site() {
-            let (info, arguments) = body.call_site_mut(site);
-            arguments
-                .iter_mut()
-                .chain([&mut info.result_attributes])
-                .for_each(|set| *set = common_attributes(module, set));
-        }
+        shape::keep_common_promises(module, body, inst, other, twin);
     }
 }
