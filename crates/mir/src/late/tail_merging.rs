@@ -14,6 +14,9 @@ use crate::{Block, Inst, InstFlags, MachineFunction, SizeMode};
 
 /// When speed matters, the bytes that must be saved for each extra branch that a call of the function runs.
 const BYTES_PER_BRANCH: f32 = 16.0;
+/// Likewise for `optsize`, which only minds the branches that a loop repeats more often than `FREE_BRANCHES`.
+const BYTES_PER_REPEATED_BRANCH: f32 = 0.5;
+const FREE_BRANCHES: f32 = 4.0;
 
 /// A block that may give up its tail.
 #[derive(Clone, Copy)]
@@ -117,7 +120,11 @@ fn merge(
         let saved = bytes.saturating_sub(if needs_jump { jump_bytes } else { 0 });
         // A block that ended in a jump runs another only if the shared tail cannot fall through.
         let extra_branches = function[block].frequency * if !needs_jump || ends_in_jump { 0.25 } else { 1.0 };
-        let price = if function.size_mode == SizeMode::Speed { extra_branches * BYTES_PER_BRANCH } else { 0.0 };
+        let price = match function.size_mode {
+            SizeMode::Speed => extra_branches * BYTES_PER_BRANCH,
+            SizeMode::Small => (extra_branches - FREE_BRANCHES).max(0.0) * BYTES_PER_REPEATED_BRANCH,
+            SizeMode::Smallest => 0.0,
+        };
         if saved as f32 <= price || (needs_jump && length == terminators && length > 1) {
             continue;
         }
