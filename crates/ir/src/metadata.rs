@@ -157,8 +157,12 @@ impl MetadataKind {
     pub const ASSIGN_ID: Self = Self(10);
     /// `!llvm.preserve.access.index`
     pub const PRESERVE_ACCESS_INDEX: Self = Self(11);
+    /// `!alias.scope`
+    pub const ALIAS_SCOPE: Self = Self(12);
+    /// `!noalias`
+    pub const NOALIAS: Self = Self(13);
 
-    pub(crate) const FIXED: [&'static str; 12] = [
+    pub(crate) const FIXED: [&'static str; 14] = [
         "dbg",
         "tbaa",
         "prof",
@@ -171,6 +175,8 @@ impl MetadataKind {
         "unpredictable",
         "DIAssignID",
         "llvm.preserve.access.index",
+        "alias.scope",
+        "noalias",
     ];
 }
 

@@ -13,6 +13,7 @@ use tinsmith_pass::ir::FunctionUnit;
 
 use super::address::{Address, Base};
 use super::effects::{self, BulkAccess};
+use super::scopes::{ScopeSet, Scoping};
 use super::tbaa;
 
 /// Some bytes of memory.
@@ -22,12 +23,22 @@ pub struct Location {
     /// `None` for any part of the object, before the address too.
     pub size: Option<u64>,
     pub tag: Option<MetadataId>,
+    /// Empty unless it is [asked for](Self::scoped_as).
+    pub scoping: Scoping,
+    /// Whether a cycle may lie between the access and those that it is compared with.
+    pub is_across_cycles: bool,
 }
 
 impl Location {
     /// `size` bytes at `pointer`.
     pub fn new(module: &Module, body: &Body, pointer: Value, size: Option<u64>) -> Location {
-        Location { address: Address::of(module, body, pointer), size, tag: None }
+        Location {
+            address: Address::of(module, body, pointer),
+            size,
+            tag: None,
+            scoping: Scoping::default(),
+            is_across_cycles: false,
+        }
     }
 
     /// What a load or a store accesses.
@@ -38,7 +49,13 @@ impl Location {
             _ => return None,
         };
         let tag = body.attachment(inst, MetadataKind::TBAA);
-        Some(Location { address: Address::of(module, body, pointer), size: Some(module.types.store_size(ty)), tag })
+        Some(Location { tag, ..Location::new(module, body, pointer, Some(module.types.store_size(ty))) })
+    }
+
+    /// With the alias scopes of `inst`, which accesses the location. To compare it across cycles, first
+    /// [name](Aliases::repeat_scopes) the scopes that those declare.
+    pub fn scoped_as(self, body: &Body, inst: Value) -> Location {
+        Location { scoping: Scoping::of(body, inst), ..self }
     }
 
     /// Where `inner` starts in this location, if it is known to lie wholly inside.
@@ -56,6 +73,8 @@ pub struct Aliases<'a> {
     escapes: FxHashMap<Value, bool>,
     objects: FxHashMap<Value, Base>,
     tags: FxHashMap<(MetadataId, MetadataId), bool>,
+    repeated_scopes: ScopeSet,
+    scopings: FxHashMap<(Scoping, Scoping, bool), bool>,
 }
 
 impl<'a> Aliases<'a> {
@@ -67,6 +86,26 @@ impl<'a> Aliases<'a> {
             escapes: FxHashMap::default(),
             objects: FxHashMap::default(),
             tags: FxHashMap::default(),
+            repeated_scopes: ScopeSet::default(),
+            scopings: FxHashMap::default(),
+        }
+    }
+
+    /// Names the scopes that say nothing about a location which [is compared across cycles](Location::is_across_cycles).
+    pub fn repeat_scopes(&mut self, scopes: ScopeSet) {
+        self.repeated_scopes = scopes;
+        self.scopings.clear();
+    }
+
+    fn is_scoped_apart(&mut self, body: &Body, inst: Value, location: &Location) -> bool {
+        let (ours, is_across) = (location.scoping, location.is_across_cycles);
+        !ours.is_empty() && {
+            let theirs = Scoping::of(body, inst);
+            let is_shared = |scope| !(is_across && self.repeated_scopes.contains(&scope));
+            *self
+                .scopings
+                .entry((ours, theirs, is_across))
+                .or_insert_with(|| ours.is_apart_from(self.module, theirs, is_shared))
         }
     }
 
@@ -198,9 +237,13 @@ impl<'a> Aliases<'a> {
                 (access.volatile || matches!(op, Op::Store(_)) == (kind == MemoryEffects::WRITE))
                     && Location::of(self.module, body, inst)
                         .is_some_and(|accessed| self.may_alias(body, &accessed, location))
+                    && !self.is_scoped_apart(body, inst, location)
             }
             Op::Load(_) | Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg { .. } | Op::Fence(..) | Op::VaArg => true,
-            _ => body.as_call(inst).is_some_and(|call| self.call_may_access(body, inst, call, location, kind)),
+            _ => body.as_call(inst).is_some_and(|call| {
+                self.call_may_access(body, inst, call, location, kind)
+                    && (!self.is_scoped_apart(body, inst, location) || call.has(self.module, Attr::ReturnsTwice))
+            }),
         }
     }
 

@@ -11,6 +11,7 @@ pub mod linkage;
 pub mod operands;
 pub mod poison;
 pub mod range;
+pub mod scopes;
 pub mod settled;
 pub mod size;
 mod tbaa;

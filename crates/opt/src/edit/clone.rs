@@ -6,8 +6,10 @@ use tinsmith_ir::{Attachment, Block, Body, DebugRecord, MetadataKind, Op, Value}
 
 use super::Values;
 
-/// The metadata that stays true of a copy. Alias scopes, for one, describe a single execution.
-const KEPT: [MetadataKind; 9] = [
+/// The metadata that stays true of a copy. Alias scopes may need [new names](super::scopes) for that.
+const KEPT: [MetadataKind; 11] = [
+    MetadataKind::ALIAS_SCOPE,
+    MetadataKind::NOALIAS,
     MetadataKind::TBAA,
     MetadataKind::PROF,
     MetadataKind::RANGE,

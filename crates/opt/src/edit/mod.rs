@@ -4,6 +4,7 @@ pub mod clone;
 pub mod edges;
 pub mod pads;
 pub mod promote;
+pub mod scopes;
 
 use std::hash::{Hash, Hasher};
 

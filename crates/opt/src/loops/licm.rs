@@ -8,6 +8,7 @@ use tinsmith_pass::{PassResult, Preserved, Run};
 use super::Shape;
 use crate::analysis::alias::{Aliases, Location};
 use crate::analysis::effects;
+use crate::analysis::scopes::{self, Scoping};
 use crate::edit::edges::can_retarget;
 use crate::edit::{Values, forget_context, insertion_point, move_before, new_slot};
 
@@ -22,14 +23,19 @@ struct Mover<'a> {
     shape: Shape,
     aliases: Aliases<'a>,
     certain: FxHashSet<Value>,
+    /// Whether the loop declares alias scopes.
+    has_repeated_scopes: bool,
 }
 
 pub fn run(unit: &mut LoopUnit<'_>, run: &Run) -> PassResult {
     let Some(shape) = Shape::of(unit) else { return Ok(Preserved::ALL) };
-    let aliases = Aliases::new(&unit.function);
+    let mut aliases = Aliases::new(&unit.function);
     let (module, function, body) = (unit.function.module, unit.function.function(), &mut *unit.function.body);
     let certain = shape.certain_insts(module, body).into_iter().collect();
-    let mut mover = Mover { module, body, shape, aliases, certain };
+    let repeated = scopes::declared_among(module, body, shape.insts(body));
+    let has_repeated_scopes = !repeated.is_empty();
+    aliases.repeat_scopes(repeated);
+    let mut mover = Mover { module, body, shape, aliases, certain, has_repeated_scopes };
     let hoisted = mover.hoist(function.attributes.has(Attr::MinSize));
     let promoted = mover.promote().unwrap_or(0);
     run.count("licm", "instructions hoisted", hoisted);
@@ -56,6 +62,7 @@ impl Mover<'_> {
             let is_unchanged = match body.op(inst) {
                 Op::Load(access) if access.is_plain() && writes.len() <= ACCESS_LIMIT => {
                     Location::of(module, body, inst).is_some_and(|location| {
+                        let location = Location { is_across_cycles: true, ..location.scoped_as(body, inst) };
                         writes.iter().all(|&write| !self.aliases.may_write(body, write, &location))
                     })
                 }
@@ -66,6 +73,8 @@ impl Mover<'_> {
                 move_before(self.body, inst, self.body.terminator(shape.preheader));
                 if !is_certain {
                     forget_context(self.body, inst);
+                } else if self.has_repeated_scopes {
+                    crate::edit::scopes::forget(self.body, inst);
                 }
                 hoisted += 1;
             }
@@ -111,7 +120,10 @@ impl Mover<'_> {
         };
         let (members, others): (Values, Values) = accesses.iter().copied().partition(is_member);
         let agree = members.iter().all(|&member| body.attachment(member, MetadataKind::TBAA) == location.tag);
-        let location = Location { tag: location.tag.filter(|_| agree), ..location };
+        let scoping =
+            Some(Scoping::of(body, store)).filter(|&it| members.iter().all(|&member| Scoping::of(body, member) == it));
+        let (tag, scoping) = (location.tag.filter(|_| agree), scoping.unwrap_or_default());
+        let location = Location { tag, scoping, is_across_cycles: true, ..location };
         if !members.contains(&store)
             || others.iter().any(|&other| {
                 self.aliases.may_read(body, other, &location) || self.aliases.may_write(body, other, &location)

@@ -7,7 +7,7 @@ use tinsmith_pass::ir::LoopUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
 use super::Shape;
-use crate::analysis::effects;
+use crate::analysis::{effects, scopes};
 use crate::edit::clone::Cloner;
 use crate::edit::edges::{Blocks, absorb, can_retarget, drop_incoming, split_predecessors};
 use crate::edit::promote::block_of_use;
@@ -70,6 +70,9 @@ fn rotate(unit: &mut LoopUnit<'_>) -> Option<()> {
     cloner.feed_outside_phis(body, &[header]);
     body.targets_mut(body.terminator(preheader))[0] = guard;
     drop_incoming(body, preheader, header);
+    // The header will follow the rest of the iteration before its own.
+    let repeated = scopes::declared_among(module, body, shape.insts(body));
+    [guard, header].into_iter().for_each(|block| crate::edit::scopes::rename(module, body, &[block], &repeated));
     let mut carried = FxHashMap::default();
     for inst in body.insts(header).collect::<Values>() {
         let elsewhere: Vec<Use> = body.uses(inst).filter(|&site| block_of_use(body, site) != header).collect();

@@ -11,9 +11,11 @@ use tinsmith_pass::{PassResult, Preserved, Run};
 
 use super::Shape;
 use super::induction::{LatchTest, value_at};
+use crate::analysis::scopes::declared_among;
 use crate::analysis::{effects, fold};
 use crate::edit::clone::Cloner;
 use crate::edit::edges::{drop_incoming, fold_terminator, split_predecessors};
+use crate::edit::scopes;
 use crate::edit::{Values, new_loop_properties, set_loop_properties};
 use crate::vectorize;
 
@@ -205,7 +207,7 @@ fn unroll_fully(unit: &mut LoopUnit<'_>, shape: &Shape, is_early: bool) -> Optio
     }
 
     let body = &mut *unit.function.body;
-    let last = *repeat_body(body, shape, iterations).last()?;
+    let last = *repeat_body(module, body, shape, iterations).last()?;
     let dead_end = body.add_block_after(last);
     Builder::at_end(module, body, dead_end).unreachable();
     body.targets_mut(body.terminator(last)).iter_mut().filter(|to| **to == shape.header).for_each(|to| *to = dead_end);
@@ -215,21 +217,24 @@ fn unroll_fully(unit: &mut LoopUnit<'_>, shape: &Shape, is_early: bool) -> Optio
 }
 
 /// Makes each iteration run the body `count` times, with all its tests. Returns the latch of each run.
-fn repeat_body(body: &mut Body, shape: &Shape, count: u32) -> Vec<Block> {
+fn repeat_body(module: &Module, body: &mut Body, shape: &Shape, count: u32) -> Vec<Block> {
     body.confine_debug_records(&shape.blocks);
     let phis: Values = body.phis(shape.header).collect();
     let steps: Values = phis.iter().filter_map(|&phi| body.incoming(phi, shape.latch)).collect();
     let (mut carried, mut runs, mut anchor) = (steps.clone(), vec![(shape.header, shape.latch)], shape.latch);
-    let mut cloner = Cloner::default();
+    let (mut cloner, repeated) = (Cloner::default(), declared_among(module, body, shape.insts(body)));
     for _ in 1..count {
         cloner.values.clear();
         cloner.blocks.clear();
         cloner.values.extend(phis.iter().copied().zip(carried));
-        anchor = *cloner.copy_blocks(body, &shape.blocks, anchor).last().expect("a loop has blocks");
+        let copies = cloner.copy_blocks(body, &shape.blocks, anchor);
+        scopes::rename(module, body, &copies, &repeated);
+        anchor = copies[copies.len() - 1];
         cloner.feed_outside_phis(body, &shape.blocks);
         carried = steps.iter().map(|&step| cloner.value(body, step)).collect();
         runs.push((cloner.blocks[&shape.header], cloner.blocks[&shape.latch]));
     }
+    scopes::rename(module, body, &shape.blocks, &repeated);
     for (index, &(own_header, latch)) in runs.iter().enumerate() {
         let next_header = runs[(index + 1) % runs.len()].0;
         body.targets_mut(body.terminator(latch))
@@ -288,7 +293,7 @@ fn unroll_partly(unit: &mut LoopUnit<'_>, shape: &Shape) -> Option<()> {
     }) {
         Some(test) => unroll_counted(module, body, shape, test, count),
         None => {
-            let latches = repeat_body(body, shape, count);
+            let latches = repeat_body(module, body, shape, count);
             mark_unrolled(module, body, latches[latches.len() - 1]);
         }
     }
@@ -311,7 +316,9 @@ fn unroll_counted(module: &Module, body: &mut Body, shape: &Shape, test: LatchTe
 
     let main_entry = split_predecessors(module, body, shape.header, &[shape.preheader], false);
     let (mut cloner, blocks) = (Cloner::default(), [&[main_entry], &*shape.blocks].concat());
-    let odd_entry = cloner.copy_blocks(body, &blocks, shape.preheader)[0];
+    let odd_blocks = cloner.copy_blocks(body, &blocks, shape.preheader);
+    scopes::rename(module, body, &odd_blocks, &declared_among(module, body, shape.insts(body)));
+    let odd_entry = odd_blocks[0];
     let (odd_header, odd_latch, exit) = (cloner.blocks[&shape.header], cloner.blocks[&shape.latch], shape.exits[0].1);
     let odd_done = body.add_block_after(odd_latch);
     let mut builder = Builder::before(module, body, end);
@@ -341,7 +348,7 @@ fn unroll_counted(module: &Module, body: &mut Body, shape: &Shape, test: LatchTe
         body.set_operand(phi, index, merged);
     }
 
-    let latches = repeat_body(body, shape, count);
+    let latches = repeat_body(module, body, shape, count);
     for &latch in &latches[..latches.len() - 1] {
         let next = body.successors(latch).iter().copied().find(|&to| to != exit).expect("a latch goes on");
         fold_terminator(module, body, latch, next);

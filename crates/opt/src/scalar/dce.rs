@@ -7,6 +7,7 @@ use tinsmith_pass::{PassResult, Preserved, Run};
 
 use crate::analysis::effects::is_removable;
 use crate::edit::remove_if_dead;
+use crate::edit::scopes::idle_declarations;
 
 /// Deletes instructions that have no users and no effect.
 pub fn dce(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
@@ -19,6 +20,8 @@ pub fn dce(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
 /// Deletes everything that no effect depends on, which includes cycles of phis that only use each other.
 pub fn adce(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
     let body = &mut *unit.body;
+    let idle = idle_declarations(unit.module, body);
+    idle.iter().for_each(|&inst| body.remove(inst));
     let mut live = EntitySet::with_capacity(body.value_count());
     let mut pending: Vec<Value> = body.all_insts().filter(|&inst| !is_removable(unit.module, body, inst)).collect();
     while let Some(inst) = pending.pop() {
@@ -30,5 +33,5 @@ pub fn adce(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
     dead.iter().rev().for_each(|&inst| body.salvage(unit.module, inst));
     dead.iter().for_each(|&inst| body.remove(inst));
     run.count("adce", "instructions removed", dead.len());
-    Ok(Preserved::CFG.if_changed(!dead.is_empty()))
+    Ok(Preserved::CFG.if_changed(dead.len() + idle.len() > 0))
 }

@@ -1,12 +1,13 @@
 //! `dse`: removes writes that nothing reads before the memory is written again or dies.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use tinsmith_ir::graph::Cfg;
-use tinsmith_ir::{Body, Intrinsic, Module, Op, Value};
+use tinsmith_ir::{Attr, Body, Intrinsic, Module, Op, Value};
 use tinsmith_pass::ir::FunctionUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
-use crate::analysis::address::Base;
+use crate::analysis::address::{Address, Base};
 use crate::analysis::alias::{Aliases, Location};
 use crate::analysis::effects::{self, BulkAccess};
 use crate::edit::erase;
@@ -36,7 +37,7 @@ pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
     let mut removed = 0;
     for inst in writes.into_iter().rev() {
         if written(module, body, inst)
-            .is_some_and(|location| is_dead(module, body, &cfg, &mut aliases, inst, &location))
+            .is_some_and(|location| is_dead(module, body, &cfg, &mut aliases, inst, &location.scoped_as(body, inst)))
         {
             erase(module, body, inst);
             removed += 1;
@@ -59,10 +60,15 @@ fn is_dead(
         Base::Value(value) if matches!(body.op(value), Op::Alloca(..)) => Some(value),
         _ => None,
     };
-    let (mut pending, mut seen): (crate::edit::Values, _) =
-        (body.next_inst(write).into_iter().collect(), FxHashSet::default());
+    // Each path comes with a mask of the bytes that it has not overwritten, and each block with those that have reached it.
+    let all = bytes_of(location, location).unwrap_or(u64::MAX);
+    let (mut pending, mut seen): (SmallVec<[_; 8]>, _) =
+        (body.next_inst(write).map(|next| (next, all)).into_iter().collect(), FxHashMap::default());
     for _ in 0..BUDGET {
-        let Some(inst) = pending.pop() else { return true };
+        let Some((inst, mut left)) = pending.pop() else { return true };
+        if frees(module, body, inst, location) {
+            continue;
+        }
         let op = body.op(inst);
         if effects::reads(module, body, inst) && aliases.may_read(body, inst, location)
             || slot.is_none() && !effects::always_continues(module, body, inst)
@@ -72,11 +78,14 @@ fn is_dead(
         let ends_life = slot.is_some()
             && effects::intrinsic(body, inst) == Some(Intrinsic::LifetimeEnd)
             && effects::lifetime_object(body, inst) == slot;
-        if ends_life || written(module, body, inst).is_some_and(|later| later.offset_of(location).is_some()) {
+        if let Some(later) = written(module, body, inst) {
+            left &= if later.offset_of(location).is_some() { 0 } else { !bytes_of(location, &later).unwrap_or(0) };
+        }
+        if ends_life || left == 0 {
             continue;
         }
         if !op.is_terminator() {
-            pending.extend(body.next_inst(inst));
+            pending.extend(body.next_inst(inst).map(|next| (next, left)));
             continue;
         }
         let block = body.block_of(inst).expect("an instruction in a block");
@@ -87,8 +96,32 @@ fn is_dead(
         {
             return false;
         }
-        pending
-            .extend(body.targets(inst).iter().filter(|&&to| seen.insert(to)).filter_map(|&to| body.insts(to).next()));
+        for &to in body.targets(inst) {
+            let reached: &mut u64 = seen.entry(to).or_default();
+            pending.extend(body.insts(to).next().filter(|_| left & !*reached != 0).map(|first| (first, left)));
+            *reached |= left;
+        }
     }
     false
+}
+
+/// A bit for each byte of `whole` that `part` covers, if that is known and they fit in a mask.
+fn bytes_of(whole: &Location, part: &Location) -> Option<u64> {
+    let (size, start) = (whole.size.filter(|&size| size <= 64)?, part.address.distance_from(&whole.address)?);
+    let below = |end: i64| ((1u128 << end.clamp(0, size as i64)) - 1) as u64;
+    Some(below(start.checked_add_unsigned(part.size?)?) & !below(start))
+}
+
+/// Whether `inst` is a `delete` expression's release of the object that `location` is in.
+fn frees(module: &Module, body: &Body, inst: Value, location: &Location) -> bool {
+    let Some(call) = body.as_call(inst).filter(|call| call.attributes.has(Attr::Builtin)) else { return false };
+    let is_object = |&pointer: &Value| {
+        let start = Address::of(module, body, pointer);
+        matches!(start.base, Base::Value(_))
+            && location.address.distance_from(&start).is_some_and(|it| it >= 0)
+            && start.offset == 0
+            && start.terms.is_empty()
+    };
+    call.direct.is_some_and(|id| ["_ZdlPv", "_ZdaPv"].iter().any(|stem| module[id].name.starts_with(stem)))
+        && call.args.first().is_some_and(is_object)
 }

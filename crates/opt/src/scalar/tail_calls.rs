@@ -117,6 +117,8 @@ fn loop_on_recursion(unit: &mut FunctionUnit<'_>) -> Option<usize> {
     }
 
     let (slots, header) = (slots().collect::<Values>(), body.entry());
+    // A scope that lasted for one call must now be declared for each iteration.
+    crate::edit::scopes::rename_all(module, body, &body.blocks().collect::<Vec<_>>());
     let entry = body.add_block_before(header);
     let jump = Builder::at_end(module, body, entry).jump(header);
     slots.into_iter().for_each(|slot| move_before(body, slot, jump));

@@ -5,6 +5,7 @@ mod cost;
 mod debug;
 pub mod plan;
 pub mod specialize;
+mod restrict;
 mod splice;
 mod unwinding;
 
@@ -65,14 +66,24 @@ pub fn always_inline(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
     Ok(Preserved::NONE.if_changed(inlined > 0))
 }
 
+/// Inlines those of `calls` that are worth it. They have only just become direct, so no count of references has them.
+pub fn inline_revealed(unit: &mut FunctionUnit<'_>, calls: Vec<Value>) {
+    inline_from(unit, calls.into_iter().map(|call| (call, 1)).collect(), false);
+}
+
 fn inline_calls(unit: &mut FunctionUnit<'_>, only_forced: bool) -> usize {
     // Taken last first, so that splitting a block at a call moves few instructions.
-    let mut pending: Vec<(Value, u32)> = unit
+    let pending = unit
         .body
         .all_insts()
         .filter(|&inst| matches!(unit.body.op(inst), Op::Call(_) | Op::Invoke(..)))
         .map(|inst| (inst, 0))
         .collect();
+    inline_from(unit, pending, only_forced)
+}
+
+/// Each of the `pending` calls comes with how many inlined calls have led to it.
+fn inline_from(unit: &mut FunctionUnit<'_>, mut pending: Vec<(Value, u32)>, only_forced: bool) -> usize {
     // Comparing attributes takes longer than turning most calls down, so it comes last, and once for each callee.
     let (mut inlined, mut admitted) = (0, FxHashMap::default());
     while let Some((inst, depth)) = pending.pop() {

@@ -6,12 +6,14 @@ use tinsmith_pass::ir::FunctionUnit;
 
 use super::cost::Live;
 use super::debug::InlinedLocations;
+use super::restrict::scope_parameters;
 use super::unwinding::Unwinding;
 use crate::analysis::address::is_static_alloca;
-use crate::analysis::effects::lifetime_object;
+use crate::analysis::alias::Aliases;
+use crate::analysis::effects::{intrinsic, lifetime_object};
 use crate::edit::clone::Cloner;
 use crate::edit::pads::{mark_nounwind, may_throw};
-use crate::edit::{Values, bulk_access, insertion_point, move_before, new_phi, new_slot};
+use crate::edit::{Values, bulk_access, insertion_point, move_before, new_phi, new_slot, scopes};
 
 /// The calls in the copy.
 #[derive(Default)]
@@ -24,6 +26,7 @@ pub struct Copied {
 /// Inlines `callee`, the body of `id`, of which the call or `invoke` only needs what is `live`.
 pub fn splice(unit: &mut FunctionUnit<'_>, call: Value, id: GlobalId, callee: &Body, live: &Live) -> Copied {
     let (module, may_unwind) = (unit.module, !unit.function().attributes.has(Attr::NoUnwind));
+    let aliases = Aliases::new(unit);
     let body = &mut *unit.body;
     let cannot_throw = body.as_call(call).is_some_and(|call| !may_throw(module, body, call));
     let unwinding = Unwinding::take(module, body, call, callee).filter(|_| !cannot_throw);
@@ -45,7 +48,7 @@ pub fn splice(unit: &mut FunctionUnit<'_>, call: Value, id: GlobalId, callee: &B
         for inst in callee.insts(original) {
             let new = cloner.values[&inst];
             locations.update(body, new);
-            if !live.constants.contains_key(&inst) {
+            if !live.constants.contains_key(&inst) && intrinsic(callee, inst) != Some(Intrinsic::NoAliasScopeDecl) {
                 all.push(new);
                 if matches!(callee.op(inst), Op::Call(_) | Op::Invoke(..)) {
                     copied.calls.push(new);
@@ -88,6 +91,9 @@ pub fn splice(unit: &mut FunctionUnit<'_>, call: Value, id: GlobalId, callee: &B
         let constant = body.constant(live.constants[&inst].clone());
         body.replace(cloner.values[&inst], constant);
     }
+    scopes::rename_all(module, body, &copies);
+    let copy_of = |inst| cloner.values.get(&inst).copied().filter(|_| !live.constants.contains_key(&inst));
+    scope_parameters(module, aliases, (module.function(id), callee), (body, call), copy_of);
     let (function_start, resumption) = (insertion_point(body, body.entry()), insertion_point(body, after));
     let mut builder = Builder::before(module, body, call);
     // Without markers, the slots would count as live in all of the caller.

@@ -3,7 +3,7 @@
 mod search;
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tinsmith_ir::graph::{Cfg, DominatorTree};
 use tinsmith_ir::{Block, Body, Builder, Flags, MetadataKind, Module, Op, Type, Value, View};
 use tinsmith_pass::ir::FunctionUnit;
@@ -13,7 +13,7 @@ use super::early_cse::Expressions;
 use crate::analysis::address::Base;
 use crate::analysis::alias::{Aliases, Location};
 use crate::analysis::effects::{self, BulkAccess};
-use crate::analysis::fold;
+use crate::analysis::{fold, scopes};
 use crate::edit::edges::{can_retarget, split_predecessors};
 use crate::edit::{Values, extract_bytes, merge_promises, move_before, new_phi, repeat_byte, sole_input};
 use search::{Contents, Region, Source};
@@ -31,8 +31,24 @@ struct Numbering<'a> {
 }
 
 pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
+    let (preserved, expressions, loads) = number(unit, None);
+    run.count("gvn", "expressions removed", expressions);
+    run.count("gvn", "loads removed", loads);
+    Ok(preserved)
+}
+
+/// Removes those of the `loads` that are redundant, and nothing else.
+pub fn forward_loads(unit: &mut FunctionUnit<'_>, loads: &FxHashSet<Value>) -> Preserved {
+    let (preserved, ..) = number(unit, Some(loads));
+    unit.analyses.invalidate(&preserved);
+    preserved
+}
+
+/// Also returns how many expressions and loads went.
+fn number(unit: &mut FunctionUnit<'_>, only: Option<&FxHashSet<Value>>) -> (Preserved, usize, usize) {
     let (cfg, dominators) = (unit.analyses.cfg(unit.body), unit.analyses.dominators(unit.body));
-    let (module, aliases) = (unit.module, Aliases::new(unit));
+    let (module, mut aliases) = (unit.module, Aliases::new(unit));
+    aliases.repeat_scopes(scopes::declared_in_cycles(module, unit.body, &cfg));
     let mut accesses = SecondaryMap::<Block, Vec<Value>>::new();
     for &block in cfg.reverse_postorder() {
         accesses[block] = unit
@@ -58,6 +74,9 @@ pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
             let earlier = passed;
             passed += usize::from(this.accesses[block].get(passed) == Some(&inst));
             is_certain &= effects::always_continues(module, this.body, inst);
+            if only.is_some_and(|only| !only.contains(&inst)) {
+                continue;
+            }
             if matches!(this.body.op(inst), Op::Load(access) if access.is_plain()) && passed > earlier {
                 loads += usize::from(this.eliminate(block, inst, earlier, is_certain).is_some());
             } else if Expressions::covers(module, this.body, inst)
@@ -75,15 +94,14 @@ pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
         let middle = *middles.entry(edge).or_insert_with(|| split_predecessors(module, this.body, to, &[from], false));
         move_before(this.body, load, this.body.terminator(middle));
     }
-    run.count("gvn", "expressions removed", removed);
-    run.count("gvn", "loads removed", loads);
-    Ok(preserved.if_changed(removed + loads > 0))
+    (preserved.if_changed(removed + loads > 0), removed, loads)
 }
 
 impl Numbering<'_> {
     /// Removes `load`, which follows `earlier` accesses in `block`. `is_certain` says that entering the block runs it.
     fn eliminate(&mut self, block: Block, load: Value, earlier: usize, is_certain: bool) -> Option<()> {
-        let (location, ty) = (Location::of(self.module, self.body, load)?, self.body.ty(load));
+        let mut location = Location::of(self.module, self.body, load)?.scoped_as(self.body, load);
+        let ty = self.body.ty(load);
         let mut budget = search::BUDGET;
         match self.scan(block, earlier, &location, ty, &mut budget) {
             Contents::Unknown => return None,
@@ -92,6 +110,7 @@ impl Numbering<'_> {
                 self.body.replace(load, value);
             }
             Contents::Inherited => {
+                location.is_across_cycles = true;
                 let mut region = self.explore(block, &location, ty, budget)?;
                 if region.is_unknown(block) {
                     self.load_on_missing_edge(block, load, &location, &mut region, is_certain)?;

@@ -92,7 +92,7 @@ impl Numbering<'_> {
                         Some(offset) if held == ty || is_whole_bytes(module, held) && is_whole_bytes(module, ty) => {
                             Some(offset)
                         }
-                        _ if matches!(op, Op::Store(_)) && self.aliases.may_alias(body, &accessed, location) => {
+                        _ if matches!(op, Op::Store(_)) && self.aliases.may_write(body, inst, location) => {
                             if !is_aligned || *rewritten.get_or_insert(value) != value {
                                 return Contents::Unknown;
                             }
