@@ -38,10 +38,11 @@ const DEBUGGABLE: &[Step] = &[
 const BEFORE_OUTLINING: &[Step] = &[Passes("lower-expect,sroa,sccp")];
 /// Takes the front end's output to SSA form, which the module passes need to see anything.
 const FIRST_CLEANUP: &[Step] = &[Passes("lower-expect,simplifycfg,sroa,early-cse")];
-const MODULE_FACTS: &str = "globaldce,inferattrs,ipsccp,globalopt";
+const MODULE_FACTS: &str = "run-constructors,globaldce,inferattrs,ipsccp,globalopt";
 
 /// Folds the arguments into inlined code, and settles control flow before loops are looked at.
-const INLINING: &[Step] = &[Passes("always-inline,inline,sroa,instcombine"), Peephole, Passes("simplifycfg,early-cse")];
+const INLINING: &[Step] =
+    &[Passes("always-inline,inline,devirt,sroa,instcombine"), Peephole, Passes("simplifycfg,early-cse")];
 const CONTROL_FLOW: &[Step] = &[
     Passes("jump-threading,correlated-propagation,instcombine"),
     Peephole,

@@ -6,8 +6,8 @@ use tinsmith_pass::ir::{FunctionLevel, FunctionUnit, LoopUnit, ModuleUnit, Pipel
 use tinsmith_pass::{Analysis, FnPass, PassResult, Pipeline, PipelineError, Preserved, Run, Unit};
 
 use crate::ipo::{
-    arguments, attributes, constants, globals, inline, merge, promotion, regions, shared_calls, switch_tables,
-    variables,
+    arguments, attributes, constants, constructors, devirtualize, globals, inline, merge, promotion, regions,
+    shared_calls, switch_tables, variables,
 };
 use crate::loops::{deletion, form, idiom, indvars, licm, rotate, unroll, unswitch};
 use crate::scalar::{
@@ -37,11 +37,12 @@ const MODULE_PASSES: &[(&str, ModulePass)] = &[
     ("plan-inlining", inline::plan::run),
     ("share-calls", shared_calls::run),
     ("specialize", inline::specialize::run),
+    ("run-constructors", constructors::run),
     ("switch-to-lookup", switch_tables::run),
 ];
 
 const BOTTOM_UP_PASSES: &[(&str, FunctionPass)] =
-    &[("function-attrs", attributes::function_attrs), ("inline", inline::inline)];
+    &[("devirt", devirtualize::run), ("function-attrs", attributes::function_attrs), ("inline", inline::inline)];
 
 const FUNCTION_PASSES: &[(&str, FunctionPass)] = &[
     ("adce", dce::adce),

@@ -17,6 +17,7 @@ mod intrinsics;
 mod library;
 mod memory;
 mod progress;
+mod scopes;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -86,6 +87,8 @@ pub struct Interpreter<'a> {
     choices: Choices,
     /// For each active call that may not touch all memory.
     permissions: Vec<Permissions>,
+    /// Those that have yet to run, the first last.
+    constructors: Vec<GlobalId>,
     events: Vec<Event>,
     side_effects: u64,
     fuel: u64,
@@ -103,6 +106,7 @@ impl<'a> Interpreter<'a> {
             memory: Memory::new(types),
             choices: Choices::Seeded(0),
             permissions: Vec::new(),
+            constructors: constructors(module).unwrap_or_default(),
             events: Vec::new(),
             side_effects: 0,
             fuel: FUEL,
@@ -155,10 +159,13 @@ impl<'a> Interpreter<'a> {
         Ok(self)
     }
 
-    /// Calls the function `name`. Every NaN in the result is the same one.
+    /// Calls the function `name`, the first time after the constructors. Every NaN in the result is the same one.
     pub fn call(&mut self, name: &str, arguments: &[Datum]) -> Result<Datum> {
         let function = self.find(name)?;
         self.fuel = FUEL;
+        while let Some(constructor) = self.constructors.pop() {
+            self.enter(constructor, None, Vec::new())?;
+        }
         let result = self.enter(function, None, arguments.to_vec())?;
         Ok(self.without_payloads(result, self.module.types.signature(self.module[function].value_type).result))
     }
@@ -238,6 +245,7 @@ impl<'a> Interpreter<'a> {
     fn run_body(&mut self, function: GlobalId, body: &Body, mut values: Vec<Datum>) -> Result<Datum> {
         values.resize(body.value_count(), Datum::Poison);
         let (mut block, mut watcher, mut operands) = (body.entry(), Watcher::default(), Vec::new());
+        let mut scopes = scopes::Scopes::default();
         loop {
             let mut landed = None;
             for inst in body.insts(block).filter(|&inst| !matches!(body.op(inst), Op::Phi(_) | Op::LandingPad { .. })) {
@@ -249,7 +257,8 @@ impl<'a> Interpreter<'a> {
                 if body.op(inst) == Op::Ret {
                     return Ok(operands.pop().unwrap_or(Datum::NOTHING));
                 }
-                match self.evaluate(body, inst, &mut operands) {
+                let outcome = self.evaluate(body, inst, &mut operands);
+                match outcome.and_then(|result| scopes.note(self.module, body, inst, &operands).map(|()| result)) {
                     Ok(result) => values[inst.as_u32() as usize] = result,
                     Err(Stop::Throws(exception)) if matches!(body.op(inst), Op::Invoke(..)) => {
                         landed =
@@ -296,6 +305,18 @@ impl<'a> Interpreter<'a> {
         }
         Stop::Diverges { is_silent }
     }
+}
+
+/// The functions of `llvm.global_ctors`, the last to run first.
+fn constructors(module: &Module) -> Option<Vec<GlobalId>> {
+    let (list, types) = (module[module.find("llvm.global_ctors")?].as_variable()?.initializer.as_ref()?, &module.types);
+    let entry = |index| {
+        let entry = list.member(types, index)?;
+        Some((entry.member(types, 0)?.as_int()?, index, entry.member(types, 1)?.as_address(types)?.0?))
+    };
+    let mut entries: Vec<_> = (0..types.member_count(list.ty)).filter_map(entry).collect();
+    entries.sort_unstable();
+    Some(entries.into_iter().rev().map(|(_, _, function)| function).collect())
 }
 
 /// The index of the successor that a terminator with these operands goes to, unless it unwinds.

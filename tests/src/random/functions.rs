@@ -153,6 +153,9 @@ impl Generator {
     fn stack_objects(&mut self) -> Vec<String> {
         self.line("%near = alloca [8 x i8], align 8");
         self.line("%far = alloca [8 x i8], align 8");
+        if self.objects.is_some() {
+            self.line("%instance = alloca { ptr, i32 }");
+        }
         self.variables.clear();
         for _ in 0..self.random.usize(..4) {
             let ty = self.any_type();

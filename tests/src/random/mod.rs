@@ -10,7 +10,9 @@ mod expressions;
 mod functions;
 mod guards;
 mod memory;
+mod objects;
 mod poison;
+mod scopes;
 mod statements;
 
 use std::fmt;
@@ -143,6 +145,9 @@ struct Generator {
     budget: usize,
     /// The counter and the step of each enclosing loop.
     counters: Vec<(String, i32)>,
+    /// The classes and the constructors, if there are any.
+    objects: Option<String>,
+    has_scopes: bool,
     has_exceptions: bool,
     /// What is in force for an exception here, the innermost last.
     regions: Vec<exceptions::Region>,
@@ -178,6 +183,7 @@ done:
 /// The text of the program for `seed`.
 pub fn program(seed: u64, features: Features) -> String {
     let mut generator = Generator::new(seed, features, false);
+    generator.objects = (!features.for_bpf && seed % 6 == 3).then(|| generator.constructors());
     let (variables, functions) = (generator.global_variables(), generator.functions());
     generator.module(variables.iter().chain(&functions).map(|global| &*global.definition))
 }
@@ -246,6 +252,8 @@ impl Generator {
             block: String::new(),
             budget: 0,
             counters: Vec::new(),
+            objects: None,
+            has_scopes: !features.for_bpf && seed % 3 == 1,
             has_exceptions,
             regions: Vec::new(),
             may_throw: false,
@@ -277,13 +285,15 @@ impl Generator {
         variables.into_iter().map(global).chain(exceptions::kinds().filter(|_| self.has_exceptions)).collect()
     }
 
-    fn module<'t>(&self, globals: impl Iterator<Item = &'t str>) -> String {
+    fn module<'t>(&'t self, globals: impl Iterator<Item = &'t str>) -> String {
         let layout = match self.features.for_bpf {
             true => "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128",
             false => "e-m:e-p:32:32-Fi8-i64:64-v128:64:128-a:0:32-n32-S64",
         };
         let nodes: String = self.metadata.iter().enumerate().map(|(id, node)| format!("!{id} = {node}\n")).collect();
-        let globals: String = globals.chain(self.has_exceptions.then_some(exceptions::DECLARATIONS)).collect();
+        let extras = [(self.has_exceptions, exceptions::DECLARATIONS), (self.has_scopes, scopes::RESTRICTED)];
+        let globals: String =
+            globals.chain(extras.into_iter().filter(|it| it.0).map(|it| it.1)).chain(self.objects.as_deref()).collect();
         format!("target datalayout = \"{layout}\"\n{globals}{HELPERS}\n!llvm.module.flags = !{{!0}}\n{nodes}")
     }
 

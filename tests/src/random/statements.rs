@@ -6,7 +6,8 @@ use super::{Generator, HEAP_BYTES, Live, OUT_WORDS, Ty};
 impl Generator {
     pub(super) fn statement(&mut self) {
         self.budget = self.budget.saturating_sub(1);
-        match self.random.u8(..if self.has_exceptions { 64 } else { 53 }) {
+        let has_more = self.has_exceptions || self.has_scopes || self.objects.is_some();
+        match self.random.u8(..if has_more { 64 } else { 53 }) {
             0..=2 => self.branch(),
             3 => self.switch(),
             4 | 5 if self.counters.len() < 2 => self.counted_loop(),
@@ -30,7 +31,9 @@ impl Generator {
             37 => self.recursion(),
             38..=42 if self.features.for_bpf => self.verifier_idiom(),
             43 => self.dot_product(),
-            53.. => self.exceptional_statement(),
+            53.. if self.objects.is_some() => self.object_statement(),
+            53..57 if self.has_scopes => self.scoped_statement(),
+            53.. if self.has_exceptions => self.exceptional_statement(),
             _ => self.expression(),
         }
     }

@@ -4,6 +4,8 @@ mod accesses;
 pub mod arguments;
 pub mod attributes;
 pub mod constants;
+pub mod constructors;
+pub mod devirtualize;
 pub mod globals;
 pub mod inline;
 pub mod merge;

@@ -4,8 +4,8 @@ mod attributes;
 mod cost;
 mod debug;
 pub mod plan;
-pub mod specialize;
 mod restrict;
+pub mod specialize;
 mod splice;
 mod unwinding;
 
