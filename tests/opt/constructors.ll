@@ -12,7 +12,7 @@ define internal void @early() {
 }
 
 define internal void @link(ptr %this) {
-  %next = getelementptr i8, ptr %this, i64 8
+  %next = getelementptr { i32, ptr }, ptr %this, i32 0, i32 1
   store ptr %this, ptr %next
   ret void
 }

@@ -5,6 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
+use tinsmith_ir::graph::Cfg;
 use tinsmith_ir::{
     Attr, Body, Call, Function, GlobalKind, Intrinsic, MemoryEffects, MetadataId, MetadataKind, Module, Op, Use, Value,
     View,
@@ -15,6 +16,7 @@ use super::address::{Address, Base};
 use super::effects::{self, BulkAccess};
 use super::scopes::{ScopeSet, Scoping};
 use super::tbaa;
+use super::timeline::Timeline;
 
 /// Some bytes of memory.
 #[derive(Clone, Debug)]
@@ -70,7 +72,9 @@ pub struct Aliases<'a> {
     module: &'a Module,
     function: &'a Function,
     confined: &'a [bool],
-    escapes: FxHashMap<Value, bool>,
+    /// For each local object that escapes, the first time on the `timeline` at which it may have.
+    escapes: FxHashMap<Value, Option<u32>>,
+    timeline: Timeline,
     objects: FxHashMap<Value, Base>,
     tags: FxHashMap<(MetadataId, MetadataId), bool>,
     repeated_scopes: ScopeSet,
@@ -84,11 +88,17 @@ impl<'a> Aliases<'a> {
             function: unit.function(),
             confined: unit.confined_variables(),
             escapes: FxHashMap::default(),
+            timeline: Timeline::default(),
             objects: FxHashMap::default(),
             tags: FxHashMap::default(),
             repeated_scopes: ScopeSet::default(),
             scopings: FxHashMap::default(),
         }
+    }
+
+    /// Also tells what runs before an object escapes. No instruction may move while the result is in use.
+    pub fn in_order(unit: &FunctionUnit<'a>, cfg: &Cfg) -> Self {
+        Aliases { timeline: Timeline::new(unit.module, unit.body, cfg), ..Aliases::new(unit) }
     }
 
     /// Names the scopes that say nothing about a location which [is compared across cycles](Location::is_across_cycles).
@@ -150,11 +160,20 @@ impl<'a> Aliases<'a> {
         }
     }
 
-    /// Whether `object` is local, and reached only through pointers that are visibly computed from it.
-    pub fn is_private(&mut self, body: &Body, object: Base) -> bool {
+    /// Whether `object` is local, and when `inst` runs is reached only through pointers that are visibly computed from it.
+    fn is_private_at(&mut self, body: &Body, object: Base, inst: Value) -> bool {
         match object {
             Base::Value(value) if self.is_local(body, object) => {
-                !*self.escapes.entry(value).or_insert_with(|| pointer_uses(self.module, body, value).escapes)
+                let escape = *self.escapes.entry(value).or_insert_with(|| {
+                    let mut first = None;
+                    follow_pointer(self.module, body, value, |escape| {
+                        let time = self.timeline.earliest_from(escape);
+                        first = Some(first.map_or(time, |other| time.min(other)));
+                        time > 0
+                    });
+                    first
+                });
+                escape.is_none_or(|time| self.timeline.is_before(inst, time))
             }
             _ => false,
         }
@@ -178,7 +197,7 @@ impl<'a> Aliases<'a> {
                 && match other {
                     Base::Value(value) if !self.is_local(body, other) => match body.op(value) {
                         Op::Argument(_) => true,
-                        Op::Load(_) | Op::Call(_) | Op::Cast(_) => self.is_private(body, local),
+                        Op::Load(_) | Op::Call(_) | Op::Cast(_) => self.is_private_at(body, local, value),
                         _ => false,
                     },
                     _ => true,
@@ -269,7 +288,7 @@ impl<'a> Aliases<'a> {
         // These end the life of stack objects, or come back with them changed, without being given their address.
         let resets_stack = call.intrinsic == Some(Intrinsic::Stackrestore) || call.has(module, Attr::ReturnsTwice);
         let arguments = MemoryEffects::READ_ARGUMENTS | MemoryEffects::WRITE_ARGUMENTS;
-        if resets_stack || !(arguments.contains(effects) || self.is_private(body, object)) {
+        if resets_stack || !(arguments.contains(effects) || self.is_private_at(body, object, inst)) {
             return true;
         }
         call.args.iter().enumerate().any(|(index, &argument)| {
@@ -311,6 +330,11 @@ impl PointerUses {
 
 /// Follows every use of `pointer`. A volatile access shows the address to the world outside, and so lets it escape.
 pub fn pointer_uses(module: &Module, body: &Body, pointer: Value) -> PointerUses {
+    follow_pointer(module, body, pointer, |_| false)
+}
+
+/// As [`pointer_uses`], but shows each use that lets the pointer escape to `goes_on`, and skips it if that says so.
+fn follow_pointer(module: &Module, body: &Body, pointer: Value, mut goes_on: impl FnMut(Value) -> bool) -> PointerUses {
     let mut result = PointerUses::default();
     let (mut pending, mut seen): (SmallVec<[Value; 8]>, _) = (smallvec![pointer], FxHashSet::default());
     while let Some(derived) = pending.pop() {
@@ -327,7 +351,11 @@ pub fn pointer_uses(module: &Module, body: &Body, pointer: Value) -> PointerUses
                 (Op::Phi(_) | Op::Select, _) => pending.extend(seen.insert(user).then_some(user)),
                 _ => match body.as_call(user).filter(|call| (1..=call.args.len()).contains(&index)) {
                     Some(_) if BulkAccess::of(body, user).is_some() => result.is_written |= index == 1,
-                    Some(call) if effects::is_volatile_bulk(body, call) => return PointerUses::ANY,
+                    Some(call) if effects::is_volatile_bulk(body, call) => {
+                        if !goes_on(user) {
+                            return PointerUses::ANY;
+                        }
+                    }
                     Some(_) if effects::lifetime_object(body, user).is_some() => {}
                     Some(call) if call.arg(index - 1).byval().is_some() => {}
                     Some(call) if call.arg_has(module, index - 1, Attr::NoCapture) => {
@@ -337,6 +365,7 @@ pub fn pointer_uses(module: &Module, body: &Body, pointer: Value) -> PointerUses
                         result.is_lent = true;
                         result.is_written |= !call.bundles.is_empty() || !only_reads && call.memory(module).writes();
                     }
+                    _ if goes_on(user) => {}
                     _ => return PointerUses::ANY,
                 },
             }

@@ -15,3 +15,4 @@ pub mod scopes;
 pub mod settled;
 pub mod size;
 mod tbaa;
+pub mod timeline;

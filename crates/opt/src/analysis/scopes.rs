@@ -11,6 +11,8 @@ use rustc_hash::FxHashSet;
 use tinsmith_ir::graph::Cfg;
 use tinsmith_ir::{Body, ConstantKind, Intrinsic, Metadata, MetadataId, MetadataKind, Module, Value, View};
 
+use super::timeline::spanned_blocks;
+
 pub type ScopeSet = FxHashSet<MetadataId>;
 
 pub const KINDS: [MetadataKind; 2] = [MetadataKind::ALIAS_SCOPE, MetadataKind::NOALIAS];
@@ -78,14 +80,8 @@ pub fn declared_among(module: &Module, body: &Body, insts: impl Iterator<Item = 
     insts.filter_map(|inst| declared_by(module, body, inst)).collect()
 }
 
-/// The scopes that may have several instances in one call. Every block of a cycle lies, in reverse postorder, between
-/// the ends of an edge that goes backwards.
+/// The scopes that may have several instances in one call.
 pub fn declared_in_cycles(module: &Module, body: &Body, cfg: &Cfg) -> ScopeSet {
-    let mut cycle_end = None;
-    let in_cycles = cfg.reverse_postorder().iter().filter(|&&block| {
-        let sources = cfg.predecessors(block).iter().filter(|&&from| cfg.is_reachable(from));
-        cycle_end = cycle_end.max(sources.map(|&from| cfg.rpo_index(from)).max());
-        cycle_end >= Some(cfg.rpo_index(block))
-    });
-    declared_among(module, body, in_cycles.flat_map(|&block| body.insts(block)))
+    let in_cycles = spanned_blocks(cfg).filter(|&(_, is_spanned)| is_spanned);
+    declared_among(module, body, in_cycles.flat_map(|(block, _)| body.insts(block)))
 }

@@ -26,7 +26,8 @@ pub fn written(module: &Module, body: &Body, inst: Value) -> Option<Location> {
 }
 
 pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
-    let (cfg, mut aliases) = (unit.analyses.cfg(unit.body), Aliases::new(unit));
+    let cfg = unit.analyses.cfg(unit.body);
+    let mut aliases = Aliases::in_order(unit, &cfg);
     let (module, body) = (unit.module, &mut *unit.body);
     let writes: Vec<Value> = cfg
         .reverse_postorder()

@@ -47,7 +47,7 @@ pub fn forward_loads(unit: &mut FunctionUnit<'_>, loads: &FxHashSet<Value>) -> P
 /// Also returns how many expressions and loads went.
 fn number(unit: &mut FunctionUnit<'_>, only: Option<&FxHashSet<Value>>) -> (Preserved, usize, usize) {
     let (cfg, dominators) = (unit.analyses.cfg(unit.body), unit.analyses.dominators(unit.body));
-    let (module, mut aliases) = (unit.module, Aliases::new(unit));
+    let (module, mut aliases) = (unit.module, Aliases::in_order(unit, &cfg));
     aliases.repeat_scopes(scopes::declared_in_cycles(module, unit.body, &cfg));
     let mut accesses = SecondaryMap::<Block, Vec<Value>>::new();
     for &block in cfg.reverse_postorder() {
