@@ -10,6 +10,7 @@ use crate::Settings;
 use crate::board::Config;
 use crate::shell::{host_tool, output, scratch, support};
 use crate::sources::{Unit, programs};
+use crate::statistics;
 use crate::toolchain::{Toolchain, emit_ir};
 
 /// The seconds summed over `commands`, and the most MiB that any of them took.
@@ -27,9 +28,7 @@ fn measure(commands: &[Command]) -> Result<[f64; 2]> {
 }
 
 fn median(samples: &[[f64; 2]], index: usize) -> f64 {
-    let mut values: Vec<f64> = samples.iter().map(|sample| sample[index]).collect();
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
+    statistics::median(samples.iter().map(|sample| sample[index]))
 }
 
 /// A row of figures for the commands that `job` gives each toolchain.

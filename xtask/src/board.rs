@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use object::{Object, ObjectSection};
 
+use crate::profile::{self, Counts, Profile};
 use crate::shell::{host_tool, output, scratch, support};
+use crate::toolchain::start_on_core;
 
 const PICOLIBC: &str = "/usr/lib/picolibc/arm-none-eabi";
 
@@ -52,10 +53,11 @@ const fn config(name: &'static str, triple: &'static str, cpu_flags: &'static st
 
 /// Each emulated core traps the instructions that it lacks, but QEMU has no Cortex-M23, so `m23` runs on an M33.
 #[rustfmt::skip]
-const CONFIGS: [Config; 22] = [
+const CONFIGS: [Config; 23] = [
     config("m0", "thumbv6m-none-eabi", "-mthumb -mcpu=cortex-m0 -mfloat-abi=soft", MICROBIT),
     config("m3", "thumbv7m-none-eabi", "-mthumb -mcpu=cortex-m3 -mfloat-abi=soft", System::Board("mps2-an385", 0, 0x2100_0000)),
     config("m4f", "thumbv7em-none-eabihf", "-mthumb -mcpu=cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi=hard", System::Board("mps2-an386", 0, 0x2100_0000)),
+    config("m7", "thumbv7em-none-eabihf", "-mthumb -mcpu=cortex-m7 -mfpu=fpv5-d16 -mfloat-abi=hard", System::Board("mps2-an500", 0, 0x6000_0000)),
     config("m23", "thumbv8m.base-none-eabi", "-mthumb -mcpu=cortex-m23 -mfloat-abi=soft", AN505),
     config("m33", "thumbv8m.main-none-eabihf", "-mthumb -mcpu=cortex-m33 -mfpu=fpv5-sp-d16 -mfloat-abi=hard", AN505),
     config("m55", "thumbv8.1m.main-none-eabihf", "-mthumb -mcpu=cortex-m55 -mfloat-abi=hard", AN547),
@@ -99,9 +101,8 @@ pub struct Program<'a> {
 /// What a program did.
 pub struct Outcome {
     pub printed: String,
-    /// All that were executed, and those outside the C library; 0 unless they were counted.
-    pub instructions: u64,
-    pub own_instructions: u64,
+    /// All 0 unless it was counted.
+    pub counts: Counts,
     /// The high-water mark that a driver reported, or 0.
     pub stack_bytes: u64,
 }
@@ -109,6 +110,28 @@ pub struct Outcome {
 impl Config {
     const fn with(self, clang_flags: &'static str) -> Config {
         Config { clang_flags, ..self }
+    }
+
+    pub fn named(name: &str) -> Result<Config> {
+        CONFIGS.into_iter().find(|config| config.name == name).with_context(|| format!("no configuration is '{name}'"))
+    }
+
+    /// The processor, if it has a name.
+    pub fn cpu(self) -> Option<&'static str> {
+        self.cpu_flags.split(' ').find_map(|flag| flag.strip_prefix("-mcpu="))
+    }
+
+    /// Which of the timing tables in `cycles.h` describes it.
+    pub fn timing(self) -> Option<&'static str> {
+        match self.name {
+            "m0" => Some("m0"),
+            "m3" | "m4f" => Some("m4"),
+            _ => None,
+        }
+    }
+
+    pub fn is_board(self) -> bool {
+        matches!(self.system, System::Board(..))
     }
 
     pub fn is_linux(self) -> bool {
@@ -153,11 +176,17 @@ impl Config {
         self.with_c_flags(self.gnu("gcc"))
     }
 
-    pub fn clang(self, program: &Path) -> Command {
-        let mut command = self.with_c_flags(Command::new(program));
+    /// Tells a `driver` that takes clang's options about the target.
+    pub fn targeted(self, driver: Command) -> Command {
+        let mut command = self.with_c_flags(driver);
         command
             .args([&format!("--target={}", self.triple), "-Wno-everything"])
             .args(self.clang_flags.split_whitespace());
+        command
+    }
+
+    pub fn clang(self, program: &Path) -> Command {
+        let mut command = self.targeted(Command::new(program));
         command.args(["-fno-vectorize", "-fno-slp-vectorize"].into_iter().filter(|_| !self.has_vectors()));
         command
     }
@@ -171,26 +200,37 @@ impl Config {
         }
     }
 
-    /// Links `a.elf` in `folder`.
-    pub fn link(self, program: &Program<'_>, folder: &Path) -> Result<()> {
+    /// What the linker is told after the objects of a program without an operating system.
+    pub fn bare_link_options(self) -> Result<Vec<String>> {
         let (flash, ram) = match self.system {
-            System::Linux(..) => return self.link_with_glibc(program, folder),
             System::Board(_, flash, ram) => (flash, ram),
-            System::Core(_) => (0x10_0000, 0x100_0000),
+            _ => (0x10_0000, 0x100_0000),
         };
         let ask = |question| output(self.gcc().arg(question)).map(|answer| answer.trim().to_owned());
         // The release build has word-wise string functions, which keeps its share of a run small.
         let library = format!("{PICOLIBC}/lib/release/{}", ask("-print-multi-directory")?);
+        let start = match self.system {
+            System::Core(_) => vec!["--entry=start_on_core".into(), start_on_core(self)?.display().to_string()],
+            _ => vec![format!("{library}/crt0-semihost.o")],
+        };
+        let layout = [
+            format!("--defsym=__flash={flash:#x}"),
+            format!("--defsym=__ram={ram:#x}"),
+            format!("--script={}", support("bare.ld").display()),
+            format!("-L{library}"),
+        ];
+        let libraries = ["--start-group", &ask("-print-libgcc-file-name")?, "-lc", "-lsemihost", "--end-group"];
+        Ok([&layout[..], &start, &libraries.map(str::to_owned)].concat())
+    }
+
+    /// Links `a.elf` in `folder`.
+    pub fn link(self, program: &Program<'_>, folder: &Path) -> Result<()> {
+        if self.is_linux() {
+            return self.link_with_glibc(program, folder);
+        }
         let mut linker = if program.uses_lld { Command::new("ld.lld-22") } else { self.gnu("ld") };
         linker.args((!program.uses_lld).then_some("--no-enum-size-warning"));
-        linker.args(["-z", "noexecstack", "--gc-sections", "-T"]).arg(support("bare.ld"));
-        linker.args([format!("--defsym=__flash={flash:#x}"), format!("--defsym=__ram={ram:#x}")]);
-        match self.system {
-            System::Core(_) => linker.args(["-e", "start_on_core"]).arg(crate::toolchain::start_on_core(self)?),
-            _ => linker.arg(format!("{library}/crt0-semihost.o")),
-        };
-        linker.args(program.objects).arg(format!("-L{library}"));
-        linker.args(["--start-group", &ask("-print-libgcc-file-name")?, "-lc", "-lsemihost", "--end-group"]);
+        linker.args(["-z", "noexecstack", "--gc-sections"]).args(program.objects).args(self.bare_link_options()?);
         output(linker.args(["-o", "a.elf"]).current_dir(folder)).map(drop)
     }
 
@@ -241,16 +281,6 @@ impl Config {
         }
     }
 
-    fn counter(self, image: &Path) -> Result<Vec<String>> {
-        let bytes = fs::read(image)?;
-        let file = object::File::parse(&*bytes)?;
-        let text = file.section_by_name(".text").context("the image has no code")?;
-        let (plugin, base) =
-            (host_tool("count.c", &["-shared", "-fPIC"])?, if self.is_linux() { "pie" } else { "absolute" });
-        let arguments = format!("out=counts,base={base},start={},size={}", text.address(), text.size());
-        Ok(vec!["-plugin".into(), format!("{},{arguments}", plugin.display())])
-    }
-
     /// Runs `a.elf` in `folder`, and returns the bytes from the top of its stack to the lowest that it stores to.
     pub fn stack_used(self, folder: &Path, seconds: u32) -> Result<u64> {
         // `bare.ld` leaves the last 4 MiB of RAM to the stack. An emulated core gets one far above the program.
@@ -270,16 +300,10 @@ impl Config {
     pub fn execute(self, program: &Program<'_>, seconds: u32, counts: bool) -> Result<Outcome> {
         let work = scratch()?;
         self.link(program, work.path()).context("linking")?;
-        let options = if counts { self.counter(&work.path().join("a.elf"))? } else { Vec::new() };
+        let options = if counts { profile::plugin(self, work.path())? } else { Vec::new() };
         let printed = output(&mut self.emulator(work.path(), seconds, &options)).context("running")?;
         let (printed, stack) = printed.rsplit_once("peak stack ").unwrap_or((&printed, "0"));
-        let counted = if counts { fs::read_to_string(work.path().join("counts"))? } else { "0 0".to_owned() };
-        let (all, own) = counted.trim().split_once(' ').context("the emulator did not count")?;
-        Ok(Outcome {
-            printed: printed.to_owned(),
-            instructions: all.parse()?,
-            own_instructions: own.parse()?,
-            stack_bytes: stack.trim().parse()?,
-        })
+        let counts = if counts { Profile::read(work.path())?.counts() } else { Counts::default() };
+        Ok(Outcome { printed: printed.to_owned(), counts, stack_bytes: stack.trim().parse()? })
     }
 }

@@ -9,7 +9,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use crate::shell::{output, root, scratch, support};
+use crate::shell::{matching, output, root, scratch, support};
 
 /// The Debian packages that the scripts use.
 pub const PACKAGES: &str = "cmake meson ninja-build autoconf ccache libbpf-dev flex bison bc cpio";
@@ -32,8 +32,8 @@ pub fn run(tinsmith: &Path, clang: &Path, only: &[String]) -> Result<()> {
     let inherited = std::env::var_os("PATH").unwrap_or_default();
     let path = std::env::join_paths([links.path().to_owned()].into_iter().chain(std::env::split_paths(&inherited)))?;
 
-    let scripts = glob::glob(&format!("{}/*.sh", glob::Pattern::escape(&support("builds").to_string_lossy())))?;
-    let usual = scripts.flatten().filter_map(|script| Some(script.file_stem()?.to_str()?.to_owned()));
+    let scripts = matching(&support("builds"), "*.sh")?;
+    let usual = scripts.iter().filter_map(|script| Some(script.file_stem()?.to_str()?.to_owned()));
     let names: Vec<String> =
         if only.is_empty() { usual.filter(|name| !SLOW.contains(&&**name)).collect() } else { only.to_vec() };
     let report = |name: &&String| {

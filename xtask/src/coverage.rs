@@ -14,6 +14,7 @@ use tinyjson::JsonValue;
 
 use crate::Settings;
 use crate::board::Config;
+use crate::firmware::freertos_kernel;
 use crate::shell::{output, scratch};
 use crate::sources::{self, Unit};
 use crate::toolchain::{Toolchain, clang_object, emit_ir, verify_dwarf};
@@ -90,7 +91,11 @@ fn build(
 pub fn run(settings: &Settings) -> Result<()> {
     let (settings, mut is_good) = (&Settings { tinsmith: Some(settings.tinsmith()?), ..settings.clone() }, true);
     let libraries = sources::programs(|name| settings.wants(name))?.into_iter().map(|case| (case.name, case.units));
-    let kernel = settings.wants("freertos").then(sources::freertos).transpose()?.map(|it| ("freertos".to_owned(), it));
+    let kernel = settings
+        .wants("freertos")
+        .then(|| freertos_kernel("ARM_CM3"))
+        .transpose()?
+        .map(|it| ("freertos".to_owned(), it));
     let programs: Vec<_> = kernel.into_iter().chain(libraries).collect();
     println!("{:30}{:15}{:15}located  calls  arguments", "(without entry values)", "parameters", "locals");
     for (&config, level) in settings.config.iter().flat_map(|it| settings.ir_opt.iter().map(move |level| (it, level))) {

@@ -13,6 +13,7 @@ use rayon::prelude::*;
 
 use crate::Settings;
 use crate::board::{Config, Outcome, Program};
+use crate::comparison::{Comparison, Figures};
 use crate::shell::{Rejection, scratch};
 use crate::sources::{Case, Expectation, Unit};
 use crate::toolchain::{Toolchain, emit_ir, gcc_object, verify_dwarf};
@@ -27,9 +28,6 @@ struct Build {
     code_bytes: u64,
     outcome: Outcome,
 }
-
-/// What is compared, with Tinsmith's figure and the other's. One without the other's is not in the mean.
-type Figures = Vec<(&'static str, u64, Option<u64>)>;
 
 enum Verdict {
     Passed(Figures),
@@ -112,12 +110,15 @@ impl Trial<'_> {
         if case.expectation != Expectation::Measured {
             return Ok(Figures::new());
         }
-        let is_own_work = 2 * other.own_instructions >= other.instructions;
+        let is_own_work = 2 * other.counts.own_instructions >= other.counts.instructions;
         let mut figures = vec![
             ("bytes", ours.code_bytes, Some(theirs.code_bytes)),
-            ("instructions", own.instructions, is_own_work.then_some(other.instructions)),
+            ("instructions", own.counts.instructions, is_own_work.then_some(other.counts.instructions)),
             ("stack", own.stack_bytes, Some(other.stack_bytes)),
         ];
+        if self.config.timing().is_some() {
+            figures.push(("cycles", own.counts.cycles, is_own_work.then_some(other.counts.cycles)));
+        }
         if self.settings.gcc {
             figures.push((
                 "bytes beside gcc -Os",
@@ -159,7 +160,7 @@ impl Trial<'_> {
             match verdict {
                 Verdict::Passed(figures) => {
                     passed += 1;
-                    measured.extend((!figures.is_empty()).then_some((&case.name, figures)));
+                    measured.extend((!figures.is_empty()).then(|| (case.name.clone(), figures)));
                 }
                 Verdict::Failed(error) => {
                     println!("{heading} {}: FAILED: {error:#}", case.name);
@@ -168,38 +169,12 @@ impl Trial<'_> {
                 Verdict::Excluded(stage) => *excluded.entry(stage).or_insert(0) += 1,
             }
         }
-        print_figures(&heading, &measured);
+        Comparison(measured).print(&heading);
         let left_out = cases.len() - passed - failed;
         let stages: String = excluded.iter().map(|(stage, count)| format!(", {count} in {stage}")).collect();
         println!("{heading}: {passed} passed, {failed} failed, {left_out} left out because LLVM's build fails{stages}");
         passed > 0 && failed == 0 && left_out <= MOST_LEFT_OUT.max(cases.len() / 4)
     }
-}
-
-/// Prints each case's figures with their ratios to the other compiler's, and then the geometric means of those.
-fn print_figures(heading: &str, measured: &[(&String, Figures)]) {
-    let ratio = |&(_, ours, theirs): &(&str, u64, Option<u64>)| Some(ours as f64 / theirs? as f64);
-    for (name, figures) in measured {
-        let column = |figure: &(&str, u64, _)| {
-            format!(
-                "{:10} {} ({})",
-                figure.1,
-                figure.0,
-                ratio(figure).map_or("  -  ".to_owned(), |ratio| format!("{ratio:.3}"))
-            )
-        };
-        println!("{heading} {name:9}{}", figures.iter().map(column).collect::<String>());
-    }
-    let Some((_, first)) = measured.first() else { return };
-    let mean = |(index, &(what, ..)): (usize, &(&str, u64, Option<u64>))| {
-        let logarithms: Vec<f64> =
-            measured.iter().filter_map(|(_, figures)| ratio(&figures[index])).map(f64::ln).collect();
-        format!("{what} {:.3}", (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp())
-    };
-    println!(
-        "{heading}: ratios by geometric mean: {}",
-        first.iter().enumerate().map(mean).collect::<Vec<_>>().join(", ")
-    );
 }
 
 pub fn run(cases: Vec<Case>, settings: &Settings) -> Result<()> {

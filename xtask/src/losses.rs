@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::Result;
 use object::{Object, ObjectSymbol, SymbolKind};
 
 use crate::Settings;
-use crate::shell::{output, scratch};
+use crate::disassembly::{self, side_by_side};
+use crate::shell::scratch;
 use crate::sources::programs;
 use crate::toolchain::{Toolchain, emit_ir, gcc_object};
 
@@ -20,12 +20,8 @@ fn function_sizes(object: &Path) -> Result<HashMap<String, i64>> {
 }
 
 fn disassemble(object: &Path, function: &str) -> Result<Vec<String>> {
-    let mut objdump = Command::new("llvm-objdump-22");
-    let text = output(objdump.args(["--no-show-raw-insn", &format!("--disassemble-symbols={function}")]).arg(object))?;
-    let instructions = text.lines().filter(|line| line.starts_with(' '));
-    Ok(instructions
-        .map(|line| line.split(['@', '<']).next().unwrap_or(line).split_whitespace().collect::<Vec<_>>().join(" "))
-        .collect())
+    let instructions = disassembly::of(object, &[format!("--disassemble-symbols={function}")])?;
+    Ok(instructions.iter().map(|instruction| format!("{:x}: {}", instruction.address, instruction.text)).collect())
 }
 
 pub fn run(count: usize, shown: Option<&str>, settings: &Settings) -> Result<()> {
@@ -38,11 +34,7 @@ pub fn run(count: usize, shown: Option<&str>, settings: &Settings) -> Result<()>
         let (llvm, gcc) = (function_sizes(&theirs)?, function_sizes(&gcc_object(&unit, config, "-Os")?)?);
         for (name, size) in function_sizes(&ours)? {
             if shown == Some(&name) {
-                let columns = [disassemble(&ours, &name)?, disassemble(&theirs, &name)?];
-                for line in 0..columns[0].len().max(columns[1].len()) {
-                    let [left, right] = columns.each_ref().map(|column| column.get(line).map_or("", String::as_str));
-                    println!("{left:48} {right}");
-                }
+                print!("{}", side_by_side(&[disassemble(&ours, &name)?, disassemble(&theirs, &name)?]));
             }
             rows.extend(llvm.get(&name).map(|&llvm| (llvm - size, size, llvm, gcc.get(&name).copied(), name)));
         }

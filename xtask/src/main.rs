@@ -6,15 +6,23 @@ mod benchmark;
 mod board;
 mod bpf;
 mod builds;
+mod comparison;
 mod coverage;
+mod cycles;
 mod debugger;
+mod disassembly;
+mod firmware;
+mod image;
 mod judge;
 mod llvm;
 mod losses;
+mod packages;
+mod profile;
 mod shell;
 mod signatures;
 mod sources;
 mod stack;
+mod statistics;
 mod toolchain;
 mod values;
 mod vectors;
@@ -100,6 +108,10 @@ enum Task {
         #[command(flatten)]
         settings: Settings,
     },
+    /// Build firmware with `tinsmith cc` and with clang, and compare bytes, instructions and estimated cycles
+    Firmware(firmware::Options),
+    /// List the functions and blocks of firmware that lose most cycles to clang and to gcc -O2
+    Cycles(cycles::Options),
     /// Compare processor time and peak memory, on one core
     CompileTime {
         /// Take the median of this many runs
@@ -270,10 +282,11 @@ fn setup() -> Result<()> {
         output(Command::new("dpkg-query").args(["-W", "-f=${db:Status-Status}", package]))
             .is_ok_and(|status| status == "installed")
     };
-    let missing: Vec<&str> = [PACKAGES, bpf::PACKAGES, builds::PACKAGES]
+    let missing: Vec<&str> = [PACKAGES, bpf::PACKAGES, builds::PACKAGES, firmware::PACKAGES]
         .into_iter()
         .flat_map(str::split_whitespace)
         .filter(|package| !is_installed(package))
+        .chain(packages::missing_clients())
         .collect();
     if !missing.is_empty() {
         eprintln!("Installing {}", missing.join(" "));
@@ -291,6 +304,8 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Setup => setup(),
         Task::Bpf(options) => bpf::run(&options),
+        Task::Firmware(options) => firmware::run(&options),
+        Task::Cycles(options) => cycles::run(&options),
         Task::Builds { only, clang, tinsmith: given } => builds::run(&tinsmith(given.as_deref())?, &clang, &only),
         Task::LlvmInputs { sample, containing, tinsmith: given } => {
             llvm::inputs::run(&tinsmith(given.as_deref())?, sample, &containing)

@@ -69,7 +69,9 @@ pub fn cached(name: &str, key: impl Hash, make: impl FnOnce(&Path) -> Result<()>
         // Renaming keeps an interrupted run from leaving half an entry.
         let work = scratch()?;
         make(&work.path().join(name))?;
-        std::fs::rename(work.path().join(name), &path)?;
+        let renamed = std::fs::rename(work.path().join(name), &path);
+        // Another thread may have made the same folder meanwhile.
+        renamed.or_else(|error| if path.exists() { Ok(()) } else { Err(error) })?;
     }
     Ok(path)
 }
@@ -79,5 +81,22 @@ pub fn host_tool(source: &str, flags: &[&str]) -> Result<PathBuf> {
     let compile = |out: &Path| {
         output(Command::new("gcc").arg("-O2").args(flags).arg(support(source)).arg("-o").arg(out)).map(drop)
     };
-    cached(source.trim_end_matches(".c"), std::fs::read(support(source))?, compile)
+    cached(source.trim_end_matches(".c"), (std::fs::read(support(source))?, headers(&support(""))?), compile)
+}
+
+/// The files that `pattern` matches below `folder`, in order and relative to it.
+pub fn matching(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
+    let paths = glob::glob(&format!("{}/{pattern}", glob::Pattern::escape(&folder.to_string_lossy())))?;
+    paths.map(|path| Ok(path?.strip_prefix(folder)?.to_owned())).collect()
+}
+
+/// The contents of the headers in `folder`, as part of a key.
+pub fn headers(folder: &Path) -> Result<Vec<Vec<u8>>> {
+    matching(folder, "*.h")?.iter().map(|name| Ok(std::fs::read(folder.join(name))?)).collect()
+}
+
+/// A key that changes with the words of `command`, and with its program if that is named by a path.
+pub fn identity(command: &Command) -> impl Hash + use<> {
+    let program = Some(Path::new(command.get_program())).filter(|path| path.is_absolute());
+    (format!("{command:?}"), program.and_then(|path| path.metadata().and_then(|file| file.modified()).ok()))
 }

@@ -8,10 +8,11 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use crate::board::Config;
-use crate::shell::{cached, output, support};
+use crate::packages::Package;
+use crate::shell::{cached, headers, output, support};
 
 /// One C file. It is compiled from `folder`, so that the IR holds no path of this machine.
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug, Hash, PartialEq, Eq)]
 pub struct Unit {
     pub folder: PathBuf,
     pub file: PathBuf,
@@ -21,6 +22,17 @@ pub struct Unit {
 impl Unit {
     pub fn with_flag(&self, flag: &str) -> Unit {
         Unit { flags: self.flags.iter().cloned().chain([flag.to_owned()]).collect(), ..self.clone() }
+    }
+
+    pub fn give_to(&self, compiler: &mut Command) {
+        compiler.args(&self.flags).arg(&self.file).current_dir(&self.folder);
+    }
+
+    /// Its text, and that of our own headers on its path. Those of a package are known by its version.
+    pub fn contents(&self) -> Result<Vec<Vec<u8>>> {
+        let included = self.flags.iter().filter_map(|flag| Some(self.folder.join(flag.strip_prefix("-I")?)));
+        let own = included.filter(|folder| folder.starts_with(support(""))).map(|folder| headers(&folder));
+        Ok([vec![fs::read(self.folder.join(&self.file))?], own.collect::<Result<Vec<_>>>()?.concat()].concat())
     }
 }
 
@@ -255,23 +267,8 @@ const LIBRARIES: [Library; 9] = [
 ];
 
 impl Library {
-    /// Has Cargo download the crate, which also checks it against the registry's checksum.
-    fn unpack(&self, out: &Path) -> Result<()> {
-        let (work, Library { package, version, .. }) = (out.parent().context("a cache entry is in a folder")?, self);
-        let dependency = format!("{package} = {{ version = \"={version}\", default-features = false }}");
-        fs::write(
-            work.join("Cargo.toml"),
-            format!(
-                "[package]\nname = \"sources\"\n[lib]\npath = \"lib.rs\"\n[workspace]\n[dependencies]\n{dependency}\n"
-            ),
-        )?;
-        fs::write(work.join("lib.rs"), "")?;
-        output(Command::new(env!("CARGO")).args(["vendor", "--respect-source-config", "vendor"]).current_dir(work))?;
-        Ok(fs::rename(work.join("vendor").join(package), out)?)
-    }
-
     fn case(&self) -> Result<Case> {
-        let folder = cached(self.package, self.version, |out| self.unpack(out))?.join(self.folder);
+        let folder = Package::Crate(self.package, self.version).unpacked()?.join(self.folder);
         // Without contraction, floating-point results are the same from every correct compiler.
         let common = ["-I.".to_owned(), format!("-I{}", support("drivers").display()), "-ffp-contract=off".to_owned()];
         let flags: Vec<String> = common.into_iter().chain(self.flags.split_whitespace().map(str::to_owned)).collect();
@@ -288,18 +285,4 @@ impl Library {
 /// The libraries whose names are `wanted`.
 pub fn programs(wanted: impl Fn(&str) -> bool) -> Result<Vec<Case>> {
     LIBRARIES.iter().filter(|library| wanted(library.name)).map(Library::case).collect()
-}
-
-/// The kernel of FreeRTOS, without a port. It has no driver, so it can only be compiled.
-pub fn freertos() -> Result<Vec<Unit>> {
-    let kernel = Library {
-        name: "freertos",
-        package: "freertos-next",
-        version: "0.12.0",
-        folder: "FreeRTOS-Kernel",
-        files: "event_groups list queue stream_buffer tasks timers portable/MemMang/heap_4",
-        flags: "-Iinclude -Iportable/GCC/ARM_CM3",
-    };
-    let configuration = format!("-I{}", support("freertos").display());
-    Ok(kernel.case()?.units.iter().map(|unit| unit.with_flag(&configuration)).collect())
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::Settings;
 use crate::board::Config;
-use crate::shell::{cached, output, support};
+use crate::shell::{cached, identity, output, support};
 use crate::sources::Unit;
 
 /// Who turns Tinsmith's assembly text into an object.
@@ -18,10 +18,11 @@ pub enum Assembler {
     LlvmMc,
 }
 
-fn compile_c(mut compiler: Command, unit: &Unit, extension: &str) -> Result<PathBuf> {
-    compiler.args(&unit.flags).arg(&unit.file).current_dir(&unit.folder);
+/// What `compiler` makes of `unit`, which is kept.
+pub fn compile_c(mut compiler: Command, unit: &Unit, extension: &str) -> Result<PathBuf> {
+    unit.give_to(&mut compiler);
     let name = unit.file.with_extension(extension);
-    let key = (format!("{compiler:?}"), fs::read(unit.folder.join(&unit.file))?);
+    let key = (identity(&compiler), unit.contents()?);
     cached(&name.file_name().unwrap_or_default().to_string_lossy(), key, |out| {
         output(compiler.arg("-o").arg(out)).map(drop)
     })
@@ -128,7 +129,7 @@ impl Toolchain<'_> {
 }
 
 /// A warning counts as a failure.
-fn assemble(assembler: Assembler, config: Config, text: &Path, out: &Path) -> Result<()> {
+pub fn assemble(assembler: Assembler, config: Config, text: &Path, out: &Path) -> Result<()> {
     let mut command = match assembler {
         Assembler::Gnu => config.gnu("as"),
         Assembler::LlvmMc => Command::new("llvm-mc-22"),

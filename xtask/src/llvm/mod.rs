@@ -9,7 +9,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::shell::{cached, output};
+use crate::shell::{cached, matching, output};
 
 const PACKAGE: &str = "llvm-toolchain-22";
 
@@ -56,10 +56,7 @@ fn source() -> Result<PathBuf> {
 
 /// The files below the top of the source tree that `pattern` matches, in order, each with its text.
 fn files(pattern: &str) -> Result<Vec<(PathBuf, String)>> {
-    let top = glob::Pattern::escape(&source()?.to_string_lossy());
-    let read = |path: glob::GlobResult| {
-        let path = path?;
-        Ok((path.clone(), String::from_utf8_lossy(&fs::read(path)?).into_owned()))
-    };
-    glob::glob(&format!("{top}/{pattern}"))?.map(read).collect()
+    let top = source()?;
+    let read = |path: PathBuf| Ok((path.clone(), String::from_utf8_lossy(&fs::read(path)?).into_owned()));
+    matching(&top, pattern)?.iter().map(|name| read(top.join(name))).collect()
 }
