@@ -183,6 +183,7 @@ fn a_function_that_is_special_keeps_its_body() {
         ("nounwind", "\"interrupt\"=\"IRQ\""),
         ("nounwind", "\"cmse_nonsecure_entry\""),
         ("nounwind", "naked"),
+        ("nounwind", "\"dontcall-error\"=\"no\""),
         ("nounwind", "section \".ramfunc\""),
         ("i32 %x", "i32 %x, ..."),
         ("i32 %x", "ptr byval(i32) %x"),
@@ -191,4 +192,87 @@ fn a_function_that_is_special_keeps_its_body() {
         ("ret void", "call ptr @llvm.returnaddress(i32 0) ret void"),
     ];
     check_guards("mergefunc", &text, &edits);
+}
+
+#[test]
+fn stores_stay_in_the_callee_if_a_jump_may_land_in_the_caller() {
+    let text = "declare void @may_jump() declare i32 @setjmp(ptr) returns_twice
+                define internal void @set(ptr noalias %p) { store i32 5, ptr %p call void @may_jump() ret void }
+                define i32 @f(ptr %buffer) {
+                  %slot = alloca i32 ;start
+                  call void @set(ptr %slot)
+                  %x = load i32, ptr %slot
+                  ret i32 %x
+                }";
+    let starts = ["\ncall i32 @setjmp(ptr %buffer)", "\ncall i32 @llvm.eh.sjlj.setjmp(ptr %buffer)"];
+    check_guards("argpromotion", text, &starts.map(|code| (";start", code)));
+}
+
+#[test]
+fn merged_functions_keep_the_pragmas_of_their_loops() {
+    let calls = "call void @work(i32 %i)\n".repeat(12);
+    let twin = |n| {
+        format!(
+            "define void @f{n}() minsize nounwind {{
+             entry: br label %loop
+             loop:
+               %i = phi i32 [ {n}, %entry ], [ %next, %loop ]
+               {calls} %next = add i32 %i, 1
+               %is_last = icmp eq i32 %next, 100
+               br i1 %is_last, label %done, label %loop, !llvm.loop !{n}
+             done: ret void
+             }}
+             !{n} = distinct !{{!{n}, !2}}\n"
+        )
+    };
+    let pragmas = "!2 = !{!\"llvm.loop.unroll.count\", i32 2} !3 = !{!\"llvm.loop.unroll.count\", i32 4}";
+    let text = format!("declare void @work(i32)\n{}{}{pragmas}", twin(0), twin(1));
+    check_guards("mergefunc", &text, &[("!{!1, !2}", "!{!1, !3}"), ("!{!0, !2}", "!{!0}")]);
+    let merged = tinsmith(&format!("opt {ARM} -passes=mergefunc"), text).text().unwrap();
+    assert_eq!(merged.matches(", !llvm.loop").count(), 1, "{merged}");
+}
+
+#[test]
+fn a_region_keeps_what_its_functions_ask_for() {
+    let stores = "store volatile ptr %value, ptr %place\n".repeat(7) + &"store ptr %value, ptr %error\n".repeat(7);
+    let user = |n| {
+        format!("define void @f{n}(ptr %place, ptr %value, ptr %error) minsize {{ {} ret void }}\n", stores.repeat(2))
+    };
+    let text: String = (0..4).map(user).collect();
+    let edits = [("ptr %error)", "ptr swifterror %error)"), ("minsize", "minsize \"dontcall-warn\"=\"no\"")];
+    check_guards("outline-regions", &text, &edits);
+    let text = text.replace("minsize", "minsize noimplicitfloat cold");
+    let outlined = tinsmith(&format!("opt {ARM} -passes=outline-regions"), text).text().unwrap();
+    assert_eq!(outlined.matches("noimplicitfloat").count(), 2, "{outlined}");
+}
+
+#[test]
+fn a_constructor_stays_if_a_linker_could_not_compute_its_result() {
+    let is_run = |value: &str| {
+        let value = ["a", "b", "code"].iter().fold(value.to_owned(), |value, name| {
+            value.replace(&format!("&{name}"), &format!("i32 ptrtoint (ptr @{name} to i32)"))
+        });
+        let text = format!(
+            "@a = external global i32 @b = external global i32 declare void @code()
+             @result = global [2 x i32] zeroinitializer
+             @llvm.global_ctors = appending global [1 x {{ i32, ptr, ptr }}]
+               [{{ i32, ptr, ptr }} {{ i32 65535, ptr @init, ptr null }}]
+             define internal void @init() {{ store {value}, ptr @result ret void }}"
+        );
+        changes(ARM, "run-constructors", &text)
+    };
+    for value in ["&code", "i32 add (&a, i32 5)"] {
+        assert!(is_run(value), "{value}");
+    }
+    let beyond_a_linker = [
+        "i32 sub (&a, &b)",
+        "i32 add (&a, &b)",
+        "i32 sub (i32 5, &a)",
+        "i32 xor (&a, i32 5)",
+        "i32 add (&code, i32 -1)",
+        "i16 ptrtoint (ptr @a to i16)",
+    ];
+    for value in beyond_a_linker {
+        assert!(!is_run(value), "{value}");
+    }
 }

@@ -10,7 +10,7 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxHashMap;
 use tinsmith_ir::collections::Grouped;
-use tinsmith_ir::{Attr, ConstantKind, GlobalId, Module};
+use tinsmith_ir::{ConstantKind, Function, GlobalId, Module};
 
 use super::anchors::has_fixed_place;
 use crate::TargetMachine;
@@ -89,9 +89,7 @@ struct Uses {
 impl Uses {
     fn of(machine: &TargetMachine, module: &Module) -> Self {
         let wants_clusters = |id: GlobalId| {
-            let is_small =
-                |it: &tinsmith_ir::Function| it.attributes.has(Attr::OptSize) || it.attributes.has(Attr::MinSize);
-            module[id].as_function().is_some_and(is_small)
+            module[id].as_function().is_some_and(Function::optimizes_for_size)
                 && machine.subtarget(module, id).is_ok_and(|it| it.capabilities().policies.is_empty())
         };
         let (mut by_function, mut pairs) = (Vec::new(), Vec::new());

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use cranelift_entity::EntitySet;
-use tinsmith_ir::{Attr, Body, CallingConvention, Diagnostic, GlobalId, Module, TailKind, TypeAttr};
+use tinsmith_ir::{Attr, CallingConvention, Diagnostic, GlobalId, Module, TypeAttr};
 use tinsmith_mir::SymbolTarget;
 
 use super::call_graph::used_outside_code;
@@ -34,7 +34,7 @@ impl PrivateFunctions {
             references.search_ir(module, &body);
             bound.extend(references.addresses.iter().filter_map(|&symbol| global_of(symbol)));
             // Such a call needs the same convention at both ends.
-            let must_jump = has_musttail(&body);
+            let must_jump = body.has_musttail();
             bound.extend(must_jump.then_some(caller));
             for callee in
                 references.calls.iter().filter_map(|call| global_of(call.0)).filter(|&it| private.contains(it))
@@ -60,14 +60,10 @@ fn global_of(symbol: SymbolTarget) -> Option<GlobalId> {
     if let SymbolTarget::Global(id) | SymbolTarget::BlockAddress(id, _) = symbol { Some(id) } else { None }
 }
 
-fn has_musttail(body: &Body) -> bool {
-    body.all_insts().any(|inst| body.as_call(inst).is_some_and(|call| call.tail == Some(TailKind::MustTail)))
-}
-
 fn is_candidate(machine: &TargetMachine, module: &Module, id: GlobalId) -> bool {
     let (global, function, options) = (&module[id], module.function(id), machine.options());
     let has = |attr| function.attributes.has(attr);
-    if !global.linkage.is_local() || !(has(Attr::OptSize) || has(Attr::MinSize)) || options.opt_level == 0 {
+    if !global.linkage.is_local() || !function.optimizes_for_size() || options.opt_level == 0 {
         return false;
     }
     let signature = module.types.signature(global.value_type);

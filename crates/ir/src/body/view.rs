@@ -170,6 +170,11 @@ impl Body {
         Some(self.decode_call(self.op(inst).call_site()?, self.operands(inst)))
     }
 
+    /// Whether a `musttail` call ties the function to the type and the convention of another.
+    pub fn has_musttail(&self) -> bool {
+        self.all_insts().any(|inst| self.as_call(inst).is_some_and(|call| call.tail == Some(crate::TailKind::MustTail)))
+    }
+
     #[inline]
     fn decode_call<'a>(&'a self, site: CallSite, operands: &'a [Value]) -> Call<'a> {
         let (info, attributes) = &self.calls[site.0 as usize];

@@ -223,11 +223,7 @@ impl<'a> Aliases<'a> {
             }
         } else {
             let (first, second) = (self.object(body, a.address.base), self.object(body, b.address.base));
-            let is_outside = |scalar: Base, other: &Location| {
-                matches!(scalar, Base::Global(id) if self.module[id].value_type.is_scalar() && !self.module[id].is_declaration())
-                    && other.tag.is_some_and(|tag| tbaa::is_later_member(self.module, tag))
-            };
-            if is_outside(first, b) || is_outside(second, a) || self.are_distinct(body, first, second) {
+            if self.are_distinct(body, first, second) {
                 return false;
             }
         }

@@ -223,3 +223,10 @@ pub fn cost(module: &Module, capabilities: &Capabilities, body: &Body, inst: Val
         _ => 1,
     }
 }
+
+/// Whether `body` has a call that may return twice, so that control can come back to it from any later call.
+pub fn calls_setjmp(module: &Module, body: &Body) -> bool {
+    let is_setjmp =
+        |call: Call<'_>| call.has(module, Attr::ReturnsTwice) || call.intrinsic == Some(Intrinsic::EhSjljSetjmp);
+    body.all_insts().filter_map(|inst| body.as_call(inst)).any(is_setjmp)
+}

@@ -35,11 +35,6 @@ fn path(module: &Module, ty: MetadataId, offset: u64) -> impl Iterator<Item = (M
     std::iter::successors(Some((ty, offset)), |&step| member(module, step)).take(MAX_NESTING as usize)
 }
 
-/// Whether `tag` is for a member that does not start its structure, and so cannot be a whole variable.
-pub fn is_later_member(module: &Module, tag: MetadataId) -> bool {
-    decode(module, tag).is_some_and(|tag| tag.offset > 0)
-}
-
 /// Whether accesses with these tags may touch the same memory.
 pub fn may_alias(module: &Module, a: MetadataId, b: MetadataId) -> bool {
     let Some((a, b)) = decode(module, a).zip(decode(module, b)) else { return true };

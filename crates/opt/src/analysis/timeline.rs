@@ -5,7 +5,9 @@
 
 use cranelift_entity::SecondaryMap;
 use tinsmith_ir::graph::Cfg;
-use tinsmith_ir::{Attr, Block, Body, Module, Value};
+use tinsmith_ir::{Block, Body, Module, Value};
+
+use super::effects::calls_setjmp;
 
 /// The blocks in reverse postorder, each with whether a backward edge spans it, as one does every block of a cycle.
 pub fn spanned_blocks(cfg: &Cfg) -> impl Iterator<Item = (Block, bool)> {
@@ -26,13 +28,13 @@ pub struct Timeline {
 
 impl Timeline {
     pub fn new(module: &Module, body: &Body, cfg: &Cfg) -> Timeline {
+        if calls_setjmp(module, body) {
+            return Timeline::default();
+        }
         let (mut times, mut now, mut span_start) = (SecondaryMap::with_capacity(body.value_count()), 0, None);
         for (block, is_spanned) in spanned_blocks(cfg) {
             span_start = span_start.or(Some(now + 1)).filter(|_| is_spanned);
             for inst in body.insts(block) {
-                if body.as_call(inst).is_some_and(|call| call.has(module, Attr::ReturnsTwice)) {
-                    return Timeline::default();
-                }
                 now += 1;
                 times[inst] = (now, span_start.unwrap_or(now));
             }

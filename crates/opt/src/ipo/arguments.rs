@@ -158,7 +158,7 @@ fn plan(module: &Module, id: GlobalId, calls: Vec<(GlobalId, Value)>) -> Option<
         &kept(&signature.params, &live),
         false,
     );
-    (ty != module[id].value_type && !signature::is_tied(&body)).then_some(Narrowing { id, ty, live, calls })
+    (ty != module[id].value_type && !body.has_musttail()).then_some(Narrowing { id, ty, live, calls })
 }
 
 fn kept<T: Clone>(items: &[T], live: &[bool]) -> Vec<T> {

@@ -66,6 +66,7 @@ struct SlotUses {
 struct Planner<'a> {
     module: &'a Module,
     slots: FxHashMap<(GlobalId, Value), SlotUses>,
+    calls_setjmp: FxHashMap<GlobalId, bool>,
 }
 
 pub fn run(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
@@ -74,7 +75,8 @@ pub fn run(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
     }
     let module = &mut *unit.module;
     load_bodies(module)?;
-    let (references, mut planner) = (References::new(module)?, Planner { module, slots: FxHashMap::default() });
+    let references = References::new(module)?;
+    let mut planner = Planner { module, slots: FxHashMap::default(), calls_setjmp: FxHashMap::default() };
     let plans: Vec<Promotion> =
         module.defined_functions().filter_map(|id| planner.plan(id, references.all_calls(module, id)?)).collect();
     // Calls come first, since a new signature renumbers the values of a function.
@@ -133,7 +135,7 @@ impl Planner<'_> {
                 None => params.push(ty),
             }
         }
-        if objects.is_empty() || signature::is_tied(&body) {
+        if objects.is_empty() || body.has_musttail() {
             return None;
         }
         let result = signature::result_type(module, &results);
@@ -178,8 +180,10 @@ impl Planner<'_> {
             let uses = slot.map(|slot| self.slot_uses(caller, &body, slot));
             let is_apart =
                 is_own || uses.is_some_and(|uses| !uses.escapes) && is_passed_once(module, &body, inst, address.base);
-            // A slot goes with its frame, so nothing sees that an exception or a `longjmp` skips the stores to it.
-            let may_defer = matches!(body.op(inst), Op::Call(_))
+            // An exception or a `longjmp` skips the stores to a slot, which only shows if it lands in the caller.
+            let may_defer = is_output
+                && matches!(body.op(inst), Op::Call(_))
+                && !*self.calls_setjmp.entry(caller).or_insert_with(|| effects::calls_setjmp(module, &body))
                 && (slot.is_some() || !carries && stated.sret().is_some() && stated.has(Attr::DeadOnUnwind));
             if !is_prompt && !(is_apart && (slot.is_some() || end <= promised) && (!is_output || may_defer)) {
                 return None;

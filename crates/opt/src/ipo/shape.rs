@@ -3,11 +3,12 @@
 use rustc_hash::FxHashMap;
 use tinsmith_ir::{
     Align, Attr, Attribute, AttributeSet, Block, Body, CallInfo, CallingConvention, Constant, Flags, GlobalId, Linkage,
-    Module, Op, Type, TypeAttr, Use, Value, View,
+    MetadataKind, MetadataNode, Module, Op, Type, TypeAttr, Use, Value, View,
 };
 
 use crate::analysis::operands::may_vary;
 use crate::ipo::inline::is_inlinable_call;
+use crate::ipo::thunk::is_watched;
 
 #[derive(PartialEq, Eq, Hash)]
 pub enum Token {
@@ -18,6 +19,8 @@ pub enum Token {
     Call(Box<CallInfo>),
     Attributes(AttributeSet),
     Number(u32),
+    /// A pragma or a promise of the loop that the operation closes.
+    LoopProperty(Box<MetadataNode>),
     /// An argument or an instruction, by its position.
     Value(u32),
     Constant(Constant),
@@ -55,9 +58,6 @@ fn is_hole(module: &Module, body: &Body, inst: Value, index: usize) -> bool {
     let ty = body.ty(body.operands(inst)[index]);
     let is_word =
         ty == Type::PTR || ty.is_int() && module.types.size_in_bits(ty) <= module.types.size_in_bits(Type::PTR);
-    let is_watched = |callee: &tinsmith_ir::Function| {
-        ["dontcall-error", "dontcall-warn"].iter().any(|key| callee.attributes.string(key).is_some())
-    };
     is_word
         && match body.as_call(inst).filter(|_| index == 0) {
             // How the arguments are passed must follow from the call alone.
@@ -106,12 +106,23 @@ pub fn operation(module: &Module, id: GlobalId, body: &Body, inst: Value, tokens
         View::Phi { .. } | View::Jump(_) | View::Branch { .. } | View::Switch { .. } => tokens.push(kind),
         _ => tokens.push(Token::Op(op, ty, flags)),
     }
+    if op.is_terminator() {
+        // The entries without a name are the node itself, and places in the source.
+        let entries = module.attached(body, inst, MetadataKind::LOOP).into_iter().flatten();
+        let nodes = entries.filter_map(|entry| module.metadata(entry.as_node()?).ok());
+        let named =
+            nodes.filter(|node| node.names.is_empty() && node.operands.first().is_some_and(|it| it.as_str().is_some()));
+        tokens.extend(named.map(|node| Token::LoopProperty(Box::new(node.clone()))));
+    }
     Some(())
 }
 
 /// Weakens `inst` so that it can stand for `twin` in `other`, which has the same tokens.
 pub fn keep_common_promises(module: &Module, body: &mut Body, inst: Value, other: &Body, twin: Value) {
-    body.retain_attachments(inst, |attachment| other.attachments(twin).any(|theirs| theirs == attachment));
+    // Each loop has a node of its own, but the tokens hold what it says.
+    body.retain_attachments(inst, |attachment| {
+        attachment.kind == MetadataKind::LOOP || other.attachments(twin).any(|theirs| theirs == attachment)
+    });
     if let Some(site) = body.op(inst).call_site() {
         let (info, arguments) = body.call_site_mut(site);
         arguments.iter_mut().chain([&mut info.result_attributes]).for_each(|set| *set = common_attributes(module, set));

@@ -5,8 +5,7 @@
 
 use rustc_hash::FxHashMap;
 use tinsmith_ir::{
-    Attr, Attribute, AttributeSet, Body, Call, CallInfo, Constant, Diagnostic, Function, GlobalId, Module, Op,
-    TailKind, Value,
+    Attr, AttributeSet, Body, Call, CallInfo, Constant, Diagnostic, Function, GlobalId, Module, Op, TailKind, Value,
 };
 use tinsmith_pass::ir::ModuleUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
@@ -91,13 +90,7 @@ fn may_share(module: &Module, caller: GlobalId, call: Call<'_>) -> bool {
             .enumerate()
             .all(|(index, _)| call.arg(index).byval().is_none() && call.arg(index).sret().is_none())
         && ![Attr::ReturnsTwice, Attr::NoMerge, Attr::Convergent].into_iter().any(|attr| call.has(module, attr))
-        && call.function(module).is_some_and(|callee| {
-            callee
-                .attributes
-                .valued()
-                .iter()
-                .all(|it| !matches!(it, Attribute::String { key, .. } if key.starts_with("dontcall")))
-        })
+        && !call.function(module).is_some_and(thunk::is_watched)
 }
 
 /// Sends `sites` through a new thunk, if that saves bytes.

@@ -1,19 +1,12 @@
 //! Changes the type of a function, and of the calls of it.
 
-use tinsmith_ir::{
-    Attr, Attribute, AttributeSet, Body, Builder, CallInfo, GlobalId, Module, Op, TailKind, Type, Value,
-};
+use tinsmith_ir::{Attr, Attribute, AttributeSet, Body, Builder, CallInfo, GlobalId, Module, Op, Type, Value};
 
 use crate::edit::Values;
 use crate::edit::clone::Cloner;
 
 pub fn returns(body: &Body) -> Values {
     body.blocks().map(|block| body.terminator(block)).filter(|&inst| body.op(inst) == Op::Ret).collect()
-}
-
-/// Whether a `musttail` call ties the function to its type.
-pub fn is_tied(body: &Body) -> bool {
-    body.all_insts().any(|inst| body.as_call(inst).is_some_and(|call| call.tail == Some(TailKind::MustTail)))
 }
 
 /// A copy of `body` with these `params`. `bind` says which of them stands for each old one; the rest become poison.

@@ -19,7 +19,13 @@ pub fn is_ordinary(function: &Function) -> bool {
     function.prefix.is_none()
         && function.prologue.is_none()
         && function.gc.is_none()
+        && !is_watched(function)
         && !function.attributes.valued().iter().any(is_special)
+}
+
+/// Whether each call of `function` that is left draws a diagnostic, so that none may be added or hidden.
+pub fn is_watched(function: &Function) -> bool {
+    ["dontcall-error", "dontcall-warn"].iter().any(|key| function.attributes.string(key).is_some())
 }
 
 /// Whether some of the code of `id` may move to a new function, which is in the usual section.
@@ -46,7 +52,7 @@ pub fn may_forward(function: &Function) -> bool {
 
 /// The attributes of `caller` that say how its code is generated.
 pub fn inherited(caller: &Function) -> AttributeSet {
-    let mut set: AttributeSet = [Attr::UwTable, Attr::UwTableSync, Attr::StrictFp]
+    let mut set: AttributeSet = [Attr::UwTable, Attr::UwTableSync, Attr::StrictFp, Attr::NoImplicitFloat]
         .into_iter()
         .filter(|&attr| caller.attributes.has(attr))
         .collect();

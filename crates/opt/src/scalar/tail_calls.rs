@@ -1,12 +1,13 @@
 //! `tailcallelim`: marks the calls that cannot see the caller's stack as `tail`, and turns tail recursion into a loop.
 
 use cranelift_entity::EntitySet;
-use tinsmith_ir::{Attr, Block, Body, Builder, Call, Intrinsic, Op, TailKind, Value, View};
+use tinsmith_ir::{Attr, Block, Body, Builder, Intrinsic, Op, TailKind, Value, View};
 use tinsmith_pass::ir::FunctionUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
 use crate::analysis::address::is_static_alloca;
 use crate::analysis::alias::pointer_uses;
+use crate::analysis::effects;
 use crate::analysis::linkage::is_interposable;
 use crate::edit::edges::drop_incoming;
 use crate::edit::{Values, move_before, new_phi};
@@ -25,11 +26,8 @@ pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
 fn mark_calls(unit: &mut FunctionUnit<'_>) -> Option<usize> {
     let (module, function, body) = (unit.module, unit.function(), &mut *unit.body);
     // Both leave something behind that points into the frame.
-    let pins_frame = |call: Call<'_>| {
-        call.has(module, Attr::ReturnsTwice)
-            || matches!(call.intrinsic, Some(Intrinsic::VaStart | Intrinsic::EhSjljSetjmp))
-    };
-    if body.all_insts().filter_map(|inst| body.as_call(inst)).any(pins_frame) {
+    let starts_arguments = |inst| effects::intrinsic(body, inst) == Some(Intrinsic::VaStart);
+    if effects::calls_setjmp(module, body) || body.all_insts().any(starts_arguments) {
         return None;
     }
     let by_value = body

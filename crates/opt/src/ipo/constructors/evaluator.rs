@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tinsmith_ir::{
-    Attr, Body, Call, Constant, ConstantKind, Definition, GlobalId, Intrinsic, Module, Op, Type, Value, View,
-};
+use tinsmith_ir::{Body, Call, Constant, ConstantKind, Definition, GlobalId, Intrinsic, Module, Op, Type, Value, View};
 
 use super::image::{Datum, Image};
 use crate::analysis::effects::{self, BulkAccess};
 use crate::analysis::fold;
 use crate::analysis::linkage::{is_exact, is_interposable};
+use crate::ipo::is_changeable;
 
 const LARGEST_OBJECT: u64 = 1 << 14;
 const DEPTH_LIMIT: u32 = 24;
@@ -26,6 +25,21 @@ pub struct Rules {
     /// Whether initial values may hold addresses.
     pub allows_addresses: bool,
     pub fuel: usize,
+}
+
+impl Rules {
+    /// Whether `part` of an initial value is one that every linker can compute, if its own parts are.
+    fn may_initialise(&self, module: &Module, part: &Constant) -> bool {
+        match part.kind {
+            ConstantKind::Global(id) => self.allows_addresses && module[id].thread_local.is_none(),
+            ConstantKind::BlockAddress { .. } => self.allows_addresses,
+            // A linker may tag the address of code after it has added the offset, as it does for Thumb.
+            ConstantKind::Expr(_) => part
+                .as_address(&module.types)
+                .is_some_and(|(base, offset)| offset == 0 || base.is_none_or(|id| module[id].as_variable().is_some())),
+            _ => true,
+        }
+    }
 }
 
 /// All that some code does.
@@ -99,11 +113,7 @@ impl<'a> Evaluator<'a> {
         let variables: Vec<_> = self.variables.into_iter().filter(can_change).map(contents).collect::<Option<_>>()?;
         let mut is_static = true;
         for constant in variables.iter().filter_map(|variable| variable.1.as_ref()) {
-            constant.walk(&mut |part| {
-                if let ConstantKind::Global(id) = part.kind {
-                    is_static &= self.rules.allows_addresses && module[id].thread_local.is_none();
-                }
-            });
+            constant.walk(&mut |part| is_static &= self.rules.may_initialise(module, part));
         }
         is_static.then_some(Effects {
             variables,
@@ -122,7 +132,7 @@ impl<'a> Evaluator<'a> {
         let function = self.module[id].as_function()?;
         let is_opaque = matches!(function.definition, Definition::Declaration | Definition::Taken)
             || is_interposable(self.module, id)
-            || [Attr::OptNone, Attr::Naked].into_iter().any(|attr| function.attributes.has(attr))
+            || !is_changeable(self.module, id)
             || function.param_attributes.iter().any(|attributes| attributes.byval().is_some());
         (!is_opaque && self.depth < DEPTH_LIMIT).then_some(())?;
         let body = &*self.module.body(id).ok()?;

@@ -123,7 +123,9 @@ impl Image {
     pub fn into_constant(mut self, types: &Types, ty: Type) -> Option<Constant> {
         self.is_known.fill(true);
         let typed = self.load(types, 0, ty).and_then(Datum::into_constant);
-        if let Some(typed) = typed.filter(|it| Image::of(types, it).is_some_and(|again| again.bytes == self.bytes)) {
+        // What lies in the padding of `ty` is lost, and an address there has only zeros for bytes.
+        let is_whole = |again: Image| again.bytes == self.bytes && again.addresses.keys().eq(self.addresses.keys());
+        if let Some(typed) = typed.filter(|it| Image::of(types, it).is_some_and(is_whole)) {
             return Some(typed);
         }
         let (mut members, mut done) = (Vec::new(), 0);

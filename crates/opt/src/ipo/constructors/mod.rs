@@ -10,11 +10,12 @@ mod image;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 use tinsmith_ir::{
-    Attr, Body, Builder, Constant, ConstantKind, Diagnostic, Global, GlobalId, GlobalKind, Module, Op, Type, Value,
+    Body, Builder, Constant, ConstantKind, Diagnostic, Global, GlobalId, GlobalKind, Module, Op, Type, Value,
 };
 use tinsmith_pass::ir::ModuleUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
+use super::is_changeable;
 use crate::analysis::linkage::is_interposable;
 use evaluator::{Effects, Evaluator, Rules};
 
@@ -68,7 +69,8 @@ fn entries(module: &Module) -> Option<(GlobalId, Vec<Constant>)> {
 fn describe(module: &Module, index: usize, entry: &Constant) -> (u64, usize, Option<GlobalId>) {
     let address = |field| entry.member(&module.types, field)?.as_address(&module.types);
     let function = address(1).and_then(|address| address.0).filter(|&id| {
-        module[id].as_function().is_some_and(|it| !it.attributes.has(Attr::OptNone) && !it.attributes.has(Attr::Naked))
+        module[id].as_function().is_some()
+            && is_changeable(module, id)
             && module[id].is_emitted()
             && module[id].comdat.is_none()
             && module[id].value_type == module.types.function(Type::VOID, &[], false)

@@ -66,12 +66,16 @@ pub fn environment(module: &Module, id: GlobalId) -> AttributeSet {
     set
 }
 
-/// Whether `inst` does the same in another function, and leaves the optimiser as much to do.
-fn may_move(module: &Module, body: &Body, inst: Value) -> bool {
-    // A slot whose address is passed on stays in memory.
+/// Whether `inst` of the function `id` does the same in another, and leaves the optimiser as much to do.
+fn may_move(module: &Module, id: GlobalId, body: &Body, inst: Value) -> bool {
+    // A slot whose address is passed on stays in memory, and a `swifterror` value has no address to pass.
+    let is_slot = |base| match body.op(base) {
+        Op::Argument(index) => module.function(id).param(index as usize).has(Attr::SwiftError),
+        op => matches!(op, Op::Alloca(..)),
+    };
     let is_in_slot = |&operand: &Value| {
         body.ty(operand).is_pointer()
-            && matches!(Address::of(module, body, operand).base, Base::Value(base) if matches!(body.op(base), Op::Alloca(..)))
+            && matches!(Address::of(module, body, operand).base, Base::Value(base) if is_slot(base))
     };
     let is_movable = match body.view(inst) {
         View::Call(call) => match call.intrinsic {
@@ -106,7 +110,7 @@ impl Text {
         for (block, inst) in body.blocks().flat_map(|block| body.insts(block).map(move |inst| (block, inst))) {
             let (position, is_phi, mut tokens) = (positions[inst], matches!(body.op(inst), Op::Phi(_)), Vec::new());
             let targets = || body.targets(inst).iter().map(|&to| if is_phi { end_of(to) } else { start_of(to) });
-            let is_movable = may_move(module, body, inst)
+            let is_movable = may_move(module, id, body, inst)
                 && (is_phi || targets().all(|target| target > position))
                 && shape::operation(module, id, body, inst, &mut tokens).is_some();
             tokens.extend(targets().map(|target| Token::Number(target.wrapping_sub(position) as u32)));

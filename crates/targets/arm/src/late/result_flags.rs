@@ -4,6 +4,7 @@
 
 use rustc_hash::FxHashMap;
 use tinsmith_codegen::interprocedural::{HeldFunction, ModulePass};
+use tinsmith_ir::Attr;
 use tinsmith_mir::Operand::{self, Imm};
 use tinsmith_mir::{Block, FlagsLiveness, Inst, InstFlags, MachineFunction, Props, SymbolTarget, Units};
 use tinsmith_pass::{Analyses, Preserved};
@@ -30,9 +31,11 @@ pub fn return_flags() -> ModulePass {
                     sites.entry(callee).or_default().push((index, block, position))
                 });
             }
-            let is_local = |held: &HeldFunction<'_>| unit.module[held.id].linkage.is_local();
+            // A naked function returns from within its assembly.
+            let may_promise =
+                |id| unit.module[id].linkage.is_local() && !unit.module.function(id).attributes.has(Attr::Naked);
             let pays = |(index, held): (usize, &HeldFunction<'_>)| {
-                let sites = sites.get(&held.symbol).filter(|_| is_local(held))?;
+                let sites = sites.get(&held.symbol).filter(|_| may_promise(held.id))?;
                 (added_comparisons(&held.function)? < sites.len()).then_some((index, sites))
             };
             let chosen: Vec<_> = unit.functions.iter().enumerate().filter_map(pays).collect();
