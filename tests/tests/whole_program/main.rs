@@ -164,6 +164,7 @@ fn a_signature_that_is_tied_down_stays() {
         ("load", "load volatile"),
         ("(ptr %p)", "(ptr %p, ...)"),
         ("(ptr %p)", "(ptr %p) noinline optnone"),
+        ("(ptr %p)", "(ptr %p) null_pointer_is_valid"),
         (";end", "@address = global ptr @get"),
     ];
     check_guards("argpromotion", text, &edits);

@@ -29,6 +29,8 @@ const RESULT_WORDS: u64 = 4;
 const FIELD_LIMIT: usize = 4;
 /// How far before a call the start of a slot's life is sought.
 const LOOK_BACK: usize = 16;
+/// The attributes that choose a subtarget. Two that differ may not pass floats in the same registers.
+const SUBTARGET: [&str; 3] = ["target-cpu", "target-features", "use-soft-float"];
 
 /// A field of an object that is promoted.
 struct Part {
@@ -168,8 +170,11 @@ impl Planner<'_> {
         let is_own = is_copy || stated.has(Attr::NoAlias) && (!carries || stated.sret().is_some());
 
         let mut align = slot_align;
-        let (mut are_fresh, mut in_memory) = (true, 0);
+        let (mut are_fresh, mut in_memory, mut may_pass_floats) = (true, 0, true);
         for &(caller, inst) in calls {
+            let [ours, theirs] = [id, caller].map(|function| &module.function(function).attributes);
+            (!ours.has(Attr::NullPointerIsValid) || theirs.has(Attr::NullPointerIsValid)).then_some(())?;
+            may_pass_floats &= SUBTARGET.iter().all(|key| ours.string(key) == theirs.string(key));
             let body = module.body(caller).ok()?;
             let address = Address::of(module, &body, body.operands(inst)[index + 1]);
             let slot = match address.base {
@@ -200,8 +205,9 @@ impl Planner<'_> {
         let needed = if are_fresh { 0 } else { needed };
         let part = |(number, field): (usize, &Field)| {
             let bits = field.size().is_power_of_two().then(|| Type::int(8 * field.size().min(16) as u32));
-            let ty =
-                field.scalar_type().filter(|&ty| is_whole_bytes(module, ty)).or(bits).filter(|_| field.size() <= 8)?;
+            let own =
+                field.scalar_type().filter(|&ty| is_whole_bytes(module, ty) && (may_pass_floats || !ty.is_float()));
+            let ty = own.or(bits).filter(|_| field.size() <= 8)?;
             let is_returned = is_output && field.writes().next().is_some();
             let is_aligned = align.at_offset(field.bytes.start).bytes() >= field.size().min(4);
             is_aligned.then_some(Part {
@@ -311,7 +317,8 @@ fn needed_fields(body: &Body, fields: &[Field], is_output: bool) -> u32 {
 }
 
 fn address_of(builder: &mut Builder<'_>, object: Value, part: &Part) -> Value {
-    if part.offset == 0 { object } else { builder.offset(object, part.offset as i64, Flags::INBOUNDS) }
+    // The pointer itself need not be in bounds, only the field.
+    if part.offset == 0 { object } else { builder.offset(object, part.offset as i64, Flags::empty()) }
 }
 
 fn load(builder: &mut Builder<'_>, object: Value, align: Align, part: &Part) -> Value {
