@@ -6,8 +6,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::profile::{self, Counts, Profile};
-use crate::shell::{host_tool, output, scratch, support};
+use crate::profile::{Counts, Run};
+use crate::shell::{cached, host_tool, output, scratch, support};
 use crate::toolchain::start_on_core;
 
 const PICOLIBC: &str = "/usr/lib/picolibc/arm-none-eabi";
@@ -281,16 +281,27 @@ impl Config {
         }
     }
 
-    /// Runs `a.elf` in `folder`, and returns the bytes from the top of its stack to the lowest that it stores to.
-    pub fn stack_used(self, folder: &Path, seconds: u32) -> Result<u64> {
+    /// The folder in which `image` has run as `a.elf` under a `plugin`, with what it `printed`.
+    /// Emulation is deterministic, so the folder is kept.
+    pub fn run_once(self, image: &Path, seconds: u32, plugin: &Path, arguments: &str) -> Result<PathBuf> {
+        let options = ["-plugin".to_owned(), format!("{},{arguments}", plugin.display())];
+        cached("run", (fs::read(image)?, self, &options), |out| {
+            fs::create_dir(out)?;
+            fs::copy(image, out.join("a.elf"))?;
+            Ok(fs::write(out.join("printed"), output(&mut self.emulator(out, seconds, &options))?)?)
+        })
+    }
+
+    /// Runs `image`, and returns the bytes from the top of its stack to the lowest that it stores to.
+    pub fn stack_used(self, image: &Path, seconds: u32) -> Result<u64> {
         // `bare.ld` leaves the last 4 MiB of RAM to the stack. An emulated core gets one far above the program.
         let (start, top) = match self.system {
             System::Board(_, _, ram) => (u64::from(ram) + (12 << 20), Some(u64::from(ram) + (16 << 20))),
             _ => (0x1000_0000, None),
         };
         let plugin = host_tool("stack.c", &["-shared", "-fPIC"])?;
-        let plugin = format!("{},out=stack,start={start},end={}", plugin.display(), top.unwrap_or(1 << 32));
-        output(&mut self.emulator(folder, seconds, &["-plugin".to_owned(), plugin]))?;
+        let arguments = format!("out=stack,start={start},end={}", top.unwrap_or(1 << 32));
+        let folder = self.run_once(image, seconds, &plugin, &arguments)?;
         let stores = fs::read_to_string(folder.join("stack"))?;
         let (lowest, highest) = stores.trim().split_once(' ').context("the emulator did not measure")?;
         top.unwrap_or(highest.parse::<u64>()? + 1).checked_sub(lowest.parse()?).context("the stack was not used")
@@ -300,10 +311,13 @@ impl Config {
     pub fn execute(self, program: &Program<'_>, seconds: u32, counts: bool) -> Result<Outcome> {
         let work = scratch()?;
         self.link(program, work.path()).context("linking")?;
-        let options = if counts { profile::plugin(self, work.path())? } else { Vec::new() };
-        let printed = output(&mut self.emulator(work.path(), seconds, &options)).context("running")?;
+        let (printed, counts) = if counts {
+            let run = Run::of(self, &work.path().join("a.elf"), seconds).context("running")?;
+            (run.printed, run.profile.counts())
+        } else {
+            (output(&mut self.emulator(work.path(), seconds, &[])).context("running")?, Counts::default())
+        };
         let (printed, stack) = printed.rsplit_once("peak stack ").unwrap_or((&printed, "0"));
-        let counts = if counts { Profile::read(work.path())?.counts() } else { Counts::default() };
         Ok(Outcome { printed: printed.to_owned(), counts, stack_bytes: stack.trim().parse()? })
     }
 }

@@ -20,12 +20,14 @@ use crate::sources::{self, Unit};
 use crate::toolchain::{Toolchain, clang_object, emit_ir, verify_dwarf};
 
 const FREERTOS_CONFIGS: [&str; 4] = ["m3", "m4f", "m33", "m55"];
+pub const TOOLS: [&str; 3] = ["clang", "llc", "compile"];
+const KINDS: [&str; 2] = ["params", "local_vars"];
 const COVERED: &str = "(#bytes in parent scope covered by DW_AT_location)";
 const BY_ENTRY_VALUE: &str = "(#bytes in parent scope covered by DW_OP_entry_value)";
 const IN_SCOPE: &str = "(#bytes in parent scope)";
 
 /// The statistics of each object.
-struct Statistics(Vec<JsonValue>);
+pub struct Statistics(Vec<JsonValue>);
 
 impl Statistics {
     fn of(objects: &[PathBuf]) -> Result<Self> {
@@ -42,8 +44,17 @@ impl Statistics {
         100.0 * self.sum(&format!("sum_all_{kind}{part}")) / self.sum(&format!("sum_all_{kind}{IN_SCOPE}"))
     }
 
+    /// The percentages of their scopes in which parameters and locals have a location.
+    pub fn covered(&self) -> [f64; 2] {
+        KINDS.map(|kind| self.share(kind, COVERED))
+    }
+
+    fn is_as_good_as(&self, other: &Statistics) -> bool {
+        self.covered().iter().zip(other.covered()).all(|(&own, other)| own >= other)
+    }
+
     fn row(&self) -> String {
-        let [parameters, locals] = ["params", "local_vars"].map(|kind| {
+        let [parameters, locals] = KINDS.map(|kind| {
             let all = self.share(kind, COVERED);
             format!("{all:5.1}% ({:4.1})", all - self.share(kind, BY_ENTRY_VALUE))
         });
@@ -88,8 +99,9 @@ fn build(
     units.par_iter().enumerate().map(compile).collect()
 }
 
-pub fn run(settings: &Settings) -> Result<()> {
-    let (settings, mut is_good) = (&Settings { tinsmith: Some(settings.tinsmith()?), ..settings.clone() }, true);
+/// Prints the figures, and returns those of all programs together by each of the [`TOOLS`], for each variant.
+pub fn measure(settings: &Settings) -> Result<Vec<[Statistics; 3]>> {
+    let (settings, mut variants) = (&settings.built()?, Vec::new());
     let libraries = sources::programs(|name| settings.wants(name))?.into_iter().map(|case| (case.name, case.units));
     let kernel = settings
         .wants("freertos")
@@ -98,17 +110,13 @@ pub fn run(settings: &Settings) -> Result<()> {
         .map(|it| ("freertos".to_owned(), it));
     let programs: Vec<_> = kernel.into_iter().chain(libraries).collect();
     println!("{:30}{:15}{:15}located  calls  arguments", "(without entry values)", "parameters", "locals");
-    for (&config, level) in settings.config.iter().flat_map(|it| settings.ir_opt.iter().map(move |level| (it, level))) {
+    for (config, level) in settings.variants() {
         let mut totals = [(); 3].map(|()| Statistics(Vec::new()));
         let show = |name: &str, all: &[Statistics; 3]| {
-            let is_as_good = |ours: &Statistics| {
-                ["params", "local_vars"].iter().all(|kind| ours.share(kind, COVERED) >= all[0].share(kind, COVERED))
-            };
-            for (tool, figures) in ["clang", "llc", "compile"].into_iter().zip(all) {
-                let remark = if is_as_good(figures) { "" } else { "  below clang" };
+            for (tool, figures) in TOOLS.into_iter().zip(all) {
+                let remark = if figures.is_as_good_as(&all[0]) { "" } else { "  below clang" };
                 println!("{} -{level} {name:11}{tool:9}{}{remark}", config.name, figures.row());
             }
-            all.iter().all(is_as_good)
         };
         for (name, units) in &programs {
             if name == "freertos" && !FREERTOS_CONFIGS.contains(&config.name) {
@@ -123,8 +131,14 @@ pub fn run(settings: &Settings) -> Result<()> {
             show(name, &all);
             totals.iter_mut().zip(all).for_each(|(total, own)| total.0.extend(own.0));
         }
-        is_good &= show("all", &totals);
+        show("all", &totals);
+        variants.push(totals);
     }
-    ensure!(is_good, "the coverage is below clang's");
+    Ok(variants)
+}
+
+pub fn run(settings: &Settings) -> Result<()> {
+    let is_good = |all: &[Statistics; 3]| all.iter().all(|figures| figures.is_as_good_as(&all[0]));
+    ensure!(measure(settings)?.iter().all(is_good), "the coverage is below clang's");
     Ok(())
 }

@@ -152,8 +152,8 @@ impl Trial<'_> {
         figures.map_or_else(Verdict::Failed, Verdict::Passed)
     }
 
-    /// Prints the results, and returns whether they are good.
-    fn report(&self, cases: &[&Case]) -> bool {
+    /// Prints the results, and returns the figures if they are good.
+    fn report(&self, cases: &[&Case]) -> Option<Comparison> {
         let heading = format!("{} -{}", self.config.name, self.level);
         let (mut passed, mut failed, mut measured, mut excluded) = (0, 0, Vec::new(), BTreeMap::new());
         for (case, verdict) in cases.iter().zip(cases.par_iter().map(|case| self.judge(case)).collect::<Vec<_>>()) {
@@ -169,22 +169,23 @@ impl Trial<'_> {
                 Verdict::Excluded(stage) => *excluded.entry(stage).or_insert(0) += 1,
             }
         }
-        Comparison(measured).print(&heading);
+        let comparison = Comparison(measured);
+        comparison.print(&heading);
         let left_out = cases.len() - passed - failed;
         let stages: String = excluded.iter().map(|(stage, count)| format!(", {count} in {stage}")).collect();
         println!("{heading}: {passed} passed, {failed} failed, {left_out} left out because LLVM's build fails{stages}");
-        passed > 0 && failed == 0 && left_out <= MOST_LEFT_OUT.max(cases.len() / 4)
+        (passed > 0 && failed == 0 && left_out <= MOST_LEFT_OUT.max(cases.len() / 4)).then_some(comparison)
     }
 }
 
+/// Judges the `cases`, and returns the figures for each configuration at each level.
+pub fn compare(cases: &[Case], settings: &Settings) -> Result<Vec<Comparison>> {
+    let tinsmith = &settings.tinsmith()?;
+    let report = |(config, level)| Trial { config, level, settings, tinsmith }.report(&settings.choose(cases, config));
+    let reports: Vec<_> = settings.variants().map(report).collect();
+    reports.into_iter().collect::<Option<_>>().context("a case failed, or too few could be judged")
+}
+
 pub fn run(cases: Vec<Case>, settings: &Settings) -> Result<()> {
-    let (tinsmith, mut is_good) = (settings.tinsmith()?, true);
-    for &config in &settings.config {
-        let chosen = settings.choose(&cases, config);
-        for level in &settings.ir_opt {
-            is_good &= Trial { config, level, settings, tinsmith: &tinsmith }.report(&chosen);
-        }
-    }
-    ensure!(is_good, "a case failed, or too few could be judged");
-    Ok(())
+    compare(&cases, settings).map(drop)
 }

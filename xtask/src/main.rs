@@ -11,6 +11,7 @@ mod coverage;
 mod cycles;
 mod debugger;
 mod disassembly;
+mod figures;
 mod firmware;
 mod image;
 mod judge;
@@ -23,6 +24,7 @@ mod signatures;
 mod sources;
 mod stack;
 mod statistics;
+mod timing;
 mod toolchain;
 mod values;
 mod vectors;
@@ -35,6 +37,7 @@ use clap::{Args, Parser};
 
 use board::Config;
 use shell::{output, root};
+use timing::Effort;
 
 /// The Debian packages that the suites use.
 const PACKAGES: &str = "clang-22 llvm-22 lld-22 gcc libc6-dev gcc-arm-none-eabi picolibc-arm-none-eabi csmith libcsmith-dev \
@@ -123,6 +126,8 @@ enum Task {
         #[command(flatten)]
         settings: Settings,
     },
+    /// Measure what docs/performance.md states, and rewrite its tables and charts
+    Figures(figures::Options),
     /// Judge BPF code: on the kernel's selftests and on random programs, in a QEMU guest
     Bpf(bpf::Options),
     /// Build with `tinsmith cc` and `tinsmith ld`: options, links, bisection, and make, CMake, Meson, autoconf and ccache
@@ -173,7 +178,7 @@ impl Seeds {
     }
 }
 
-#[derive(Args, Clone)]
+#[derive(Parser, Clone)]
 struct Settings {
     /// The systems to compile for
     #[arg(long, num_args = 1.., default_value = "m4f")]
@@ -234,6 +239,16 @@ struct Settings {
 impl Settings {
     fn tinsmith(&self) -> Result<PathBuf> {
         tinsmith(self.tinsmith.as_deref())
+    }
+
+    /// The same, with the command built once and for all.
+    fn built(&self) -> Result<Settings> {
+        Ok(Settings { tinsmith: Some(self.tinsmith()?), ..self.clone() })
+    }
+
+    /// Each configuration at each level.
+    fn variants(&self) -> impl Iterator<Item = (Config, &str)> {
+        self.config.iter().flat_map(|&config| self.ir_opt.iter().map(move |level| (config, level.as_str())))
     }
 
     /// The front end, with the options for `config`.
@@ -304,6 +319,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Setup => setup(),
         Task::Bpf(options) => bpf::run(&options),
+        Task::Figures(options) => figures::run(&options),
         Task::Firmware(options) => firmware::run(&options),
         Task::Cycles(options) => cycles::run(&options),
         Task::Builds { only, clang, tinsmith: given } => builds::run(&tinsmith(given.as_deref())?, &clang, &only),
@@ -322,7 +338,7 @@ fn main() -> Result<()> {
             let settings = Settings { reference_flag: Some("-arm-loloops-disable-tailpred"), ..settings };
             judge::run(settings.for_each_config(vectors::intrinsics::cases)?, &settings)
         }
-        Task::Stack { suites, settings } => stack::run(&suites, &settings),
+        Task::Stack { suites, settings } => stack::run(&suites, &settings).map(drop),
         Task::Coverage(settings) => coverage::run(&settings),
         Task::Debugger { values: true, settings } => values::run(&settings),
         Task::Debugger { settings, .. } => debugger::run(&settings),
@@ -332,7 +348,9 @@ fn main() -> Result<()> {
             &settings,
         ),
         Task::Losses { count, show, settings } => losses::run(count, show.as_deref(), &settings),
-        Task::CompileTime { runs, features: true, settings } => benchmark::features(runs, &settings),
-        Task::CompileTime { runs, settings, .. } => benchmark::run(runs, &settings),
+        Task::CompileTime { runs, features: true, settings } => {
+            benchmark::features(Effort::rounds(runs), &settings).map(drop)
+        }
+        Task::CompileTime { runs, settings, .. } => benchmark::run(Effort::rounds(runs), &settings),
     }
 }

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -37,15 +37,26 @@ pub struct Profile {
     pub executed: BTreeMap<u32, Executed>,
 }
 
-/// The options that make the emulator count the run of `a.elf` in `folder`.
-pub fn plugin(config: Config, folder: &Path) -> Result<Vec<String>> {
-    let (image, plugin) = (Image::read(&folder.join("a.elf"))?, host_tool("count.c", &["-shared", "-fPIC"])?);
-    let [from, to] = ["measure_start", "measure_stop"].map(|mark| image.address_of(mark).unwrap_or(0));
-    let (timing, code) = (config.timing().unwrap_or("none"), if config.is_board() { 0 } else { image.base });
-    Ok(vec![
-        "-plugin".into(),
-        format!("{},out=counts,timing={timing},code={code},from={from},to={to}", plugin.display()),
-    ])
+pub struct Run {
+    /// Where the linked program is.
+    pub file: PathBuf,
+    pub printed: String,
+    pub profile: Profile,
+}
+
+impl Run {
+    /// Runs the program in `file` for at most `seconds` of processor time.
+    pub fn of(config: Config, file: &Path, seconds: u32) -> Result<Run> {
+        let (image, plugin) = (Image::read(file)?, host_tool("count.c", &["-shared", "-fPIC"])?);
+        let [from, to] = ["measure_start", "measure_stop"].map(|mark| image.address_of(mark).unwrap_or(0));
+        let (timing, code) = (config.timing().unwrap_or("none"), if config.is_board() { 0 } else { image.base });
+        let arguments = format!("out=counts,timing={timing},code={code},from={from},to={to}");
+        let folder = config.run_once(file, seconds, &plugin, &arguments)?;
+        let counts = fs::read_to_string(folder.join("counts")).context("the emulator did not count")?;
+        let profile = Profile { image, executed: parse(&counts)? };
+        ensure!(profile.counts().own_instructions > 0, "none of the measured code ran");
+        Ok(Run { file: folder.join("a.elf"), printed: fs::read_to_string(folder.join("printed"))?, profile })
+    }
 }
 
 /// QEMU's blocks overlap, so an instruction may have several lines.
@@ -66,14 +77,6 @@ pub fn parse(counts: &str) -> Result<BTreeMap<u32, Executed>> {
 }
 
 impl Profile {
-    /// That of the run in `folder`.
-    pub fn read(folder: &Path) -> Result<Profile> {
-        let counts = fs::read_to_string(folder.join("counts")).context("the emulator did not count")?;
-        let profile = Profile { image: Image::read(&folder.join("a.elf"))?, executed: parse(&counts)? };
-        ensure!(profile.counts().own_instructions > 0, "none of the measured code ran");
-        Ok(profile)
-    }
-
     pub fn counts(&self) -> Counts {
         let mut counts = Counts::default();
         for (&address, executed) in &self.executed {

@@ -15,6 +15,7 @@ use crate::Settings;
 use crate::board::{Config, Program};
 use crate::shell::{Rejection, output, scratch};
 use crate::sources::{self, Case, Expectation};
+use crate::statistics::quantile;
 use crate::toolchain::{Toolchain, emit_ir, gcc_object};
 
 const COMPILERS: [&str; 3] = ["tinsmith", "llvm", "gcc"];
@@ -40,6 +41,26 @@ struct Measurement {
     exact: Bound,
 }
 
+/// The programs that one compiler built for one core.
+pub struct Summary {
+    pub config: Config,
+    pub compiler: &'static str,
+    pub run: usize,
+    /// The bound and the use of each that has a bound.
+    pub pairs: Vec<(u64, u64)>,
+}
+
+impl Summary {
+    /// A quantile of the bytes by which the bounds are too high.
+    pub fn excess(&self, share: f64) -> f64 {
+        quantile(self.pairs.iter().map(|&(bound, used)| (bound - used) as f64), share)
+    }
+
+    pub fn ratio(&self, share: f64) -> f64 {
+        quantile(self.pairs.iter().map(|&(bound, used)| bound as f64 / used as f64), share)
+    }
+}
+
 fn bound(tinsmith: &Path, image: &Path, options: &[&str], is_whole: bool) -> Result<Bound> {
     let json: JsonValue = output(Command::new(tinsmith).args(["stack", "--json"]).args(options).arg(image))?.parse()?;
     let roots: &Vec<_> = json.get().context("the report is no array")?;
@@ -54,7 +75,7 @@ fn bound(tinsmith: &Path, image: &Path, options: &[&str], is_whole: bool) -> Res
 struct Trial<'a> {
     config: Config,
     level: &'a str,
-    compiler: &'a str,
+    compiler: &'static str,
     settings: &'a Settings,
     tinsmith: &'a Path,
 }
@@ -81,7 +102,7 @@ impl Trial<'_> {
         let run = self.objects(case, work.path()).and_then(|objects| {
             let program = Program { objects: &objects, library: &[], is_cxx: false, uses_lld: self.settings.lld };
             self.config.link(&program, work.path())?;
-            self.config.stack_used(work.path(), 5 * case.seconds)
+            self.config.stack_used(&work.path().join("a.elf"), 5 * case.seconds)
         });
         let used = match run {
             Err(error) if error.is::<Rejection>() => return Ok(None),
@@ -105,8 +126,8 @@ impl Trial<'_> {
         Ok(Some(measurement))
     }
 
-    /// Prints the results, and returns whether they are good.
-    fn report(&self, cases: &[&Case]) -> bool {
+    /// Prints the results, and returns them if they are good.
+    fn report(&self, cases: &[&Case]) -> Option<Summary> {
         let heading = format!("{} -{} {}", self.config.name, self.level, self.compiler);
         let (mut pairs, mut causes, mut failed, mut run) = (Vec::new(), BTreeMap::<String, usize>::new(), 0, 0);
         for (case, outcome) in cases.iter().zip(cases.par_iter().map(|case| self.measure(case)).collect::<Vec<_>>()) {
@@ -135,26 +156,21 @@ impl Trial<'_> {
             }
         }
         let causes: String = causes.iter().map(|(cause, count)| format!(", {count} {cause}")).collect();
-        println!("{heading}: {run} ran, {failed} failed, {} bounded{causes}{}", pairs.len(), excess(&pairs));
-        run > 0 && failed == 0
+        let summary = Summary { config: self.config, compiler: self.compiler, run, pairs };
+        let (bounded, [least, median, most]) =
+            (summary.pairs.len(), [0.0, 0.5, 1.0].map(|share| summary.excess(share)));
+        print!("{heading}: {run} ran, {failed} failed, {bounded} bounded{causes}");
+        if bounded > 0 {
+            print!("; above by {least} / {median} / {most} bytes (least, median, most), ");
+            print!("ratio {:.2} (median) to {:.2}", summary.ratio(0.5), summary.ratio(1.0));
+        }
+        println!();
+        (run > 0 && failed == 0).then_some(summary)
     }
 }
 
-/// How far the first of each of the `pairs` is above the second.
-fn excess(pairs: &[(u64, u64)]) -> String {
-    let spread = |of: fn(f64, f64) -> f64| {
-        let mut all: Vec<f64> = pairs.iter().map(|&(bound, used)| of(bound as f64, used as f64)).collect();
-        all.sort_by(f64::total_cmp);
-        Some([*all.first()?, all[all.len() / 2], *all.last()?])
-    };
-    let both = spread(|bound, used| bound - used).zip(spread(|bound, used| bound / used));
-    both.map_or(String::new(), |([least, median, most], [_, ratio, worst])| {
-        format!("; above by {least} / {median} / {most} bytes (least, median, most), ratio {ratio:.2} (median) to {worst:.2}")
-    })
-}
-
-pub fn run(suites: &[Suite], settings: &Settings) -> Result<()> {
-    let (tinsmith, mut is_good) = (settings.tinsmith()?, true);
+pub fn run(suites: &[Suite], settings: &Settings) -> Result<Vec<Summary>> {
+    let (tinsmith, mut summaries) = (settings.tinsmith()?, Vec::new());
     ensure!(
         settings.config.iter().all(|config| !config.is_linux()),
         "a shared C library has no bound; choose a bare system"
@@ -166,15 +182,12 @@ pub fn run(suites: &[Suite], settings: &Settings) -> Result<()> {
             Suite::Checks => sources::checks()?,
             Suite::Csmith => sources::csmith(1..=settings.sample.unwrap_or(100) as u32)?,
         };
-        for (&config, level) in
-            settings.config.iter().flat_map(|it| settings.ir_opt.iter().map(move |level| (it, level)))
-        {
+        for (config, level) in settings.variants() {
             let chosen = settings.choose(&cases, config);
             for compiler in COMPILERS {
-                is_good &= Trial { config, level, compiler, settings, tinsmith: &tinsmith }.report(&chosen);
+                summaries.push(Trial { config, level, compiler, settings, tinsmith: &tinsmith }.report(&chosen));
             }
         }
     }
-    ensure!(is_good, "a case failed, or none could be judged");
-    Ok(())
+    summaries.into_iter().collect::<Option<_>>().context("a case failed, or none could be judged")
 }

@@ -12,6 +12,7 @@ use rayon::prelude::*;
 
 use crate::Settings;
 use crate::board::{Config, Program};
+use crate::coverage::TOOLS;
 use crate::debugger::session;
 use crate::shell::{scratch, support};
 use crate::sources::{self, Case, Unit};
@@ -86,27 +87,34 @@ impl Trial<'_> {
     }
 }
 
-pub fn run(settings: &Settings) -> Result<()> {
-    let (tinsmith, mut is_good) = (settings.tinsmith()?, true);
+/// Prints and returns, for each variant and each of the [`TOOLS`], how many values are shown and how many are wrong.
+pub fn measure(settings: &Settings) -> Result<Vec<Vec<(usize, usize)>>> {
+    let (tinsmith, mut variants) = (settings.tinsmith()?, Vec::new());
     let cases = sources::programs(|name| LIBRARIES.contains(&name) && settings.wants(name))?;
     for &config in &settings.config {
         let trial = Trial { config, settings, tinsmith: &tinsmith };
         let truths: Vec<_> = cases.par_iter().map(|case| trial.stops(case, "clang", "O0")).collect::<Result<_>>()?;
         for level in &settings.ir_opt {
-            let mut shares = Vec::new();
-            for tool in ["clang", "llc", "compile"] {
+            let mut counts = Vec::new();
+            for tool in TOOLS {
                 let judge = |(case, truth): (&Case, &Vec<Stop>)| trial.judge(case, truth, tool, level);
                 let (shown, wrong): (Vec<_>, Vec<_>) =
                     cases.par_iter().zip(&truths).map(judge).collect::<Result<_>>()?;
                 let (shown, mut wrong) = (shown.iter().sum::<usize>(), wrong.concat());
                 println!("{} -{level} {tool:8}{shown:7} values shown, {:4} wrong", config.name, wrong.len());
-                shares.push(wrong.len() as f64 / shown as f64);
+                counts.push((shown, wrong.len()));
                 wrong.dedup_by(|a, b| a.split(" is ").next() == b.split(" is ").next());
                 wrong.iter().filter(|_| tool != "clang").for_each(|complaint| println!("    {complaint}"));
             }
-            is_good &= shares.iter().all(|&share| share <= shares[0]);
+            variants.push(counts);
         }
     }
-    ensure!(is_good, "a greater share of the values is wrong than with clang");
+    Ok(variants)
+}
+
+pub fn run(settings: &Settings) -> Result<()> {
+    let share = |&(shown, wrong): &(usize, usize)| wrong as f64 / shown as f64;
+    let is_good = |counts: &Vec<_>| counts.iter().all(|own| share(own) <= share(&counts[0]));
+    ensure!(measure(settings)?.iter().all(is_good), "a greater share of the values is wrong than with clang");
     Ok(())
 }

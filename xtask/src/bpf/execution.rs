@@ -145,7 +145,7 @@ fn trials(bench: &Bench<'_>) -> Result<Vec<Trial>> {
     Ok(trials)
 }
 
-pub fn run(bench: &Bench<'_>) -> Result<Tally> {
+pub fn run(bench: &Bench<'_>, tally: &mut Tally) -> Result<()> {
     let (guest, mut trials) = (Guest::new(&bench.options.kernel)?, trials(bench)?);
     let firsts = guest.run(&trials.iter().map(|trial| trial.job(&trial.case.llvm_object)).collect::<Vec<_>>())?;
     // The loader ignores a command that it does not know, but the job is then a new one.
@@ -167,7 +167,6 @@ pub fn run(bench: &Bench<'_>) -> Result<Tally> {
     let jobs =
         expected.iter().zip(&builds).map(|(&(at, _), build)| trials[at].job(build.as_deref().unwrap_or_default()));
     let outcomes = guest.run(&jobs.collect::<Vec<_>>())?;
-    let mut tally = Tally::default();
     for (((at, observations), build), outcome) in expected.iter().zip(builds).zip(&outcomes) {
         let name = &trials[*at].case.source.name;
         match outcome.rejected.keys().next().filter(|_| firsts[*at].accepted.is_empty()) {
@@ -178,5 +177,5 @@ pub fn run(bench: &Bench<'_>) -> Result<Tally> {
         }
     }
     println!("Compared {} observations", expected.iter().map(|(_, observations)| observations.len()).sum::<usize>());
-    Ok(tally)
+    Ok(())
 }

@@ -189,8 +189,8 @@ fn compare(bench: &Bench<'_>, case: &Case) -> Result<usize> {
     Ok(ours.exact.iter().filter(|fact| fact.starts_with("CO-RE")).count())
 }
 
-pub fn run(bench: &Bench<'_>) -> Result<Tally> {
-    let (sources, mut tally, mut relocations) = (bench.selftests(|_| true)?, Tally::default(), 0);
+pub fn run(bench: &Bench<'_>, tally: &mut Tally) -> Result<()> {
+    let (sources, mut relocations) = (bench.selftests(|_| true)?, 0);
     for target in ["bpfel", "bpfeb"] {
         let cases = bench.cases(&sources, target)?;
         for (case, verdict) in cases.iter().zip(cases.par_iter().map(|case| compare(bench, case)).collect::<Vec<_>>()) {
@@ -198,5 +198,5 @@ pub fn run(bench: &Bench<'_>) -> Result<Tally> {
         }
     }
     println!("Compared {relocations} distinct CO-RE relocations");
-    Ok(tally)
+    Ok(())
 }

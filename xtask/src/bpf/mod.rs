@@ -9,18 +9,19 @@ mod execution;
 mod facts;
 mod guest;
 mod kernel;
-mod model;
+pub mod model;
 mod random;
-mod timing;
+pub mod timing;
 mod traffic;
-mod verification;
+pub mod verification;
 
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use clap::{Args, ValueEnum};
+use clap::{Parser, ValueEnum};
 
-use corpus::Bench;
+use crate::statistics::geometric_mean;
+pub use corpus::Bench;
 
 /// The Debian packages that only these suites use.
 pub const PACKAGES: &str = "linux-source-6.12 qemu-system-x86 bpftool make python3 libelf-dev zlib1g-dev zstd";
@@ -39,7 +40,7 @@ enum Suite {
     CompileTime,
 }
 
-#[derive(Args)]
+#[derive(Parser)]
 pub struct Options {
     /// The suites to run
     #[arg(required = true)]
@@ -78,7 +79,7 @@ impl Options {
 
 /// The verdicts of one suite.
 #[derive(Default)]
-struct Tally {
+pub struct Tally {
     passed: usize,
     failed: usize,
 }
@@ -97,8 +98,7 @@ struct Ratios(Vec<(f64, f64)>);
 impl Ratios {
     /// The geometric mean of the ratios, in which nothing counts as less than `floor`.
     fn mean(&self, floor: f64) -> f64 {
-        let logarithms = self.0.iter().map(|(ours, theirs)| (ours.max(floor) / theirs.max(floor)).ln());
-        (logarithms.sum::<f64>() / self.0.len().max(1) as f64).exp()
+        geometric_mean(self.0.iter().map(|(ours, theirs)| ours.max(floor) / theirs.max(floor)))
     }
 
     fn totals(&self) -> (f64, f64) {
@@ -106,19 +106,28 @@ impl Ratios {
     }
 }
 
+/// Runs a `suite`, and returns its figures if every case passes.
+pub fn judge<T>(options: &Options, suite: impl FnOnce(&Bench<'_>, &mut Tally) -> Result<T>) -> Result<T> {
+    let mut tally = Tally::default();
+    let figures = suite(&Bench::new(options)?, &mut tally)?;
+    println!("bpf {}: {} passed, {} failed", options.cpu, tally.passed, tally.failed);
+    ensure!(tally.passed > 0 && tally.failed == 0, "a case failed, or none could be judged");
+    Ok(figures)
+}
+
 pub fn run(options: &Options) -> Result<()> {
-    let (bench, mut is_good) = (Bench::new(options)?, true);
+    let mut failures = 0;
     for suite in &options.suites {
-        let Tally { passed, failed } = match suite {
-            Suite::Selftests => verification::run(&bench)?,
-            Suite::Btf => facts::run(&bench)?,
-            Suite::Run => execution::run(&bench)?,
-            Suite::Model => model::run(&bench)?,
-            Suite::CompileTime => timing::run(&bench)?,
-        };
-        println!("bpf {} {suite:?}: {passed} passed, {failed} failed", options.cpu);
-        is_good &= passed > 0 && failed == 0;
+        println!("{suite:?}");
+        let outcome = judge(options, |bench, tally| match suite {
+            Suite::Selftests => verification::run(bench, tally).map(drop),
+            Suite::Btf => facts::run(bench, tally),
+            Suite::Run => execution::run(bench, tally),
+            Suite::Model => model::run(bench, tally).map(drop),
+            Suite::CompileTime => timing::run(bench, tally).map(drop),
+        });
+        failures += usize::from(outcome.inspect_err(|error| println!("FAILED: {error:#}")).is_err());
     }
-    ensure!(is_good, "a case failed, or none could be judged");
+    ensure!(failures == 0, "{failures} of the suites failed");
     Ok(())
 }

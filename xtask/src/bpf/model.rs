@@ -12,11 +12,12 @@ use super::guest::{Guest, Job};
 const MODELLED: &str = "_or_null|Possibly NULL|invalid mem access 'scalar'|unbounded|outside of|invalid access to|m(in|ax) value|\
                         out of bounds|zero-sized|stack size|call stack|(from|to) stack|infinite loop|too large|too complex";
 
-pub fn run(bench: &Bench<'_>) -> Result<Tally> {
+/// How many programs the kernel accepts, how many in C it rejects for what is modelled, and how many of those are reported.
+pub fn run(bench: &Bench<'_>, tally: &mut Tally) -> Result<[usize; 3]> {
     let (guest, cases) = (Guest::new(&bench.options.kernel)?, bench.cases(&bench.selftests(|_| true)?, "bpfel")?);
     let builds = cases.par_iter().map(|case| bench.build_with(case, &["-bpf-verify"])).collect::<Result<Vec<_>>>()?;
     let jobs: Vec<_> = builds.iter().map(|(object, _)| Job { object, commands: "load\n".into() }).collect();
-    let (mut tally, modelled) = (Tally::default(), Regex::new(MODELLED)?);
+    let modelled = Regex::new(MODELLED)?;
     let (mut accepted, mut rejected, mut found) = (0, 0, 0);
     for ((case, (_, said)), outcome) in cases.iter().zip(&builds).zip(guest.run(&jobs)?) {
         let complaint = |program: &String| said.lines().find(|line| line.contains(&format!("in program '{program}'")));
@@ -35,5 +36,5 @@ pub fn run(bench: &Bench<'_>) -> Result<Tally> {
     println!(
         "{accepted} programs load. Of {rejected} in C that fail for a null pointer, a bound, the stack or a loop, {found} are reported."
     );
-    Ok(tally)
+    Ok([accepted, rejected, found])
 }

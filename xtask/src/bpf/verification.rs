@@ -42,7 +42,8 @@ fn compare(case: &Case, object: &[u8], ours: &Outcome, theirs: &Outcome, figures
     Ok(())
 }
 
-pub fn run(bench: &Bench<'_>) -> Result<Tally> {
+/// Returns each figure's name, the geometric mean of its ratios, and the ratio of its totals.
+pub fn run(bench: &Bench<'_>, tally: &mut Tally) -> Result<[(&'static str, f64, f64); 3]> {
     let (guest, cases) = (Guest::new(&bench.options.kernel)?, bench.cases(&bench.selftests(|_| true)?, "bpfel")?);
     let jobs: Vec<_> = cases.iter().map(|case| Job { object: &case.llvm_object, commands: "load\n".into() }).collect();
     let expected: Vec<(&Case, Outcome)> = cases.iter().zip(guest.run(&jobs)?).filter(|pair| pair.1.opened).collect();
@@ -54,17 +55,18 @@ pub fn run(bench: &Bench<'_>) -> Result<Tally> {
     });
     let outcomes = guest.run(&jobs.collect::<Vec<_>>())?;
 
-    let (mut tally, mut figures) = (Tally::default(), Figures::default());
+    let mut figures = Figures::default();
     for (((case, theirs), build), ours) in expected.iter().zip(builds).zip(&outcomes) {
         tally.record(&case.source.name, build.and_then(|object| compare(case, &object, ours, theirs, &mut figures)));
     }
     let programs: usize = expected.iter().map(|(_, theirs)| theirs.accepted.len()).sum();
     println!("Linux {} accepts {programs} programs from LLVM. In the C files:", bench.options.kernel);
-    for (what, ratios, floor) in
-        [("slots", figures.slots, 1), ("processed", figures.processed, 1), ("stack bytes", figures.stack, SLOT)]
-    {
+    let Figures { slots, processed, stack } = figures;
+    let kinds =
+        [("Instruction slots", slots, 1), ("Instructions verified", processed, 1), ("Stack bytes", stack, SLOT)];
+    Ok(kinds.map(|(what, ratios, floor)| {
         let ((ours, theirs), mean) = (ratios.totals(), ratios.mean(floor as f64));
-        println!("{what:12} geometric mean {mean:.3}, total {ours} / {theirs} = {:.3}", ours / theirs);
-    }
-    Ok(tally)
+        println!("{what:22} geometric mean {mean:.3}, total {ours} / {theirs} = {:.3}", ours / theirs);
+        (what, mean, ours / theirs)
+    }))
 }

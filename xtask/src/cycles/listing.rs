@@ -6,8 +6,7 @@ use anyhow::Result;
 
 use crate::board::Config;
 use crate::disassembly::{self, Instruction};
-use crate::firmware::Run;
-use crate::profile::{Executed, Profile};
+use crate::profile::{Executed, Profile, Run};
 
 /// How many calls deep the cycles of a function are passed up to its callers.
 const MOST_FOLDS: usize = 8;

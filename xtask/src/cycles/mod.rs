@@ -10,6 +10,7 @@ use anyhow::Result;
 use clap::Args;
 
 use crate::firmware;
+pub use models::beside_clang;
 
 const USUAL_GROUPS: &str = "libraries/m4f/O2 coremark/m4f/O2 freertos/m4f/Os dsp/m4f/O3";
 

@@ -10,7 +10,8 @@ use super::labels;
 use super::listing::{Block, Listing, hottest};
 use super::mca::Mca;
 use crate::comparison::Comparison;
-use crate::firmware::{self, Case, Compiler, Group, Run};
+use crate::firmware::{self, Case, Compiler, Group};
+use crate::profile::Run;
 use crate::statistics::quantile;
 
 pub const USUAL_GROUPS: &str = "libraries/m7/O2 coremark/m7/O2 dsp/m7/O3 coremark/m55/O2 dsp/m55/O3 loops/m55/O2 \

@@ -6,7 +6,8 @@ use anyhow::{Result, ensure};
 
 use super::listing::{Block, Listing, hottest};
 use crate::disassembly::side_by_side;
-use crate::firmware::{self, Case, Compiler, Group, Run};
+use crate::firmware::{self, Case, Compiler, Group};
+use crate::profile::Run;
 
 /// The blocks that are listed have this share of their function's cycles, unless that takes too many.
 const HOT_SHARE: f64 = 0.8;

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::{Case, Group};
 use crate::cycles::labels;
-use crate::profile::{self, Profile};
+use crate::profile::Run;
 use crate::shell::{cached, identity, output, support};
 use crate::sources::Unit;
 use crate::toolchain::{Assembler, assemble, compile_c};
@@ -29,13 +29,6 @@ pub enum Compiler<'a> {
         /// Whether each block gets a [label](labels) with the compiler's estimate of its cycles.
         marks_blocks: bool,
     },
-}
-
-pub struct Run {
-    /// Where the linked program is.
-    pub file: PathBuf,
-    pub printed: String,
-    pub profile: Profile,
 }
 
 impl fmt::Display for Compiler<'_> {
@@ -73,7 +66,11 @@ fn link_options(group: &Group) -> Result<Vec<String>> {
     Ok([&["-fuse-ld=lld".to_owned(), "-Wl,--gc-sections".to_owned()], &options[..]].concat())
 }
 
-impl Compiler<'_> {
+impl<'a> Compiler<'a> {
+    pub fn cc(tinsmith: &'a Path, after_clang: bool) -> Self {
+        Compiler::Tinsmith { tinsmith, after_clang, marks_blocks: false }
+    }
+
     /// The same, if it can mark blocks.
     pub fn marking_blocks(mut self) -> Self {
         if let Compiler::Tinsmith { marks_blocks, .. } = &mut self {
@@ -112,7 +109,9 @@ impl Compiler<'_> {
             let text = text.replace(".arch\tarmv7ve", ".cpu\tcortex-a7");
             return cached("labelled.o", (&text, group.config), |out| {
                 fs::write(out.with_extension("s"), &text)?;
-                assemble(Assembler::LlvmMc, group.config, &out.with_extension("s"), out)
+                let by = |assembler| assemble(assembler, group.config, &out.with_extension("s"), out);
+                // LLVM's may widen more branches than it must, and so put the target of a `cbz` out of reach.
+                by(Assembler::LlvmMc).or_else(|_| by(Assembler::Gnu))
             });
         }
         command.arg("-c");
@@ -139,21 +138,25 @@ impl Compiler<'_> {
 
     pub fn run(self, group: &Group, case: &Case) -> Result<Run> {
         let mut linker = self.linker(group, case)?;
-        let key = (identity(&linker), contents(&["bare.ld", "firmware/linux.ld"])?);
+        let key = (identity(&linker), fs::read(support("bare.ld"))?, fs::read(support("firmware/linux.ld"))?);
         let file = cached(&format!("{}.elf", case.name), key, |out| output(linker.arg("-o").arg(out)).map(drop))?;
-        // Emulation is deterministic.
-        let folder = cached("run", (fs::read(&file)?, group.config, contents(&["count.c", "cycles.h"])?), |out| {
-            fs::create_dir(out)?;
-            fs::copy(&file, out.join("a.elf"))?;
-            let mut emulator = group.config.emulator(out, MOST_SECONDS, &profile::plugin(group.config, out)?);
-            let printed = output(&mut emulator).with_context(|| format!("running {}", file.display()))?;
-            Ok(fs::write(out.join("printed"), printed)?)
-        })?;
-        Ok(Run { file, printed: fs::read_to_string(folder.join("printed"))?, profile: Profile::read(&folder)? })
+        Run::of(group.config, &file, MOST_SECONDS).with_context(|| format!("running {}", file.display()))
     }
-}
 
-/// Those of some files in `support`, as part of a key.
-fn contents(names: &[&str]) -> Result<Vec<Vec<u8>>> {
-    names.iter().map(|name| Ok(fs::read(support(name))?)).collect()
+    /// The commands that compile each file of `case` with more `options`, to be timed. They all write `out`.
+    pub fn compiles(self, group: &Group, case: &Case, options: &[&str], out: &Path) -> Vec<Command> {
+        let compile = |unit: &Unit| {
+            let mut command = self.command(group);
+            unit.give_to(command.args(options).args(["-c", "-o"]).arg(out));
+            command
+        };
+        case.units.iter().map(compile).collect()
+    }
+
+    /// The same for the whole build. Its link reads the objects that are kept.
+    pub fn whole_build(self, group: &Group, case: &Case, out: &Path) -> Result<Vec<Command>> {
+        let mut linker = self.linker(group, case)?;
+        linker.arg("-o").arg(out);
+        Ok(self.compiles(group, case, &[], out).into_iter().chain([linker]).collect())
+    }
 }

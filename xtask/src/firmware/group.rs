@@ -10,7 +10,7 @@ use crate::board::Config;
 const LEVELS: [&str; 6] = ["O0", "O1", "O2", "O3", "Os", "Oz"];
 
 pub struct Group {
-    suite: &'static Suite,
+    pub suite: &'static Suite,
     pub config: Config,
     pub level: String,
     pub is_lto: bool,

@@ -14,8 +14,10 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use rayon::prelude::*;
 
+use crate::board::Config;
 use crate::comparison::{Comparison, Figures};
-pub use build::{Compiler, Run};
+use crate::profile::Run;
+pub use build::Compiler;
 pub use group::Group;
 pub use suites::{Case, freertos_kernel};
 
@@ -56,7 +58,7 @@ impl Options {
     }
 
     pub fn compiler<'a>(&self, tinsmith: &'a Path) -> Compiler<'a> {
-        Compiler::Tinsmith { tinsmith, after_clang: self.after_clang, marks_blocks: false }
+        Compiler::cc(tinsmith, self.after_clang)
     }
 }
 
@@ -77,19 +79,19 @@ pub fn runs(group: &Group, cases: &[Case], compiler: Compiler<'_>) -> Result<Vec
         .collect()
 }
 
-fn figures(group: &Group, ours: &Run, theirs: &Run) -> Figures {
+pub fn figures(config: Config, ours: &Run, theirs: &Run) -> Figures {
     let [ours, theirs] = [ours, theirs].map(|Run { profile, .. }| {
         let counts = profile.counts();
         [profile.image.rom_bytes, profile.image.code_bytes(), counts.instructions, counts.cycles]
     });
-    let kinds = ["rom", "code", "instructions"].into_iter().chain(group.config.timing().map(|_| "cycles"));
+    let kinds = ["rom", "code", "instructions"].into_iter().chain(config.timing().map(|_| "cycles"));
     kinds.enumerate().map(|(index, what)| (what, ours[index], Some(theirs[index]))).collect()
 }
 
 /// Prints and returns the figures of `compiler` beside clang's.
 pub fn compare(group: &Group, cases: &[Case], compiler: Compiler<'_>) -> Result<Comparison> {
     let (theirs, ours) = (runs(group, cases, Compiler::Clang)?, runs(group, cases, compiler)?);
-    let named = |index: usize| (cases[index].name.clone(), figures(group, &ours[index], &theirs[index]));
+    let named = |index: usize| (cases[index].name.clone(), figures(group.config, &ours[index], &theirs[index]));
     let comparison = Comparison((0..cases.len()).map(named).collect());
     comparison.print(&group.to_string());
     Ok(comparison)

@@ -56,6 +56,7 @@ type Wanted<'a> = &'a dyn Fn(&str) -> bool;
 
 pub struct Suite {
     pub name: &'static str,
+    pub title: &'static str,
     /// Its usual groups, without its name.
     pub usual: &'static str,
     pub cases: fn(Config, Wanted<'_>) -> Result<Vec<Case>>,
@@ -64,17 +65,28 @@ pub struct Suite {
 pub static SUITES: [Suite; 7] = [
     Suite {
         name: "libraries",
+        title: "Five libraries",
         usual: "m0/Oz m4f/Os m4f/O2 m55/O2 m0/Oz/lto m4f/Oz/lto m4f/O2/lto",
         cases: |_, wanted| {
             programs(&|name| ["lua", "zlib", "littlefs", "lz4", "mbedtls"].contains(&name) && wanted(name))
         },
     },
-    Suite { name: "programs", usual: "m0/O2 m4f/O2", cases: |_, wanted| programs(wanted) },
-    Suite { name: "coremark", usual: "m0/O2 m4f/O2 m7/O2 m55/O2 m4f/O2/lto", cases: |_, _| coremark() },
-    Suite { name: "freertos", usual: "m0/Oz m4f/Os m4f/Oz/lto", cases: |config, _| freertos(config) },
-    Suite { name: "dsp", usual: "m4f/O3 m55/O3 a7-neon/O3", cases: |config, _| dsp(config) },
-    Suite { name: "loops", usual: "m55/O2 a7-neon/O2", cases: |_, _| loops() },
-    Suite { name: "cxx", usual: "a7-neon/Os", cases: |config, _| cxx(config) },
+    Suite { name: "programs", title: "Nine libraries", usual: "m0/O2 m4f/O2", cases: |_, wanted| programs(wanted) },
+    Suite {
+        name: "coremark",
+        title: "CoreMark",
+        usual: "m0/O2 m4f/O2 m7/O2 m55/O2 m4f/O2/lto",
+        cases: |_, _| coremark(),
+    },
+    Suite {
+        name: "freertos",
+        title: "FreeRTOS",
+        usual: "m0/Oz m4f/Os m4f/Oz/lto",
+        cases: |config, _| freertos(config),
+    },
+    Suite { name: "dsp", title: "CMSIS-DSP", usual: "m4f/O3 m55/O3 a7-neon/O3", cases: |config, _| dsp(config) },
+    Suite { name: "loops", title: "Loops", usual: "m55/O2 a7-neon/O2", cases: |_, _| loops() },
+    Suite { name: "cxx", title: "C++", usual: "a7-neon/Os", cases: |config, _| cxx(config) },
 ];
 
 fn include(folder: PathBuf) -> String {
