@@ -32,8 +32,8 @@ clamped_sum:
 	beq	.LBB0_3
 .LBB0_1:
 	ldr	r12, [r0], #4
-	add	r3, r3, r12
 	subs	r1, r1, #1
+	add	r3, r3, r12
 	bne	.LBB0_1
 .LBB0_2:
 	cmp	r3, r2

@@ -36,7 +36,6 @@ clamped_sum:
 	add	r3, r12
 	subs	r1, r1, #1
 	bne	.LBB0_1
-.LBB0_2:
 	cmp	r3, r2
 	it	ge
 	movge	r3, r2
@@ -44,7 +43,11 @@ clamped_sum:
 	bx	lr
 .LBB0_3:
 	movs	r3, #0
-	b	.LBB0_2
+	cmp	r3, r2
+	it	ge
+	movge	r3, r2
+	mov	r0, r3
+	bx	lr
 	.cantunwind
 	.fnend
 	.size	clamped_sum, .-clamped_sum
@@ -82,4 +85,4 @@ values:
 	.section	".note.GNU-stack","",%progbits
 
 	.section	.discard.tinsmith.calls,"",%progbits
-	.asciz	"\001\033clamped_sum\000\034\001\007\007\000main\000\024\001\000\000"
+	.asciz	"\001\033clamped_sum\000$\001\007\007\000main\000\024\001\000\000"

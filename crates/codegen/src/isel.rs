@@ -57,6 +57,7 @@ pub fn pipeline_with<T: Lowering>(name: &'static str, options: &Options, own: Ta
         pipeline.add(on_lir("share-addresses", lir::addresses::share_addresses));
         pipeline.add(on_lir_keeping(Policies::all(), "compare-after-phis", lir::phis::compare_after_phis));
         pipeline.add_if(may_mix_statements(), on_lir_keeping(Policies::all(), "sink", lir::sink::sink));
+        pipeline.add_if(may_mix_statements(), on_lir("hoist-extensions", lir::hoist::hoist_extensions));
         pipeline.add(on_lir("recompute", lir::recompute::recompute));
         if let Some(predicate) = own.long_shifts {
             pipeline.add_if(predicate, on_lir("form-long-shifts", lir::long_shifts::form_long_shifts));

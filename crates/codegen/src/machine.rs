@@ -56,11 +56,14 @@ impl TargetMachine {
         self.target.support(topic, name).or_else(|| Some(topic.row(name)?.support))
     }
 
-    /// Adds the calls of hooks that functions ask for, declares what code generation will refer to by name, and lets the
-    /// target lower what it must. This is the last step that may change `module`.
+    /// Marks hot and cold functions, adds the calls of hooks that functions ask for, declares what code generation will refer
+    /// to by name, and lets the target lower what it must. This is the last step that may change `module`.
     pub fn prepare(&self, module: &mut Module) -> Result<(), Diagnostic> {
         if self.options.optimizes_for_debugging {
             module.optimize_for_debugging();
+        }
+        if self.options.opt_level > 0 {
+            module.mark_heat()?;
         }
         hooks::insert(module, hooks::Stage::BeforeInlining)?;
         hooks::insert(module, hooks::Stage::AfterInlining)?;

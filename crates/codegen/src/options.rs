@@ -119,6 +119,8 @@ pub struct Options {
     pub merge_variables: bool,
     /// Whether such a section is named after its symbol, rather than being one of many called `.text` or the like.
     pub unique_section_names: bool,
+    /// Whether hot and cold functions go into `.text.hot.` and `.text.unlikely.`, above level 0.
+    pub sections_by_heat: bool,
     /// Whether each symbol that names its section gets one of its own, of that name.
     pub separate_named_sections: bool,
     /// Whether a variable that starts as zero goes into `.bss`, rather than `.data`.
@@ -127,6 +129,8 @@ pub struct Options {
     pub include_paths: Vec<PathBuf>,
     /// Whether the size of each frame is recorded in `.stack_sizes`.
     pub stack_size_section: bool,
+    /// Whether assembly text says what the machine model gives for each block.
+    pub prints_cycles: bool,
     /// Whether `fastcc` is `tailcc`, so that its tail calls are guaranteed.
     pub guarantees_tail_calls: bool,
     /// Whether thread-local variables are to be emulated, which is not supported. `None` follows the triple.
@@ -158,6 +162,8 @@ impl Default for Options {
             data_sections: false,
             merge_variables: true,
             unique_section_names: true,
+            sections_by_heat: true,
+            prints_cycles: false,
             separate_named_sections: false,
             zeros_in_bss: true,
             include_paths: Vec::new(),

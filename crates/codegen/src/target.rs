@@ -215,6 +215,11 @@ pub trait Target: Any + Send + Sync {
         Ok(())
     }
 
+    /// Whether code may be in `.text.hot.` or `.text.unlikely.` as well as in `.text`.
+    fn allows_sections_by_heat(&self) -> bool {
+        true
+    }
+
     /// Whether objects name their producers in `.comment`, and say in `.note.GNU-stack` that the stack holds no code.
     fn has_linker_notes(&self) -> bool {
         true

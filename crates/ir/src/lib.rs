@@ -28,6 +28,7 @@ pub mod model;
 mod module;
 mod op;
 pub mod print;
+pub mod profile;
 mod remap;
 pub mod rules;
 pub mod runtime_names;

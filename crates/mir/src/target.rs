@@ -1,11 +1,12 @@
 //! The hooks through which generic machine passes ask one subtarget what its tables cannot say.
 
 use std::any::Any;
+use std::ops::Range;
 
 use tinsmith_ir::model::Capabilities;
 
 use crate::late::IfShape;
-use crate::{Block, Cond, Inst, Isa, LatencyClass, MachineFunction, PhysReg, SizeMode, Slot, Units};
+use crate::{Block, Cond, Inst, Isa, LatencyClass, MachineFunction, PhysReg, SizeMode, Slot, Timing, Units};
 
 /// What the registers of an instruction must be for it to have a shorter encoding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,9 +59,19 @@ pub trait MachineTarget: Any + Send + Sync {
         self.isa().desc(inst).size.into()
     }
 
-    /// The cycles from the start of an instruction of `class` until another can use its result.
-    fn latency(&self, class: LatencyClass) -> u32 {
-        if matches!(class, LatencyClass::Load | LatencyClass::LoadMultiple) { 2 } else { 1 }
+    /// The machine model.
+    fn timing(&self) -> &'static Timing {
+        &Timing::SIMPLE
+    }
+
+    /// The class of `inst`, or of what it will become if it is a pseudo-instruction.
+    fn latency_class(&self, inst: &Inst) -> LatencyClass {
+        self.isa().desc(inst).latency
+    }
+
+    /// The register that `inst` addresses memory by and the bytes from there that it touches, if it adds only a constant.
+    fn fixed_address(&self, _inst: &Inst) -> Option<(PhysReg, Range<i32>)> {
+        None
     }
 
     /// The opposite of `cond`; `None` on a target without predication.

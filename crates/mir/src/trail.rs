@@ -3,6 +3,8 @@
 //! Selection says what holds each part of a value, and the allocator where that is between which of its points. It also
 //! stamps each instruction's origin with its point, so that the answer follows the instruction through later passes.
 
+use std::collections::BTreeMap;
+
 use crate::{Inst, MachineFunction, PhysReg, Slot, Symbol, SymbolTarget, VReg};
 
 /// Marks an [`Inst::origin`] that is an index into [`Trail::stamps`].
@@ -58,6 +60,15 @@ pub struct Stay {
     pub place: Place,
 }
 
+/// A value that a late pass has put in another register, from the instruction of one origin to that of another.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rename {
+    pub from: PhysReg,
+    pub to: PhysReg,
+    pub first: u32,
+    pub last: u32,
+}
+
 /// The source of code that has been cut out of a function, and so has no IR of its own.
 #[derive(Clone, Debug)]
 pub struct Borrowed {
@@ -83,6 +94,26 @@ impl Trail {
     pub fn stamp(&mut self, origin: u32, point: u32) -> u32 {
         self.stamps.push((origin, point));
         STAMPED | (self.stamps.len() as u32 - 1)
+    }
+
+    /// Notes that each value of `renames` is no longer in the register that the allocator chose.
+    pub(crate) fn follow(&mut self, renames: &[Rename]) {
+        let mut by_start = BTreeMap::new();
+        for rename in renames {
+            let Some(first) = self.point(rename.first) else { continue };
+            // A value may be renamed twice, and the allocator knows only its first register.
+            let home =
+                by_start.range((first, PhysReg(0))..(first + 1, PhysReg(0))).find(|&(_, &(to, _))| to == rename.from);
+            let home = home.map_or(rename.from, |(&(_, home), _)| home);
+            by_start.insert((first, home), (rename.to, self.point(rename.last).unwrap_or(first).max(first + 1)));
+        }
+        for stay in self.stays.iter_mut().flatten() {
+            let Place::Register(home) = stay.place else { continue };
+            let mut starts = stay.from.saturating_sub(1)..=stay.from + 1;
+            if let Some(&(register, last)) = starts.find_map(|start| by_start.get(&(start, home))) {
+                (stay.place, stay.to) = (Place::Register(register), stay.to.min(last + 1).max(stay.from));
+            }
+        }
     }
 
     /// The allocator's point for the instruction that has `origin`.

@@ -85,8 +85,8 @@ impl MachineTarget for Toy {
         Inst::new(JUMP, &[Operand::Block(to)])
     }
 
-    fn latency(&self, class: LatencyClass) -> u32 {
-        if matches!(class, LatencyClass::Load | LatencyClass::Multiply) { 2 } else { 1 }
+    fn timing(&self) -> &'static Timing {
+        &const { Timing::SIMPLE.with(&[LatencyClass::Multiply], Timing::SIMPLE.of(LatencyClass::Load)) }
     }
 
     fn invert(&self, cond: Cond) -> Option<Cond> {
@@ -150,7 +150,10 @@ fn an_arm_may_write_any_predicate_but_its_own() {
 
 /// Whether the scheduler moves anything in `lines`.
 fn is_reordered(lines: &str) -> bool {
-    late::separate_loads(&mut parse(&format!("slot0 spill 4; slot1 local 8; bb0:; {lines}; RETURN"))) > 0
+    late::schedule(
+        &mut parse(&format!("slot0 spill 4; slot1 local 8; bb0:; {lines}; RETURN")),
+        &mut Analyses::default(),
+    ) > 0
 }
 
 #[test]

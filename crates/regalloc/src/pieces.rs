@@ -13,8 +13,6 @@ use crate::webs::{SiteId, WebId, Webs};
 
 /// Points that are added to the size of every piece, so that a short one does not look heavy merely for being short.
 const SIZE_BIAS: f32 = 50.0;
-/// What repeating a definition costs, in reloads. It touches no memory, so such a piece gives way to others.
-const REMAT_COST: f32 = 0.6;
 /// How much heavier a piece is that only one register can hold: what it evicts has others to go to.
 const NO_CHOICE_COST: f32 = 8.0;
 /// More than the weight of any piece that can still be cut.
@@ -109,7 +107,7 @@ impl Pieces {
                 let members = u32::from(webs.webs[web as usize].members);
                 UNSPILLABLE * (MEMBER_RANK * members + CONSTRAINT_RANK * (!allowed).count() + size) as f32
             }
-            _ if rematerialisable => REMAT_COST * cost / (size as f32 + SIZE_BIAS),
+            _ if rematerialisable => timeline.remat_cost * cost / (size as f32 + SIZE_BIAS),
             _ if allowed.count() == 1 => NO_CHOICE_COST * cost / (size as f32 + SIZE_BIAS),
             _ => cost / (size as f32 + SIZE_BIAS),
         };

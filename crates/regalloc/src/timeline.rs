@@ -7,7 +7,7 @@
 use cranelift_entity::EntityRef;
 use tinsmith_ir::collections::sized;
 use tinsmith_ir::graph::Cfg;
-use tinsmith_mir::{Block, Inst, MachineFunction, SizeMode};
+use tinsmith_mir::{Block, Inst, LatencyClass, MachineFunction, SizeMode, Timing};
 
 // For speed, the unit of cost is one instruction that runs once for each call. For size, it is one instruction.
 
@@ -21,6 +21,9 @@ const SIZE_WIDE_COST: f32 = 0.7;
 const SMALL_FREQUENCY_WEIGHT: f32 = 0.25;
 /// For `minsize`, what each doubling of a block's frequency adds, which only breaks ties.
 const SMALLEST_FREQUENCY_WEIGHT: f32 = 0.06;
+
+/// How many instructions it takes on average to make a constant or an address again.
+const REMAT_INSTRUCTIONS: f32 = 1.2;
 
 /// A position on the timeline.
 pub type Point = u32;
@@ -98,6 +101,9 @@ pub struct Timeline {
     pub cfg: Cfg,
     /// The price of a wide encoding where a compact one exists, in the unit of [`BlockSpan::cost`].
     pub wide_cost: f32,
+    /// What repeating a definition costs, and what a store does, in reloads.
+    pub remat_cost: f32,
+    pub store_cost: f32,
     block_of_inst: Vec<u32>,
 }
 
@@ -121,7 +127,11 @@ impl Timeline {
             function.successors(function.layout[block.index()]).map(|successor| Block::from_u32(index_of[successor]))
         });
         let wide_cost = if function.size_mode == SizeMode::Speed { SPEED_WIDE_COST } else { SIZE_WIDE_COST };
-        Self { blocks, cfg, wide_cost, block_of_inst }
+        let timing = if function.size_mode == SizeMode::Speed { function.target.timing() } else { &Timing::SIMPLE };
+        let in_reloads = |cycles: u8| f32::from(cycles) / f32::from(timing.of(LatencyClass::Load).latency);
+        let remat_cost = REMAT_INSTRUCTIONS * in_reloads(timing.of(LatencyClass::Alu).latency);
+        let store_cost = in_reloads(timing.of(LatencyClass::Store).busy);
+        Self { blocks, cfg, wide_cost, remat_cost, store_cost, block_of_inst }
     }
 
     /// The number of points.

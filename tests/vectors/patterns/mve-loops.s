@@ -44,11 +44,11 @@ unmasked_sum:
 	vadd.i32	q0, q0, q1
 	subs.w	lr, lr, #4
 	bhi	.LBB2_1
-.LBB2_2:
 	vstrw.32	q0, [r1]
 	pop	{pc}
 .LBB2_4:
 	vmov.i32	q0, #0x0
-	b	.LBB2_2
+	vstrw.32	q0, [r1]
+	pop	{pc}
 
 

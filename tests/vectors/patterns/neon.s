@@ -5,11 +5,11 @@ grey:
 	vmov.i8	d0, #0x1d
 .LBB0_1:
 	vld3.8	{d4, d5, d6}, [r0]!
+	subs	r2, #8
 	vmull.u8	q1, d1, d4
 	vmlal.u8	q1, d0, d6
 	vshrn.i16	d2, q1, #8
 	vst1.8	{d2}, [r1]!
-	subs	r2, #8
 	bne	.LBB0_1
 	bx	lr
 halves:
@@ -34,8 +34,8 @@ halves:
 	pop	{r4, r5, r6, r7, pc}
 both_sizes:
 	vld1.32	{d0, d1}, [r0:64]
-	vld1.32	{d2}, [r2:64]
 	vmov.i32	q2, #0x5
+	vld1.32	{d2}, [r2:64]
 	vmov.i32	d3, #0x5
 	vadd.i32	q0, q0, q2
 	vadd.i32	d2, d2, d3

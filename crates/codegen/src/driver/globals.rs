@@ -376,8 +376,15 @@ impl<'a> ObjectBuilder<'a> {
             Some(name) if name.contains('\0') => return Err("a section's name cannot hold a NUL character"),
             Some(name) if options.separate_named_sections => apart(contents.named_section(name)),
             Some(name) => contents.named_section(name),
-            None if is_unique && !is_merged && !options.unique_section_names => apart(contents.section(None)),
-            None => contents.section(is_unique.then(|| &*self.object.symbol(self.symbol(id)).name)),
+            None => {
+                let is_named = is_unique && options.unique_section_names;
+                let symbol = is_named.then(|| &*self.object.symbol(self.symbol(id)).name);
+                let spec = match self.section_prefix(id) {
+                    Some(prefix) => contents.section(Some(&[prefix, symbol.unwrap_or("")].join("."))),
+                    None => contents.section(symbol),
+                };
+                if is_unique && !is_merged && !is_named { apart(spec) } else { spec }
+            }
         };
         if is_retained {
             spec.flags |= elf::SHF_GNU_RETAIN;
@@ -393,6 +400,13 @@ impl<'a> ObjectBuilder<'a> {
         }
         self.join_group(&mut spec, id)?;
         Ok(self.object.section(spec))
+    }
+
+    fn section_prefix(&self, id: GlobalId) -> Option<&str> {
+        let options = self.machine.options();
+        let is_wanted =
+            options.sections_by_heat && options.opt_level > 0 && self.machine.target().allows_sections_by_heat();
+        self.module.section_prefix(id).filter(|prefix| is_wanted && !prefix.contains('\0'))
     }
 
     /// Puts `spec` in the section group that `id` belongs to, if there is one.

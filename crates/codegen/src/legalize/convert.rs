@@ -191,6 +191,15 @@ impl Legalizer<'_> {
     /// `llvm.fptosi.sat` and `llvm.fptoui.sat`.
     pub fn float_to_int_saturating(&mut self, kind: FloatKind, x: &Scalar, width: u32, signed: bool) -> Result<Scalar> {
         let value_bits = width - u32::from(signed);
+        if self.capabilities.saturating_conversions && self.capabilities.float_ty(kind).is_some() && width <= 32 {
+            let mut word = self.float_to_int(kind, x, 32, signed)?;
+            let bounds = [(if signed { Slt } else { Ult }, (1 << value_bits) - 1), (Sgt, -1 << value_bits)];
+            for (predicate, bound) in bounds.into_iter().take(1 + usize::from(signed)).filter(|_| width < 32) {
+                let bound = self.int(32, bound);
+                word = self.pick(predicate, &word, &bound);
+            }
+            return Ok(self.resize(&word, width, signed));
+        }
         let limit = self.power_of_two_bits(kind, value_bits);
         let limit = self.bits_as(Type::float(kind), limit);
         let (greatest, zero) = (self.ones(width, value_bits), self.int(width, 0));

@@ -140,6 +140,12 @@ impl Legalizer<'_> {
                 self.across_lanes(ty, intrinsic, args)?
             }
             Ctpop if let Some(count) = self.count_true_lanes(args[0]) => count,
+            Minnum | Maxnum if let Some(kind) = self.compares_inline(ty, body.flags(inst)) => {
+                let may_be_nan = !body.flags(inst).contains(ir::Flags::NNAN);
+                self.map_lanes(ty, args, |this, x| {
+                    this.pick_float(intrinsic == Maxnum, may_be_nan, kind, &x[0], &x[1])
+                })?
+            }
             _ if intrinsic.is_pure() => {
                 let (first, result) = (self.module.types.scalar_of(body.ty(args[0])), self.module.types.scalar_of(ty));
                 self.map_lanes(ty, args, |this, x| this.scalar_intrinsic(intrinsic, first, result, x))?

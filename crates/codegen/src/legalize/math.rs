@@ -5,8 +5,8 @@ use tinsmith_ir::BinaryOp::{And, Or};
 use tinsmith_ir::FloatPredicate::{Oeq, Ogt, Olt, Uno};
 use tinsmith_ir::IntPredicate::{Sgt, Slt};
 use tinsmith_ir::model::Operation;
-use tinsmith_ir::{FloatKind, FloatOp, Intrinsic, Type};
-use tinsmith_mir::SlotKind;
+use tinsmith_ir::{Flags, FloatKind, FloatOp, Intrinsic, Type};
+use tinsmith_mir::{SizeMode, SlotKind};
 
 use super::float::arithmetic_format;
 use super::values::{Parts, Scalar};
@@ -128,6 +128,32 @@ impl Legalizer<'_> {
         let clamped = self.pick(Slt, &raised, &greatest);
         let nearest = self.arithmetic(Or, &clamped, &parity);
         self.resize(&nearest, 32, true)
+    }
+
+    /// The kind of the floats of `ty`, if their `minnum` or `maxnum` with `flags` is better done by comparing than by a call.
+    pub fn compares_inline(&self, ty: Type, flags: Flags) -> Option<FloatKind> {
+        let kind = self.module.types.scalar_of(ty).float_kind().filter(|_| flags.contains(Flags::NSZ))?;
+        let is_short = flags.contains(Flags::NNAN) || self.lir.machine.size_mode == SizeMode::Speed;
+        let held = self.capabilities.float_ty(kind).filter(|_| is_short && self.capabilities.has_select())?;
+        (!self.capabilities.is_native(Operation::FloatRound, held)).then_some(kind)
+    }
+
+    /// The greater or the lesser of `x` and `y`, where a NaN loses and either zero will do.
+    pub fn pick_float(
+        &mut self,
+        greater: bool,
+        may_be_nan: bool,
+        kind: FloatKind,
+        x: &Scalar,
+        y: &Scalar,
+    ) -> Result<Scalar> {
+        let wins = self.float_compare(if greater { Ogt } else { Olt }, kind, y, x)?;
+        let picked = self.select(wins, y, x);
+        if !may_be_nan {
+            return Ok(picked);
+        }
+        let is_nan = self.float_compare(Uno, kind, x, x)?;
+        Ok(self.select(is_nan, y, &picked))
     }
 
     /// The minimum or maximum in which -0 is less than +0, and a NaN either always wins or always loses.

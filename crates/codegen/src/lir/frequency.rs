@@ -1,11 +1,11 @@
 //! Guesses how likely each branch is, and from that how often each block runs.
 //!
-//! A branch without weights avoids blocks that lead only to a trap or a cold call, stays in its loop, heads for a
-//! loop over vectors, and otherwise expects values to be unequal and not negative. A loop multiplies its blocks by the expected number of iterations.
+//! A branch without weights avoids blocks that lead only to a trap, a hang or a cold call, stays in its loop, heads for a
+//! loop over vectors, and otherwise weighs three hints (after Ball and Larus): values are unequal and not negative, a way that
+//! makes a call is the slow one, and few functions fail.
 
-use cranelift_entity::SecondaryMap;
 use tinsmith_ir::collections::sized;
-use tinsmith_ir::graph::Cfg;
+use tinsmith_ir::graph::{Cfg, frequencies};
 use tinsmith_ir::{Block, IntPredicate};
 use tinsmith_mir::Probability;
 
@@ -15,9 +15,10 @@ const TO_COLD: f32 = 1.0 / 1024.0;
 const LEAVES_LOOP: f32 = 1.0 / 16.0;
 const AVOIDS_VECTORS: f32 = 0.25;
 const UNLIKELY: f32 = 0.375;
+/// The odds of a way that starts with a call, and of one that returns a negative constant.
+const CALL_ODDS: f32 = 0.4;
+const FAILURE_ODDS: f32 = 0.125;
 const MOST_ITERATIONS: f32 = 64.0;
-/// Loops nested deeper than this are assumed to run twice, which keeps the work linear and the numbers finite.
-const DEEPEST_LOOP: u32 = 8;
 
 impl Function {
     /// Fills in every branch's probability and every block's frequency.
@@ -34,6 +35,7 @@ impl Function {
             let successors = cfg.successors(block);
             is_cold[block] = self.blocks[block].is_cold
                 || self.op(last) == Op::Unreachable
+                || self.hangs(block)
                 || (!successors.is_empty() && successors.iter().all(|&next| is_cold[next]));
             if self.has_vectors() {
                 let moves_vectors = |&value: &Value| matches!(self.op(value), Op::LoadVector(_) | Op::StoreVector(_));
@@ -54,33 +56,22 @@ impl Function {
                             AVOIDS_VECTORS
                         }
                     }
-                    _ => self.guess_condition(self.arg(last, 0)),
+                    _ => {
+                        let guess = self.guess_condition(self.arg(last, 0));
+                        let [for_true, for_false] = [if_true, if_false].map(|to| self.odds_of_edge(cfg, block, to));
+                        guess * for_true / (guess * for_true + (1.0 - guess) * for_false)
+                    }
                 };
                 self.nodes[last].op = Op::Branch { if_true, if_false, taken: Some(Probability::new(taken)) };
             }
         }
 
-        let mut flow = Flow {
-            function: self,
-            cfg,
-            is_cold,
-            mass: SecondaryMap::new(),
-            iterations: SecondaryMap::with_default(1.0),
+        let weight = |block: Block, index: usize| match self.blocks[block].insts.last().map(|&last| self.op(last)) {
+            Some(Op::Branch { taken: Some(taken), .. }) => [taken, taken.complement()][index].fraction(),
+            _ if is_cold[cfg.successors(block)[index]] => TO_COLD,
+            _ => 1.0,
         };
-        let mut blocks = Vec::new();
-        for each in loops.loops() {
-            let header = loops.header(each);
-            let mut returning = 0.5;
-            if loops.depth(each) <= DEEPEST_LOOP {
-                blocks.clear();
-                blocks.extend_from_slice(loops.blocks(each));
-                blocks.sort_unstable_by_key(|&block| cfg.rpo_index(block));
-                returning = flow.spread(&blocks);
-            }
-            flow.iterations[header] = 1.0 / (1.0 - returning).max(1.0 / MOST_ITERATIONS);
-        }
-        flow.spread(order);
-        let mass = flow.mass;
+        let mass = frequencies(cfg, loops, MOST_ITERATIONS, weight);
         for &block in order {
             self.machine[block].frequency = mass[block].clamp(1e-6, 1e12);
         }
@@ -101,6 +92,41 @@ impl Function {
         }
     }
 
+    /// Whether `block` spins for ever without doing any work, as firmware does when an assertion fails.
+    fn hangs(&self, block: Block) -> bool {
+        let is_idle = |&inst: &Value| matches!(self.op(inst), Op::Assembly(_) | Op::Special(_) | Op::Target(_));
+        matches!(&self.blocks[block].insts[..], [idle @ .., last] if self.op(*last) == Op::Jump(block) && idle.iter().all(is_idle))
+    }
+
+    /// What the code that follows says about the odds of going from `from` to `to`. The order of paths matters more to a verifier.
+    fn odds_of_edge(&self, cfg: &Cfg, mut from: Block, mut to: Block) -> f32 {
+        /// Only the start of a block is looked at, and so only what follows a branch closely.
+        const NEAR: usize = 12;
+        if !self.capabilities.policies.is_empty() {
+            return 1.0;
+        }
+        let mut odds = 1.0;
+        if cfg.predecessors(to).len() == 1 {
+            let insts = &self.blocks[to].insts;
+            let calls = insts.iter().take(NEAR).any(|&inst| matches!(self.op(inst), Op::Call(_) | Op::TailCall(_)));
+            odds = if calls { CALL_ODDS } else { odds };
+            if let Some(Op::Jump(next)) = insts.last().map(|&last| self.op(last)) {
+                (from, to) = (to, next);
+            }
+        }
+        let (sources, last) = (&self.blocks[to].phi_sources, self.blocks[to].insts.last());
+        let result =
+            last.filter(|&&it| matches!(self.op(it), Op::Return(_))).and_then(|&it| self.args(it).first().copied());
+        let on_edge = |value| match self.op(value) {
+            Op::Phi if self.block_of(value) == Some(to) => {
+                Some(self.arg(value, sources.iter().take(NEAR).position(|&it| it == from)?))
+            }
+            _ => Some(value),
+        };
+        let fails = result.and_then(on_edge).and_then(|value| self.signed_of(value)).is_some_and(|number| number < 0);
+        if fails { FAILURE_ODDS } else { odds }
+    }
+
     fn guess_condition(&self, condition: Value) -> f32 {
         let Op::Compare(predicate) = self.op(condition) else { return 0.5 };
         match (predicate, self.signed_of(self.arg(condition, 1))) {
@@ -108,43 +134,5 @@ impl Function {
             (IntPredicate::Ne, _) | (IntPredicate::Sgt | IntPredicate::Sge, Some(-1..=1)) => 1.0 - UNLIKELY,
             _ => 0.5,
         }
-    }
-}
-
-struct Flow<'a> {
-    function: &'a Function,
-    cfg: &'a Cfg,
-    is_cold: SecondaryMap<Block, bool>,
-    mass: SecondaryMap<Block, f32>,
-    /// For the header of a loop that has been solved, how often it runs each time the loop is entered.
-    iterations: SecondaryMap<Block, f32>,
-}
-
-impl Flow<'_> {
-    /// Sends one unit forward from the first of `blocks`, and returns how much comes back to it.
-    fn spread(&mut self, blocks: &[Block]) -> f32 {
-        blocks.iter().for_each(|&block| self.mass[block] = 0.0);
-        self.mass[blocks[0]] = 1.0;
-        let mut returning = 0.0;
-        for &block in blocks {
-            let mass = (self.mass[block] * self.iterations[block]).min(1e12);
-            self.mass[block] = mass;
-            let successors = self.cfg.successors(block);
-            let last = self.function.blocks[block].insts.last().map(|&last| self.function.op(last));
-            let weight = |index: usize| match last {
-                Some(Op::Branch { taken: Some(taken), .. }) => [taken, taken.complement()][index].fraction(),
-                _ if self.is_cold[successors[index]] => TO_COLD,
-                _ => 1.0,
-            };
-            let share = mass / (0..successors.len()).map(weight).sum::<f32>();
-            for (index, &next) in successors.iter().enumerate() {
-                if next == blocks[0] {
-                    returning += share * weight(index);
-                } else if self.cfg.rpo_index(next) > self.cfg.rpo_index(block) {
-                    self.mass[next] += share * weight(index);
-                }
-            }
-        }
-        returning
     }
 }

@@ -1,20 +1,44 @@
-//! Moves out of a loop what its vector operations compute from values that do not change in it.
+//! Moves out of a loop what the legaliser has computed there from values that do not change in it.
 //!
-//! The optimiser has done that for the IR. But a vector is packed, widened or copied to its lanes where it is used.
+//! The optimiser has done that for the IR. But a narrow integer is extended where it is used, and so is a vector packed, widened
+//! or copied to its lanes.
 
-use tinsmith_ir::Block;
 use tinsmith_ir::graph::Loop;
+use tinsmith_ir::rules::Graph;
+use tinsmith_ir::{BinaryOp, Block};
+use tinsmith_mir::SizeMode;
 
-use super::{Function, Op, Structure, Ty, Value};
+use super::{Function, Op, Structure, Ty, Unary, Value};
 
 /// How long a chain of nodes is moved at once, which keeps the pass linear.
 const DEEPEST: u32 = 16;
 
-/// Runs the pass on `function`.
+/// Hoists what vector operations need.
 pub fn hoist_vectors(function: &mut Function) {
-    if !function.has_vectors() {
-        return;
+    if function.has_vectors() {
+        hoist_loops(function, |hoister, value| {
+            if hoister.function.ty(value).is_vector() || hoister.takes_vector(value) {
+                hoister.hoist(value);
+            }
+        });
     }
+}
+
+/// Hoists the extensions that small loops compare with. In a large one the register is worth more.
+pub fn hoist_extensions(function: &mut Function) {
+    const MOST_BLOCKS: usize = 16;
+    if function.machine.size_mode == SizeMode::Speed && function.machine.layout.len() > 2 {
+        hoist_loops(function, |hoister, value| {
+            let is_extension = matches!(hoister.function.op(value), Op::Unary(Unary::SignExtend(_)))
+                || matches!(hoister.function.as_binary_constant(value), Some((BinaryOp::And, _, 0xff | 0xffff)));
+            if is_extension && hoister.structure.loops.blocks(hoister.own).len() <= MOST_BLOCKS {
+                hoister.move_out(value, 1);
+            }
+        });
+    }
+}
+
+fn hoist_loops(function: &mut Function, visit: fn(&mut Hoister<'_>, Value)) {
     let structure = function.structure();
     // Inner loops come later in the layout than their entries, from which a value may then move on.
     for index in (0..function.machine.layout.len()).rev() {
@@ -28,9 +52,7 @@ pub fn hoist_vectors(function: &mut Function) {
         let mut hoister = Hoister { function, structure: &structure, own, block, entry };
         for position in 0..hoister.function.blocks[block].insts.len() {
             let value = hoister.function.blocks[block].insts[position];
-            if hoister.function.ty(value).is_vector() || hoister.takes_vector(value) {
-                hoister.hoist(value);
-            }
+            visit(&mut hoister, value);
         }
         function.blocks[block].insts.retain(|&value| function.nodes[value].block == block.into());
     }

@@ -1,10 +1,11 @@
-//! Control-flow graphs, dominators and loops, for any IR whose blocks are numbered by [`Block`].
+//! Control-flow graphs, dominators, loops and frequencies, for any IR whose blocks are numbered by [`Block`].
 //!
 //! Each analysis is a snapshot, takes near-linear time and does not recurse.
 
 mod cfg;
 mod components;
 mod dominators;
+mod frequencies;
 mod loops;
 #[cfg(test)]
 mod tests;
@@ -12,6 +13,7 @@ mod tests;
 pub use cfg::Cfg;
 pub use components::components;
 pub use dominators::DominatorTree;
+pub use frequencies::frequencies;
 pub use loops::{Loop, LoopForest};
 
 /// A basic block.

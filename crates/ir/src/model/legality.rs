@@ -151,11 +151,13 @@ pub struct Costs {
     pub call: u8,
     /// What an expansion adds to the cost of an instruction.
     pub expansion: u8,
+    /// What a taken branch costs beyond one that is not. It is nothing where the processor hides that.
+    pub taken_branch: u8,
 }
 
 impl Costs {
     /// Those of a small in-order processor.
-    pub const TYPICAL: Self = Self { divide: 4, call: 4, expansion: 1 };
+    pub const TYPICAL: Self = Self { divide: 4, call: 4, expansion: 1, taken_branch: 0 };
 
     pub(super) fn of_instruction(self, operation: Operation) -> u32 {
         use Operation::*;

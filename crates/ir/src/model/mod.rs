@@ -70,6 +70,8 @@ pub struct Capabilities {
     pub pair_align: Option<Align>,
     /// Whether a fused multiply-add is no slower than its two steps, so that it is used wherever the IR allows.
     pub prefers_fused: bool,
+    /// Whether `Unary::ToInt` gives the nearest integer for what is out of range, and zero for a NaN.
+    pub saturating_conversions: bool,
     /// `Op::Table`.
     pub jump_tables: bool,
     /// Whether constant data may hold the address of a global, which something must then relocate.
@@ -102,6 +104,7 @@ impl Capabilities {
             copy_words: 0,
             pair_align: None,
             prefers_fused: false,
+            saturating_conversions: false,
             jump_tables: false,
             address_tables: true,
         }

@@ -53,8 +53,9 @@ pub(super) const ATTRIBUTES: &[Row] = &[
     ]).inlined(Inlining::And),
     honoured("the frame", &["frame-pointer", "uwtable", "noredzone", "warn-stack-size", "stack-protector-buffer-size"]),
     honoured("statements stay apart and in order, and calls keep their frames", &["optdebug"]),
+    honoured("inlining, the odds of branches, and the function's section", &["cold", "hot"]),
     hint("tuning", &[
-        "cold", "hot", "inlinehint", "optforfuzzing", "tune-cpu", "min-legal-vector-width",
+        "inlinehint", "optforfuzzing", "tune-cpu", "min-legal-vector-width",
         "prefer-vector-width", "reciprocal-estimates", "inline-max-stacksize", "profile-sample-accurate",
         "use-sample-profile", "sample-profile-suffix-elision-policy", "no-inline-line-tables", "nonlazybind", "jumptable",
         "correctly-rounded-divide-sqrt-fp-math", "bpf_fastcall", "thunk",
@@ -137,9 +138,10 @@ pub(super) const MODULE_FLAGS: &[Row] = &[
     honoured("the stack protector's guard", &[
         "stack-protector-guard", "stack-protector-guard-offset", "stack-protector-guard-symbol",
     ]),
+    honoured("which counts are hot and cold", &["ProfileSummary"]),
     hint("tuning, or a note for LLVM's optimiser", &[
         "debug-info-assignment-tracking", "RtLibUseGOT", "Code Model", "Large Data Threshold", "SmallDataLimit", "DWARF64",
-        "ProfileSummary", "CSProfileSummary", "CG Profile", "EnableValueProfiling", "MemProfProfileFilename", "ThinLTO",
+        "CSProfileSummary", "CG Profile", "EnableValueProfiling", "MemProfProfileFilename", "ThinLTO",
         "UnifiedLTO", "EnableSplitLTOUnit", "LTOPostLink", "Virtual Function Elim", "StrictVTablePointers",
         "StrictVTablePointersRequirement", "Unique Source File Identifier", "openmp", "MaxTLSAlign", "nosanitize_*",
         "alloc-token-*", "Objective-C *", "Swift *", "SDK Version", "SkipRaxSetup", "NumRegisterParameters",
@@ -171,8 +173,9 @@ pub(super) const ATTACHMENTS: &[Row] = &[
     honoured("what the linker keeps", &["associated", "exclude"]),
     honoured("a symbol that is a number, not a place", &["absolute_symbol"]),
     honoured("-fsanitize=function", &["func_sanitize"]),
-    hint("a profile, or a note for an optimiser", &[
-        "prof", "section_prefix", "type", "vcall_visibility", "callback", "annotation", "PGOFuncName", "PGOName", "guid",
+    honoured("inlining, size or speed, and the section of a function", &["prof", "section_prefix"]),
+    hint("a note for an optimiser", &[
+        "type", "vcall_visibility", "callback", "annotation", "PGOFuncName", "PGOName", "guid",
         "thinlto_src_module", "thinlto_src_file", "srcloc",
     ]),
     hint("it means something only on an instruction", &[

@@ -11,8 +11,6 @@ use tinsmith_ir::collections::sized;
 
 use crate::{Block, MachineFunction, SizeMode};
 
-/// What a taken branch costs beyond one that is not, in instructions.
-const TAKEN_PENALTY: f32 = 0.5;
 /// A chain that is entered only by branches less likely than this is moved out of the way.
 const COLD_SHARE: f32 = 1.0 / 256.0;
 
@@ -69,15 +67,14 @@ pub fn place_blocks(function: &mut MachineFunction) -> usize {
     moved
 }
 
-/// The blocks that can be reached without an exception and, for speed, without taking a very unlikely branch.
+/// The blocks that can be reached without an exception, and without taking a very unlikely branch.
 fn find_warm_blocks(function: &MachineFunction) -> EntitySet<Block> {
     let (mut is_warm, mut pending) = (EntitySet::with_capacity(function.blocks.len()), vec![function.entry()]);
-    let least_share = if function.size_mode == SizeMode::Speed { COLD_SHARE } else { -1.0 };
     while let Some(block) = pending.pop() {
         if !is_warm.insert(block) {
             continue;
         } else if function.final_jump(block).is_some() {
-            pending.extend(function.branch_shares(block).filter(|&(_, share)| share > least_share).map(|(to, _)| to));
+            pending.extend(function.branch_shares(block).filter(|&(_, share)| share > COLD_SHARE).map(|(to, _)| to));
         } else {
             pending.extend(function.successors(block));
         }
@@ -87,7 +84,7 @@ fn find_warm_blocks(function: &MachineFunction) -> EntitySet<Block> {
 
 /// The edges that could fall through: those of the last two branches of each block.
 fn weigh_edges(function: &MachineFunction, links: &SecondaryMap<Block, Link>) -> Vec<Edge> {
-    let mut edges = Vec::with_capacity(2 * function.layout.len());
+    let (mut edges, timing) = (Vec::with_capacity(2 * function.layout.len()), function.target.timing());
     for &from in function.layout.iter().filter(|&&block| function.final_jump(block).is_some()) {
         let last_two = function.branch_shares(from).fold([None, None], |[_, last], branch| [last, Some(branch)]);
         // Unless one of two branches falls through, the less likely way needs a jump.
@@ -95,7 +92,10 @@ fn weigh_edges(function: &MachineFunction, links: &SecondaryMap<Block, Link>) ->
         let loop_start = function.target.loop_start(&function[from].insts);
         for (to, share) in last_two.into_iter().flatten().filter(|&(to, _)| to != from && Some(to) != loop_start) {
             let gain = if function.size_mode == SizeMode::Speed {
-                function[from].frequency * (jump_share + share * TAKEN_PENALTY)
+                function[from].frequency * (jump_share * timing.jump() + share * timing.taken_branch)
+            } else if share <= COLD_SHARE {
+                // It falls through only if nothing else does.
+                0.5
             } else {
                 let runs = function[from].frequency * share;
                 rank_for_size(function.size_mode, &links[from], &links[to], last_two[0].is_none()) + runs / (1.0 + runs)

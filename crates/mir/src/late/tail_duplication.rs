@@ -4,10 +4,10 @@
 use crate::{Block, InstFlags, MachineFunction, Operand, Props, SizeMode};
 use tinsmith_ir::collections::sized;
 
-/// When speed matters, the bytes that may be spent for each branch that a call of the function no longer runs.
-const BYTES_PER_BRANCH: f32 = 8.0;
+/// When speed matters, the bytes that may be spent for each cycle that a call of the function no longer takes.
+const BYTES_PER_CYCLE: f32 = 12.0;
 /// The most instructions to copy.
-const LONGEST_TAIL: usize = 6;
+const LONGEST_TAIL: usize = 9;
 /// The same for the dispatch of an interpreter, whose frequencies cannot be guessed.
 const LONGEST_DISPATCH: usize = 12;
 /// The most edges that copies of indirect branches may add.
@@ -15,16 +15,26 @@ const MOST_NEW_EDGES: usize = 1 << 16;
 
 /// Duplicates the tails for which it pays.
 pub fn duplicate_tails(function: &mut MachineFunction) -> usize {
-    let (mut copies, mut new_edges) = (0, 0);
+    let (mut copies, mut new_edges, mut added) = (0, 0, Vec::new());
     let mut next_of = sized::<Block, Option<Block>>(function.blocks.len());
     function.layout.windows(2).for_each(|pair| next_of[pair[0]] = Some(pair[1]));
     for position in (0..function.layout.len()).rev() {
-        let block = function.layout[position];
-        let Some(tail) = function.sole_jump(block).filter(|&tail| tail != block && Some(tail) != next_of[block]) else {
+        let (mut block, next) = (function.layout[position], next_of[function.layout[position]]);
+        let is_real = |&tail: &Block| tail != block && function.successors(block).all(|to| Some(to) != next);
+        let Some(tail) = function.final_jump(block).filter(is_real) else { continue };
+        let share = function.branch_shares(block).last().map_or(1.0, |(_, share)| share);
+        let runs = function[block].frequency * share;
+        if new_edges > MOST_NEW_EDGES || !pays(function, block, runs, tail, next, next_of[tail]) {
             continue;
-        };
-        if !pays(function, block, tail, next_of[block], next_of[tail]) || new_edges > MOST_NEW_EDGES {
-            continue;
+        }
+        // Where neither way of a branch falls through, the copy is a block of its own, into which one then does.
+        if function.sole_jump(block).is_none() {
+            let (own, last) = (function.new_block(runs), function[block].insts.len() - 1);
+            let jump = function.target.jump(own);
+            let jump = std::mem::replace(&mut function[block].insts[last], jump);
+            function[own].insts.push(jump);
+            added.push((position, own));
+            block = own;
         }
         let mut insts = function[tail].insts.clone();
         for operand in insts.iter_mut().flat_map(|inst| &mut inst.operands) {
@@ -33,12 +43,14 @@ pub fn duplicate_tails(function: &mut MachineFunction) -> usize {
                 *table = function.tables.push(function.tables[*table].clone());
             }
         }
-        function[tail].frequency = (function[tail].frequency - function[block].frequency).max(0.0);
+        function[tail].frequency = (function[tail].frequency - runs).max(0.0);
         function[block].insts.pop();
         function[block].insts.extend(insts);
         copies += 1;
     }
     if copies > 0 {
+        let with_copy = |(position, block)| [Some(block), added.pop_if(|it| it.0 == position).map(|it| it.1)];
+        function.layout = function.layout.iter().copied().enumerate().flat_map(with_copy).flatten().collect();
         function.remove_unreachable_blocks();
     }
     copies
@@ -47,6 +59,7 @@ pub fn duplicate_tails(function: &mut MachineFunction) -> usize {
 fn pays(
     function: &MachineFunction,
     block: Block,
+    runs: f32,
     tail: Block,
     after_block: Option<Block>,
     after_tail: Option<Block>,
@@ -72,7 +85,7 @@ fn pays(
     let added = function.likely_bytes(insts) as f32 - jump_bytes as f32 * if falls_through { 2.0 } else { 1.0 };
     let avoided = 1.0 + jump_share(after_tail).unwrap_or(0.0) - jump_share(after_block).unwrap_or(0.0);
     let worth = if function.size_mode == SizeMode::Speed {
-        function[block].frequency * avoided * BYTES_PER_BRANCH
+        runs * avoided * function.target.timing().jump() * BYTES_PER_CYCLE
     } else {
         0.0
     };

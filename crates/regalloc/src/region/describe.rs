@@ -12,8 +12,6 @@ use crate::split::Remainder;
 use crate::timeline::{BlockSpan, Span, Timeline};
 use crate::webs::{SiteId, Web};
 
-/// What a store on leaving the register costs, in reloads. One store often serves several exits.
-const STORE_COST: f32 = 0.5;
 /// What leaving a block in the register saves if the block writes the value, in reloads: the store after the
 /// definition, unless another path needs it anyway.
 const AVOIDED_STORE_GAIN: f32 = 0.7;
@@ -81,8 +79,11 @@ impl Allocator<'_> {
         self.for_each_portion(rest, |portion| {
             let (entry, exit) = self.borders(&portion, candidates, bundles);
             // A store can always go after the definitions instead, and a rematerialisable web needs none.
-            let store_cost =
-                if web.remat.is_some() { 0.0 } else { STORE_COST * portion.at.cost.min(web.definition_cost) };
+            let store_cost = if web.remat.is_some() {
+                0.0
+            } else {
+                self.timeline.store_cost * portion.at.cost.min(web.definition_cost)
+            };
             blocks.push(LiveBlock {
                 block: portion.block,
                 entry,

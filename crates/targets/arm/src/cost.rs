@@ -6,8 +6,8 @@ use tinsmith_mir::{Inst, Operand, Props, SizeMode};
 use crate::Subtarget;
 use crate::isa::{self, ISA, Mode, cond, op, reg};
 
-/// The cycles that a taken branch costs beyond one that is not. A Cortex-M refills its pipeline in one to three.
-const TAKEN_PENALTY: f32 = 1.0;
+/// What a wrong prediction costs, times the share of a branch's less likely runs that are predicted wrongly.
+const MISPREDICTION: f32 = 2.0;
 const BRANCH_BYTES: usize = 2;
 const IT_BYTES: usize = 2;
 
@@ -51,21 +51,30 @@ pub fn predication_pays(shape: &IfShape<'_>, mode: SizeMode, subtarget: &Subtarg
     let removed_branches = 1 + usize::from(other.is_some());
     let saved_bytes = (removed_branches * BRANCH_BYTES) as i32 - ((it_count + saved_compare) * IT_BYTES) as i32;
 
-    let run = |arm: Arm<'_>| arm.share * length(arm) as f32;
-    let (skipped, jump) = ((1.0 - arm.share) * TAKEN_PENALTY, 1.0 + TAKEN_PENALTY);
+    let timing = subtarget.core.timing();
+    let cycles =
+        |arm: Arm<'_>| arm.body.iter().map(|inst| f32::from(timing.of(ISA.desc(inst).latency).busy)).sum::<f32>();
+    let (run, taken) = (|arm: Arm<'_>| arm.share * cycles(arm), timing.taken_branch);
+    let (skipped, jump) = ((1.0 - arm.share) * taken, timing.jump());
+    let surprises = if timing.predicts_branches { arm.share.min(1.0 - arm.share) * MISPREDICTION } else { 0.0 };
     let branching = (1 - saved_compare) as f32
         + run(arm)
+        + surprises
         + match (other, exit) {
             // The likelier arm is reached by the branch and falls into the join.
-            (Some(other), _) => {
-                run(other) + arm.share.max(other.share) * TAKEN_PENALTY + arm.share.min(other.share) * jump
-            }
-            (None, Some(_)) if returns => arm.share + skipped.min(arm.share * TAKEN_PENALTY),
-            (None, Some(_)) => arm.share * jump + skipped.min(arm.share * TAKEN_PENALTY),
+            (Some(other), _) => run(other) + arm.share.max(other.share) * taken + arm.share.min(other.share) * jump,
+            (None, Some(_)) if returns => arm.share + skipped.min(arm.share * taken),
+            // Placement can remove about half of such jumps.
+            (None, Some(_)) => arm.share * jump / 2.0 + skipped.min(arm.share * taken),
             (None, None) => skipped,
         };
-    let final_branch = if exit.is_some() && !returns { 1.0 + arm.share * TAKEN_PENALTY } else { 0.0 };
-    let saved_cycles = branching - (it_count + predicated) as f32 - final_branch;
+    let final_branch = if exit.is_some() && !returns { 1.0 + arm.share * taken } else { 0.0 };
+    let before = head.iter().rev().find(|inst| !ISA.is_terminator(inst));
+    let is_folded =
+        it_count > 0 && subtarget.core.folds_it() && before.is_some_and(|it| likely_size(Mode::Thumb2, it) == 2);
+    let predicating =
+        (it_count - usize::from(is_folded) + usize::from(returns)) as f32 + cycles(arm) + other.map_or(0.0, cycles);
+    let saved_cycles = branching - predicating - final_branch;
     match mode {
         SizeMode::Speed => saved_cycles >= 0.0,
         SizeMode::Small | SizeMode::Smallest => saved_bytes > 0 || (saved_bytes == 0 && saved_cycles >= 0.0),

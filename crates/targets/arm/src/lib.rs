@@ -30,3 +30,4 @@ mod vector;
 pub use assembler::ArmDialect;
 pub use subtarget::{Features, Subtarget, SubtargetError};
 pub use target::TARGET;
+pub use timing::Core;

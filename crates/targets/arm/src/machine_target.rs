@@ -1,9 +1,11 @@
 //! ARM's answers to the questions of the generic machine passes.
 
+use std::ops::Range;
+
 use tinsmith_mir::late::IfShape;
 use tinsmith_mir::{
-    Block, CompactForm, Cond, Inst, InstFlags, Isa, MachineFunction, MachineTarget, Operand, PhysReg, SizeMode, Slot,
-    Units,
+    Block, CompactForm, Cond, Inst, InstFlags, Isa, LatencyClass, MachineFunction, MachineTarget, Operand, PhysReg,
+    SizeMode, Slot, Timing, Units,
 };
 
 use crate::frame::{self, Pointers};
@@ -106,8 +108,24 @@ impl MachineTarget for Subtarget {
         cost::likely_size(self.mode(), inst)
     }
 
-    fn latency(&self, class: tinsmith_mir::LatencyClass) -> u32 {
-        crate::timing::latency(self, class)
+    fn timing(&self) -> &'static Timing {
+        self.core.timing()
+    }
+
+    fn latency_class(&self, inst: &Inst) -> LatencyClass {
+        if crate::late::is_literal_load(*self, inst) { LatencyClass::Load } else { self.isa().desc(inst).latency }
+    }
+
+    fn fixed_address(&self, inst: &Inst) -> Option<(PhysReg, Range<i32>)> {
+        let bytes = match inst.opcode {
+            op::LDRB_RI | op::LDRSB_RI | op::STRB_RI => 1,
+            op::LDRH_RI | op::LDRSH_RI | op::STRH_RI => 2,
+            op::LDR_RI | op::STR_RI | op::VLDR_S | op::VSTR_S => 4,
+            op::VLDR_D | op::VSTR_D => 8,
+            _ => return None,
+        };
+        let [_, Operand::Use(base), Operand::Imm(offset)] = inst.operands[..] else { return None };
+        Some((base.as_physical()?, offset..offset + bytes))
     }
 
     fn invert(&self, cond: Cond) -> Option<Cond> {

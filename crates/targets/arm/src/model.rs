@@ -4,7 +4,7 @@ use tinsmith_ir::Align;
 use tinsmith_ir::model::Action::{Call, Expand, Native};
 use tinsmith_ir::model::Operation::*;
 use tinsmith_ir::model::Ty::{self, F32, F64, I32, I64};
-use tinsmith_ir::model::{Addressing, AddressingModes, Capabilities, Increments, Legality};
+use tinsmith_ir::model::{Addressing, AddressingModes, Capabilities, Costs, Increments, Legality};
 
 use crate::isa::{Mode, op};
 use crate::{Features, Subtarget};
@@ -14,6 +14,7 @@ const VECTOR_ADDRESSING: Addressing =
     Addressing { increments: Increments::UpTo(127), ..Addressing::offsets(-127, 511) };
 
 pub fn capabilities(subtarget: &Subtarget) -> Capabilities {
+    let timing = subtarget.core.timing();
     Capabilities {
         legality: legality(subtarget),
         addressing: AddressingModes { vector: VECTOR_ADDRESSING, ..addressing(subtarget.mode()) },
@@ -22,6 +23,11 @@ pub fn capabilities(subtarget: &Subtarget) -> Capabilities {
         direct_calls: !subtarget.has(Features::LONG_CALLS),
         signed_loads: true,
         prefers_fused: subtarget.has(Features::V8_1M),
+        costs: Costs {
+            taken_branch: if subtarget.has(Features::M_PROFILE) { timing.taken_branch as u8 } else { 0 },
+            ..Costs::TYPICAL
+        },
+        saturating_conversions: true,
         copy_words: 16,
         pair_align: subtarget
             .has_instruction(op::LDRD)

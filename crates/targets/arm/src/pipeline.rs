@@ -8,7 +8,7 @@ use tinsmith_opt::SimplifyCfg;
 use tinsmith_pass::{FnPass, Pipeline, Predicate, Preserved};
 
 use crate::isa::Mode;
-use crate::{Features, Subtarget, frame, islands, late, protection, templates, vector};
+use crate::{Core, Features, Subtarget, frame, islands, late, protection, templates, vector};
 
 /// `simplifycfg`, for the blocks that atomic expansion has made. Other functions are as the optimiser left them.
 fn tidy_atomics() -> FnPass<Machine> {
@@ -35,10 +35,9 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
     });
     let small = || Predicate::new("optsize", |function| function.has(Attr::OptSize) || function.has(Attr::MinSize));
     let has_fpu = has("fp-registers", Features::FP_REGS);
-    // Of the microcontrollers, those with double precision have the long pipelines.
-    let waits_for_loads = Predicate::new("load-delay-and-not-minsize", |function| {
-        let is_pipelined = |it: &Subtarget| !it.has(Features::M_PROFILE) || it.has(Features::FP64);
-        !function.has(Attr::MinSize) && function.subtarget().is_some_and(is_pipelined)
+    // Thumb-1 sets the flags with nearly every instruction, and its cores never wait.
+    let is_scheduled = Predicate::new("not-thumb1-and-not-minsize", |function| {
+        !function.has(Attr::MinSize) && function.subtarget().is_some_and(|it: &Subtarget| it.mode() != Mode::Thumb1)
     });
     // A short form sets the flags only where they are dead.
     let reduce_size = || required("thumb2-reduce-size", Preserved::CFG.and::<FlagsLiveness>(), late::reduce_size);
@@ -87,6 +86,11 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
     if optimize {
         pipeline.add(optional("machine-cp", Preserved::NONE, generic::propagate_copies));
         pipeline.add_if(thumb1(), optional("thumb1-high-spills", Preserved::CFG, late::spill_to_high_registers));
+        // Before the frame is laid out, so that a hot loop can still have more registers saved.
+        pipeline.add_if(is_scheduled.and(mixes()), optional("post-RA-sched", same_code(), generic::schedule));
+        let loads_slowly = |it: &Subtarget| it.has(Features::VFP2) && it.core == Core::CortexM4;
+        let slow_floats = Predicate::on_subtarget("slow-float-loads", loads_slowly).and(mixes());
+        pipeline.add_if(slow_floats, optional("arm-pair-float-loads", same_code(), late::pair_float_loads));
         pipeline.add_if(mixes(), optional("shrink-wrap", Preserved::NONE, generic::shrink_wrap));
     }
     pipeline.add(FnPass::required("prologepilog", frame::lower));
@@ -114,8 +118,6 @@ pub fn build(options: &Options) -> Pipeline<Machine> {
         pipeline.add(optional("block-placement", same_code(), generic::place_blocks));
         // After placement, which tells the jumps that are real from those that fall through.
         pipeline.add_if(mixes(), optional("tailduplication", Preserved::NONE, generic::duplicate_tails));
-        pipeline
-            .add_if(waits_for_loads.and(mixes()), optional("post-RA-sched", Preserved::CFG, generic::separate_loads));
     }
     if optimize {
         pipeline.add_if(

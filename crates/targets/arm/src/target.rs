@@ -109,11 +109,12 @@ impl Arm {
 
     fn function_subtarget(&self, cpu: &str, features: &str) -> Result<Subtarget, SubtargetError> {
         let cpu = if cpu.is_empty() { &self.options.cpu } else { cpu };
-        let mut features = Subtarget::new(&self.architecture, cpu, &self.options.features_with(features))?.features;
+        let Subtarget { mut features, core, .. } =
+            Subtarget::new(&self.architecture, cpu, &self.options.features_with(features))?;
         if self.file_subtarget.is_rwpi {
             features |= Features::RESERVE_R9;
         }
-        let subtarget = Subtarget { features, ..self.file_subtarget };
+        let subtarget = Subtarget { features, core, ..self.file_subtarget };
         subtarget.check_supported()?;
         Ok(subtarget)
     }

@@ -82,6 +82,11 @@ impl Target for Bpf {
     }
 
     /// libbpf prints a message about each section that it does not know.
+    /// Loaders take any section of code but `.text` for a program.
+    fn allows_sections_by_heat(&self) -> bool {
+        false
+    }
+
     fn has_linker_notes(&self) -> bool {
         false
     }

@@ -70,6 +70,10 @@ pub const GROUPS: &[Group] = &[
             ("data-sections", "Give each variable its own section"),
             ("arm-global-merge", "With '=false', not even small static variables that are used together share one"),
             ("unique-section-names", "Name those sections after their symbols (default: true)"),
+            (
+                "profile-guided-section-prefix",
+                "Put hot and cold functions in .text.hot. and .text.unlikely. (default: true)",
+            ),
             ("separate-named-sections", "Give each symbol that names its section its own section of that name"),
             ("nozero-initialized-in-bss", "Put variables that start as zero in .data"),
             ("I=FOLDER", "Where .include and .incbin look; it may repeat"),
@@ -84,6 +88,7 @@ pub const GROUPS: &[Group] = &[
         options: &[
             ("filetype=asm|obj|null", "What to write (default: asm for llc, obj for compile)"),
             ("size-report[=table|json]", "Print the code, frame and worst-case stack of each function"),
+            ("print-cycles", "In ARM assembly, start each block with the cycles that the machine model gives it"),
             ("stack-usage-file=FILE", "Write the size of each frame to FILE, as -fstack-usage does"),
             ("x=ir|mir", "The language of the input (default: by its extension)"),
             ("start-before=PASS", "Begin with PASS; PASS,N is its instance N, counted from 0"),

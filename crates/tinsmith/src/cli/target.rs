@@ -75,6 +75,8 @@ pub fn machine(targets: &[&TargetInfo], triple: Triple, arguments: &Arguments, l
         data_sections: arguments.has("data-sections"),
         merge_variables: arguments.switch("arm-global-merge").unwrap_or(true),
         unique_section_names: arguments.switch("unique-section-names").unwrap_or(true),
+        sections_by_heat: arguments.switch("profile-guided-section-prefix").unwrap_or(true),
+        prints_cycles: arguments.has("print-cycles"),
         separate_named_sections: arguments.has("separate-named-sections"),
         zeros_in_bss: !arguments.has("nozero-initialized-in-bss"),
         include_paths: arguments.values("I").map(Into::into).collect(),

@@ -6,6 +6,7 @@ use cranelift_entity::EntitySet;
 use tinsmith_codegen::{MachineUnit, Symbols, inline_asm};
 use tinsmith_ir::{Diagnostic, Global};
 use tinsmith_mc::{AsmName, Binding, Listing};
+use tinsmith_mir::late::estimate_cycles;
 use tinsmith_mir::{Block, Inst, JumpTable, Opcode, Operand, Props, Symbol, SymbolData, SymbolTarget};
 
 use super::{Unwind, attributes, goto_targets, inline_table, relative_place, relocations};
@@ -30,6 +31,9 @@ pub fn print(
     let failed = |error: fmt::Error| unit.error(Inst::NO_ORIGIN, error);
     for &block in &function.layout {
         printer.labels(&mut body, block, labelled.contains(block), goto_targets.contains(block)).map_err(failed)?;
+        if unit.machine.options().prints_cycles {
+            body += &format!("\t@ cycles: {}\n", estimate_cycles(function, block));
+        }
         for (index, inst) in function[block].insts.iter().filter(|inst| !ISA.is(inst, Props::META)).enumerate() {
             if printer.mode == Mode::Thumb1 && size::is_literal(inst) {
                 printer.block(&mut body, block).map_err(failed)?;

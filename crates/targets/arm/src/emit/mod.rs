@@ -142,10 +142,13 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    fn splice(&mut self, text: Fragment) {
+    fn splice(&mut self, mut text: Fragment) {
+        // A disassembler takes a mapping symbol that changes nothing for the end of the function.
+        text.labels.retain(
+            |(_, label)| !matches!(*label, Label::Mapping(it) if std::mem::replace(&mut self.mapping, it) == it),
+        );
         self.code.splice(text);
         self.code.bytes.resize(self.code.bytes.len().next_multiple_of(2), 0);
-        self.mapping = "";
     }
 
     fn fix_next(&mut self, kind: &'static RelocKind, symbol: Symbol, bias: i64) {

@@ -110,7 +110,7 @@ pub fn lower(subtarget: &Subtarget, mut call: IntrinsicCall<'_>) -> Result<Optio
     Unsupported::error(format!("intrinsic '{name}': {obstacle}"))
 }
 
-/// The saturating sum or difference of two narrow integers, by the intrinsic that does it on the lanes of a word.
+/// The saturating sum or difference of two integers, by the intrinsic that does it on a word or on its lanes.
 pub fn saturating(
     subtarget: &Subtarget,
     lir: &mut Function,
@@ -126,6 +126,9 @@ pub fn saturating(
                 if signed { "" } else { "u" },
                 if op == BinaryOp::Add { "add" } else { "sub" }
             )
+        }
+        (BinaryOp::Add | BinaryOp::Sub, true, 32) => {
+            format!("llvm.arm.q{}", if op == BinaryOp::Add { "add" } else { "sub" })
         }
         _ => return None,
     };

@@ -953,9 +953,9 @@ instructions! {
     /// Loads the `WORD_RELATIVE` with these operands.
     RELATIVE    ""                                 [d=R, a:Any, k:Any]                            "" about(4);
     /// The `f32` with the bits of an `Imm`.
-    CONST_S     ""                                 [d=S, i:Any]                                   "" about(4) latency(Load);
+    CONST_S     ""                                 [d=S, i:Any]                                   "" about(4) latency(FloatLoad);
     /// The `f64` with the bits of two `Imm`s, the low word first.
-    CONST_D     ""                                 [d=D, l:Any, h:Any]                            "" about(4) latency(Load);
+    CONST_D     ""                                 [d=D, l:Any, h:Any]                            "" about(4) latency(FloatLoad);
     /// Jumps to the entry of a `Table` that an index, known to be in range, picks.
     /// The table has at most [`MAX_SWITCH_ENTRIES`] entries.
     SWITCH      ""                                 [m:R, t:Any]                                   "" about(4) is(BRANCH) unconditional();

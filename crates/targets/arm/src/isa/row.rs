@@ -153,14 +153,14 @@ impl Row {
 
     /// Marks an instruction of NEON. Those that move a core register have a condition, like a coprocessor's.
     pub(super) const fn neon(self) -> Self {
-        let row = self.needs(Features::NEON).latency(LatencyClass::FloatAdd);
+        let row = self.needs(Features::NEON).latency(LatencyClass::Vector);
         if row.fixed_bits >> 24 == 0xee { row.coprocessor() } else { row.unconditional() }
     }
 
     /// Marks an instruction of MVE.
     pub(super) const fn mve(self) -> Self {
         let features = Features::MVE.union(Features::V8_1M).union(Features::M_PROFILE);
-        self.needs(features).latency(LatencyClass::FloatAdd).unconditional().is(Props::MASKABLE)
+        self.needs(features).latency(LatencyClass::Vector).unconditional().is(Props::MASKABLE)
     }
 
     /// Marks an instruction of MVE that no mask applies to.
@@ -175,15 +175,15 @@ impl Row {
     }
 
     pub(super) const fn multiplies(self) -> Self {
-        self.latency(LatencyClass::FloatMultiply)
+        self.latency(LatencyClass::VectorMultiply)
     }
 
     pub(super) const fn loads(self) -> Self {
-        self.is(Props::LOAD).latency(LatencyClass::Load)
+        self.is(Props::LOAD).latency(LatencyClass::VectorLoad)
     }
 
     pub(super) const fn stores(self) -> Self {
-        self.is(Props::STORE).latency(LatencyClass::Store)
+        self.is(Props::STORE).latency(LatencyClass::VectorStore)
     }
 
     /// Marks an instruction that the A and R profiles of Armv8 dropped.
@@ -415,7 +415,11 @@ impl Row {
             }
             i += 1;
         }
-        let latency = if let Some(class) = self.latency { class } else { LatencyClass::implied_by(props) };
+        let latency = match (self.latency, LatencyClass::implied_by(props)) {
+            (Some(class), _) => class,
+            (None, LatencyClass::Load) if self.features.contains(Features::FP_REGS) => LatencyClass::FloatLoad,
+            (None, class) => class,
+        };
         InstDesc { latency, allowed, implicit_uses, implicit_defs, ..InstDesc::new(name, props, size) }
     }
 }

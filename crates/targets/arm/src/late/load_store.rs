@@ -5,15 +5,18 @@
 
 use smallvec::SmallVec;
 use tinsmith_mir::{
-    Inst, InstFlags, MachineFunction, MemoryRef, Opcode, Operand, PhysLiveness, PhysReg, Props, SizeMode, Units,
+    Inst, InstFlags, LatencyClass, MachineFunction, MachineTarget, MemoryRef, Opcode, Operand, PhysLiveness, PhysReg,
+    Props, SizeMode, Units,
 };
 use tinsmith_pass::{Analyses, Preserved};
 
 use crate::isa::{self, ISA, Mode, op, reg};
-use crate::{Features, Subtarget, timing};
+use crate::{Features, Subtarget};
 
 /// How many instructions an access looks past for partners.
 const WINDOW: usize = 12;
+/// In a block that runs this often in each call, a cycle is worth more than two bytes.
+const WARM: f32 = 0.2;
 
 #[derive(Clone, Copy)]
 pub(super) struct Access {
@@ -30,18 +33,24 @@ pub(super) struct Access {
 pub fn merge_accesses(function: &mut MachineFunction, analyses: &mut Analyses) -> usize {
     let subtarget = Subtarget::of(function);
     // On a short pipeline a merged access is no quicker than its parts, so only size is a reason to reorder memory.
-    let may_reorder = function.size_mode != SizeMode::Speed || !timing::has_short_pipeline(&subtarget);
+    let has_slow_multiples = function.size_mode == SizeMode::Speed && subtarget.core.has_slow_multiples();
+    let may_reorder = !has_slow_multiples;
     let (mut merged, mut with_multiples) = (0, Vec::new());
     for &block in &function.layout {
+        let saves_cycles = has_slow_multiples && function[block].frequency >= WARM;
         let insts = &mut function.blocks[block].insts;
         let before = merged;
         for index in 0..insts.len() {
-            if matches!(insts[index].opcode, op::LDR_RI | op::VLDR_S) {
+            // Single loads overlap, so a pair in a longer run of them takes one cycle more when it is merged.
+            let is_load = |at: usize| insts.get(at).is_some_and(|it| subtarget.latency_class(it) == LatencyClass::Load);
+            let is_in_run =
+                || saves_cycles && is_load(index) && [index.wrapping_sub(1), index + 2].into_iter().any(is_load);
+            if matches!(insts[index].opcode, op::LDR_RI | op::VLDR_S) && !is_in_run() {
                 merged += usize::from(merge_into(insts, index, subtarget, may_reorder).is_some());
             }
         }
         for index in (0..insts.len()).rev() {
-            if matches!(insts[index].opcode, op::STR_RI | op::VSTR_S) {
+            if insts[index].opcode == op::VSTR_S || (insts[index].opcode == op::STR_RI && !saves_cycles) {
                 merged += usize::from(merge_into(insts, index, subtarget, may_reorder).is_some());
             }
         }

@@ -1,7 +1,9 @@
 //! Expands pseudos. A constant that no short sequence can build stays, and final layout loads it from a pool.
 
 use tinsmith_mir::Operand::{Def, Imm, Symbol, Tied, Use};
-use tinsmith_mir::{Cond, FlagsLiveness, Inst, InstFlags, MachineFunction, Opcode, Operand, Reg, SizeMode, Units};
+use tinsmith_mir::{
+    Cond, FlagsLiveness, Inst, InstFlags, LatencyClass, MachineFunction, Opcode, Operand, Reg, SizeMode, Units,
+};
 use tinsmith_pass::{Analyses, Preserved};
 
 use crate::emit::relocations::Reference;
@@ -13,6 +15,8 @@ struct Expander {
     mode: Mode,
     /// The constants, in order, that are better loaded than built.
     pooled: Vec<i32>,
+    /// Whether any other that one move cannot make is better built from halves.
+    builds_constants: bool,
     /// How many places have been named for relative addresses.
     places: usize,
 }
@@ -22,8 +26,9 @@ pub fn expand_pseudos(function: &mut MachineFunction, analyses: &mut Analyses) -
     let (subtarget, mode) = (Subtarget::of(function), Subtarget::of(function).mode());
     let may_pool =
         function.size_mode != SizeMode::Speed && mode == Mode::Thumb2 && !subtarget.has(Features::EXECUTE_ONLY);
-    let mut expander =
-        Expander { subtarget, mode, pooled: if may_pool { worth_pooling(function) } else { Vec::new() }, places: 0 };
+    let pooled = if may_pool { worth_pooling(function) } else { Vec::new() };
+    let builds_constants = function.size_mode == SizeMode::Speed && builds_constants(subtarget);
+    let mut expander = Expander { subtarget, mode, pooled, builds_constants, places: 0 };
     let mended = super::multiplies::separate_factors(function, analyses);
     let block_count = function.blocks.len();
     if mode == Mode::Thumb1 {
@@ -104,7 +109,9 @@ impl Expander {
                 match one_move(self.subtarget, value) {
                     _ if !out.is_empty() || self.is_pooled(inst) => {}
                     Some((opcode, value)) => out.push(Inst::new(opcode, &[Def(to), Imm(value)])),
-                    None if is_execute_only => out.extend(halves(to, Imm(value & 0xffff), Imm(value >> 16 & 0xffff))),
+                    None if is_execute_only || self.builds_constants => {
+                        out.extend(halves(to, Imm(value & 0xffff), Imm(value >> 16 & 0xffff)))
+                    }
                     None => {}
                 }
             }
@@ -192,6 +199,20 @@ pub(super) fn one_move(subtarget: Subtarget, value: i32) -> Option<(Opcode, i32)
         subtarget.has_instruction(opcode) && subtarget.mode().row(opcode).kind(1).accepts(value)
     };
     [(op::MOV_I, value), (op::MVN_I, !value), (op::MOVW, value)].into_iter().find(is_usable)
+}
+
+/// Whether the pseudo `inst` will most likely become a load from a pool.
+pub fn is_literal_load(subtarget: Subtarget, inst: &Inst) -> bool {
+    match (inst.opcode, &inst.operands[..]) {
+        (op::CONST, &[_, Imm(value), ..]) => one_move(subtarget, value).is_none() && !builds_constants(subtarget),
+        (opcode, _) => opcode == op::ADDRESS && !subtarget.has(Features::EXECUTE_ONLY),
+    }
+}
+
+/// Whether `movw` and `movt` have a constant ready before a load would.
+fn builds_constants(subtarget: Subtarget) -> bool {
+    let latency = |class| subtarget.core.timing().of(class).latency;
+    subtarget.has(Features::MOVE_WIDE) && 2 * latency(LatencyClass::Alu) < latency(LatencyClass::Load)
 }
 
 /// Whether two Thumb-1 instructions can build `value`.

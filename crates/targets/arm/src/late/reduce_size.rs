@@ -1,7 +1,7 @@
 //! Gives instructions their 16-bit forms, many of which set the flags. Branches and literal loads wait for final
 //! layout, which knows their distances.
 
-use tinsmith_mir::{FlagsLiveness, Inst, InstFlags, MachineFunction, Operand, Units};
+use tinsmith_mir::{FlagsLiveness, Inst, InstFlags, MachineFunction, Operand, SizeMode, Units};
 use tinsmith_pass::Analyses;
 
 use crate::Subtarget;
@@ -13,12 +13,13 @@ pub fn reduce_size(function: &mut MachineFunction, analyses: &mut Analyses) -> u
         return 0;
     }
     let liveness = FlagsLiveness::of(function, analyses);
+    let may_use_multiples = function.size_mode != SizeMode::Speed || !Subtarget::of(function).core.has_slow_multiples();
     let mut narrowed = 0;
     for index in 0..function.layout.len() {
         let block = function.layout[index];
         let mut flags_live = !liveness.live_out(function, block).is_empty();
         for inst in function[block].insts.iter_mut().rev() {
-            if inst.opcode != op::B && (isa::narrow(inst, !flags_live) || use_multiple(inst)) {
+            if inst.opcode != op::B && (isa::narrow(inst, !flags_live) || (may_use_multiples && use_multiple(inst))) {
                 narrowed += 1;
             }
             flags_live = ISA.needs_flags(inst, flags_live);

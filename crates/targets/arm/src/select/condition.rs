@@ -323,9 +323,7 @@ impl Thumb2<'_, '_> {
         if_true: Value,
         if_false: Value,
     ) -> Result<Inst, Unsupported> {
-        if let Some(inst) =
-            self.subtarget.has_instruction(op::SSAT).then(|| self.saturate(to, condition, if_true, if_false)).flatten()
-        {
+        if let Some(inst) = self.saturate(to, condition, if_true, if_false) {
             return Ok(inst);
         }
         if self.has_csel()
@@ -356,25 +354,5 @@ impl Thumb2<'_, '_> {
             test.cond = cond::invert(test.cond);
         }
         Ok(self.conditionally(test, inst, kept))
-    }
-
-    /// `select(condition, if_true, if_false)` as the signed minimum (`Slt`) or maximum (`Sgt`) of a value and a constant.
-    fn as_bound(&self, condition: Value, if_true: Value, if_false: Value) -> Option<(IntPredicate, Value, i32)> {
-        let Op::Compare(predicate @ (Slt | Sgt)) = self.lir.op(condition) else { return None };
-        (self.lir.args(condition) == [if_true, if_false]).then_some((predicate, if_true, self.constant_of(if_false)?))
-    }
-
-    /// `ssat` or `usat`, for a minimum of a maximum or the reverse.
-    fn saturate(&mut self, to: Reg, condition: Value, if_true: Value, if_false: Value) -> Option<Inst> {
-        let (outer, inner, outer_bound) = self.as_bound(condition, if_true, if_false)?;
-        let (Op::Select, &[condition, if_true, if_false]) = (self.lir.op(inner), self.lir.args(inner)) else {
-            return None;
-        };
-        let (_, input, inner_bound) = self.as_bound(condition, if_true, if_false).filter(|bound| bound.0 != outer)?;
-        let (low, high) = if outer == Slt { (inner_bound, outer_bound) } else { (outer_bound, inner_bound) };
-        let (_, bits) = bit_run(high as u32).filter(|&(first, count)| first == 0 && count < 32)?;
-        let (opcode, width) =
-            if low == 0 { (op::USAT, bits) } else { (low == !high).then_some((op::SSAT, bits + 1))? };
-        Some(Inst::new(opcode, &[Def(to), Imm(width), self.s.read(input), Imm(0)]))
     }
 }

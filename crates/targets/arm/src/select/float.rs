@@ -4,7 +4,7 @@ use smallvec::smallvec;
 use tinsmith_codegen::Unsupported;
 use tinsmith_codegen::lir::{Op, Rounding, Ty, Unary, Value};
 use tinsmith_ir::{FloatOp, FloatPredicate};
-use tinsmith_mir::Operand::{Def, Tied, Use};
+use tinsmith_mir::Operand::{Def, Imm, Tied, Use};
 use tinsmith_mir::{Inst, Opcode, Reg};
 
 use super::Thumb2;
@@ -23,7 +23,7 @@ const MULTIPLY: Op = Op::FloatBinary(FloatOp::Mul);
 
 impl Thumb2<'_, '_> {
     pub(super) fn float(&mut self, to: Reg, value: Value) -> Result<Inst, Unsupported> {
-        if let Some(inst) = self.half(to, value) {
+        if let Some(inst) = self.half(to, value).or_else(|| self.fixed_point(to, value)) {
             return Ok(inst);
         }
         let (ty, args) = (self.lir.ty(value), self.lir.args(value));
@@ -77,6 +77,36 @@ impl Thumb2<'_, '_> {
             other => return Unsupported::error(format!("operation {other:?}")),
         };
         Ok(self.inst(at(ty, opcodes), to, args))
+    }
+
+    /// `value` as a single and the exponent of the power of two that multiplies it.
+    fn as_power_multiple(&self, value: Value) -> Option<(Value, i32)> {
+        let (MULTIPLY, Ty::F32, &[input, factor]) = (self.lir.op(value), self.lir.ty(value), self.lir.args(value))
+        else {
+            return None;
+        };
+        let bits = self.lir.bits_of(factor).filter(|bits| bits.trailing_zeros() >= 23)?;
+        Some((input, (bits >> 23) as i32 - 127))
+    }
+
+    /// A conversion from or to an integer that also scales by a power of two. It works within one register.
+    fn fixed_point(&mut self, to: Reg, value: Value) -> Option<Inst> {
+        let has_fraction = |bits: i32| (1..=32).contains(&bits) && self.subtarget.has_instruction(op::VFIX_S32_S);
+        let convert = |opcode, to, bits, from| Inst::new(opcode, &[Def(to), Imm(bits), Tied(from, 0)]);
+        if let Op::Unary(Unary::ToInt { signed }) = self.lir.op(value) {
+            let scaled = Some(self.lir.arg(value, 0)).filter(|&it| self.s.can_cover(it))?;
+            let (input, bits) = self.as_power_multiple(scaled).filter(|it| has_fraction(it.1))?;
+            let (opcode, from) = (if signed { op::VFIX_S32_S } else { op::VFIX_U32_S }, self.s.reg(input));
+            let converted = self.in_temporary(Ty::F32, |_, to| convert(opcode, to, bits, from));
+            return Some(Inst::new(op::VMOV_RS, &[Def(to), Use(converted)]));
+        }
+        let (input, exponent) =
+            self.as_power_multiple(value).filter(|it| has_fraction(-it.1) && self.s.can_cover(it.0))?;
+        let (Op::Unary(Unary::FromInt { signed }), word) = (self.lir.op(input), self.lir.args(input)) else {
+            return None;
+        };
+        let moved = self.in_temporary(Ty::F32, |this, to| this.inst(op::VMOV_SR, to, word));
+        Some(convert(if signed { op::VFLOAT_S32_S } else { op::VFLOAT_U32_S }, to, -exponent, moved))
     }
 
     /// The integer side of a conversion is in a floating-point register too.

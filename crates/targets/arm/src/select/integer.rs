@@ -112,6 +112,9 @@ impl Thumb2<'_, '_> {
             return inst;
         }
         match op {
+            Sub if let Some(inst) = self.dsp_difference(to, lhs, rhs) => inst,
+            Or | Add if let Some(inst) = self.dsp_join(to, lhs, rhs) => inst,
+            And if let Some(inst) = self.saturate_positive(to, lhs, rhs) => inst,
             Add => self.add(to, lhs, rhs),
             Sub => match self.covered(rhs, Op::Binary(Mul)) {
                 Some(&[a, b]) if self.shift_and_add(b).is_none() && self.constant_of(lhs).is_none() => {
@@ -136,6 +139,9 @@ impl Thumb2<'_, '_> {
     fn add(&mut self, to: Reg, lhs: Value, rhs: Value) -> Inst {
         if let Some(amount) = self.constant_of(rhs).filter(|&amount| add_immediate(to, to, amount).is_some()) {
             return add_immediate(to, self.s.reg(lhs), amount).expect("the amount was just found to fit");
+        }
+        if let Some(inst) = self.either_way(lhs, rhs, |this, addend, other| this.dsp_sum(to, addend, other)) {
+            return inst;
         }
         let fused = self.either_way(lhs, rhs, |this, addend, other| {
             if let Some(&[a, b]) =
@@ -176,7 +182,7 @@ impl Thumb2<'_, '_> {
     }
 
     /// `value` as the bottom (0) or top (1) signed halfword of a register, and whether that saves an instruction.
-    fn as_halfword(&self, value: Value) -> Option<(Value, usize, bool)> {
+    pub(super) fn as_halfword(&self, value: Value) -> Option<(Value, usize, bool)> {
         match (self.lir.op(value), self.as_op_constant(value, AShr)) {
             (Op::Unary(Unary::SignExtend(16)), _) => Some((self.lir.arg(value, 0), 0, true)),
             (_, Some((input, 16))) => Some((input, 1, true)),

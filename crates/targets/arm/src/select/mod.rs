@@ -6,12 +6,14 @@
 mod carries;
 mod condition;
 mod csel;
+mod dsp;
 mod float;
 mod half;
 mod integer;
 mod intrinsics;
 mod loops;
 mod memory;
+mod saturation;
 mod special;
 mod vector_memory;
 mod vectors;

@@ -35,7 +35,7 @@ impl Thumb2<'_, '_> {
 
     pub(super) fn carry_chain(&mut self, whole: Value) {
         let (args, adds) = (self.lir.args(whole), self.lir.op(whole) == Op::AddWide);
-        if adds && args.len() == 4 && self.accumulate(whole).is_some() {
+        if args.len() == 4 && self.accumulate_high(whole).or_else(|| self.accumulate(whole)).is_some() {
             return;
         }
         let (lhs, rhs) = args.split_at(args.len() / 2);
@@ -69,7 +69,7 @@ impl Thumb2<'_, '_> {
     }
 
     /// The operation whose two results are `pair`, if they serve nothing else.
-    fn covered_pair(&self, pair: [Value; 2]) -> Option<Value> {
+    pub(super) fn covered_pair(&self, pair: [Value; 2]) -> Option<Value> {
         let [low, high] = [0, 1].map(|index| self.covered(pair[index as usize], Op::Part(index)));
         let whole = low.filter(|_| low == high)?[0];
         (self.lir.use_count(whole) == 2 && self.lir.block_of(whole) == Some(self.s.block())).then_some(whole)
@@ -81,7 +81,6 @@ impl Thumb2<'_, '_> {
         Some([([a, b], [c, d]), ([c, d], [a, b])])
     }
 
-    /// The factors of `pair`, if it is a long product that serves nothing else, and whether they are signed.
     /// The product of words that `pair` is the sign extension of, if that cannot overflow. Cores with the DSP extension
     /// multiply as fast into two words.
     fn as_short_product(&self, [low, high]: [Value; 2]) -> Option<Value> {
@@ -94,7 +93,8 @@ impl Thumb2<'_, '_> {
         (is_extended && is_exact && self.lir.use_count(low) == 2 && self.has_dsp()).then_some(low)
     }
 
-    fn as_product(&self, pair: [Value; 2]) -> Option<(Value, bool)> {
+    /// The long product that `pair` is, if that serves nothing else, and whether it is signed.
+    pub(super) fn as_product(&self, pair: [Value; 2]) -> Option<(Value, bool)> {
         let product = self.covered_pair(pair)?;
         if let Op::MulWide { signed } = self.lir.op(product) { Some((product, signed)) } else { None }
     }
@@ -122,16 +122,22 @@ impl Thumb2<'_, '_> {
                 Some((if signed { op::SMLAL } else { op::UMLAL }, product, addend))
             })?,
         };
-        let mut inst = self.long(opcode, whole, product);
+        let halves = [0, 1].map(|index| self.as_halfword(self.lir.arg(product, index)).filter(|_| self.has_dsp()));
+        let mut inst = match (opcode, halves) {
+            (op::SMLAL, [Some((a, left, saves)), Some((b, right, also_saves))]) if saves || also_saves => {
+                self.long([[op::SMLALBB, op::SMLALBT], [op::SMLALTB, op::SMLALTT]][left][right], whole, &[a, b])
+            }
+            _ => self.long(opcode, whole, self.lir.args(product)),
+        };
         inst.operands.extend([Tied(self.s.reg(addend[0]), 0), Tied(self.s.reg(addend[1]), 1)]);
         self.s.emit(inst);
         Some(())
     }
 
-    /// `opcode` with the results of `whole` and the factors of `product`.
-    fn long(&mut self, opcode: Opcode, whole: Value, product: Value) -> Inst {
+    /// `opcode` with the results of `whole` and these `factors`.
+    fn long(&mut self, opcode: Opcode, whole: Value, factors: &[Value]) -> Inst {
         let mut inst = Inst::new(opcode, &[0, 1].map(|index| Def(self.s.result(whole, index, Ty::I32))));
-        inst.operands.extend(self.lir.args(product).iter().map(|&factor| self.s.read(factor)));
+        inst.operands.extend(factors.iter().map(|&factor| self.s.read(factor)));
         inst
     }
 
@@ -164,7 +170,7 @@ impl Thumb2<'_, '_> {
     pub(super) fn multiply_long(&mut self, whole: Value, signed: bool) {
         let inst = match [0, 1].map(|index| self.s.wanted_result(whole, index)) {
             [None, Some(high)] if signed && self.has_dsp() => self.inst(op::SMMUL, high, self.lir.args(whole)),
-            _ => self.long(if signed { op::SMULL } else { op::UMULL }, whole, whole),
+            _ => self.long(if signed { op::SMULL } else { op::UMULL }, whole, self.lir.args(whole)),
         };
         self.s.emit(inst);
     }

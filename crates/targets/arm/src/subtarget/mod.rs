@@ -5,6 +5,7 @@ mod features;
 use tinsmith_ir::support::Support;
 use tinsmith_mir::{MachineFunction, Opcode};
 
+use crate::Core;
 use crate::isa::Mode;
 
 pub use features::Features;
@@ -36,6 +37,8 @@ pub enum SubtargetError {
 pub struct Subtarget {
     /// What it can do. With soft float, no floating-point feature is set.
     pub features: Features,
+    /// What its code is tuned for.
+    pub core: Core,
     /// Whether the default calling convention passes floating-point values in VFP registers.
     pub hard_float_abi: bool,
     /// Whether an IT block may hold only one instruction.
@@ -83,6 +86,7 @@ impl Subtarget {
         }
         Ok(Self {
             features: settle(features),
+            core: Core::of(cpu, features),
             hard_float_abi: false,
             restrict_it: false,
             is_pic: false,

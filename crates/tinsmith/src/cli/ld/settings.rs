@@ -32,8 +32,16 @@ pub fn options(line: &CommandLine<'_>, scripts: &Scripts) -> Result<Vec<OsString
     // A section for each symbol leaves the linker free to drop and to place it, unless a script would then miss it.
     let is_placed = |name: &str| scripts.section_patterns.iter().any(|(text, _)| pattern(text).matches(name));
     let may_split = |families: &[&str]| families.iter().all(|it| !is_placed(it) || is_placed(&format!("{it}.\u{1}")));
+    // A script that places `.text.NAME` would not find it under another prefix.
+    let names_function = scripts.section_patterns.iter().any(|(text, _)| {
+        text.strip_prefix(".text.").is_some_and(|name| {
+            !["*", "hot", "unlikely", "startup", "exit", "sorted"].iter().any(|it| name.starts_with(it))
+                && !name.contains('*')
+        })
+    });
     let mut options = vec![
         format!("-function-sections={}", may_split(&[".text"])),
+        format!("-profile-guided-section-prefix={}", may_split(&[".text"]) && !names_function),
         format!("-data-sections={}", may_split(&[".data", ".bss", ".rodata"])),
     ];
     let names_variable = |text: &str| {
