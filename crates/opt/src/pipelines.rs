@@ -59,7 +59,7 @@ const LOOP_REMOVAL: &[Step] = &[
 const REDUNDANCY: &[Step] = &[
     Passes("gvn,instcombine"),
     Peephole,
-    Passes("jump-threading,correlated-propagation,memcpyopt,dse,loop(licm),sroa"),
+    Passes("jump-threading,correlated-propagation,constraint-elimination,memcpyopt,dse,loop(licm),sroa"),
 ];
 const LAST_SIMPLIFICATION: &[Step] = &[
     ScalarOptimizerLate,
@@ -70,12 +70,12 @@ const LAST_SIMPLIFICATION: &[Step] = &[
 
 /// With calls gone and bodies final, the module says more. Functions are merged before their only callers take them in.
 const WHOLE_PROGRAM: &str = "globaldce,ipsccp,deadargelim,globalopt,argpromotion,mergefunc,plan-inlining,specialize";
-const AFTER_SIMPLIFICATION: &str = "globaldce,switch-to-lookup";
+const AFTER_SIMPLIFICATION: &str = "globaldce,switch-to-lookup,crc-to-lookup";
 /// What grows code or gives up information waits until nothing more will be inlined.
 const LOWERING: &[Step] = &[
-    Passes("lower-constant-intrinsics"),
+    Passes("lower-constant-intrinsics,loop(irce),simplifycfg"),
     VectorizeLoops,
-    Passes("loop(loop-rotate,loop-deletion,loop-unroll),instcombine"),
+    Passes("dfa-jump-threading,loop(loop-rotate,loop-deletion,loop-unroll),instcombine"),
     Peephole,
     Passes("early-cse,adce"),
 ];
@@ -149,7 +149,7 @@ impl Stages<'_> {
         pipeline.extend(self.modules(match self.level {
             OptLevel::Os => "optsize-attrs",
             OptLevel::Oz => "minsize-attrs",
-            _ => "",
+            _ => "profile-attrs",
         }));
         pipeline.add(early_outlining(self.builder));
         pipeline.add(EachFunction(self.functions(&[FIRST_CLEANUP])));

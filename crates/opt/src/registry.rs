@@ -6,13 +6,14 @@ use tinsmith_pass::ir::{FunctionLevel, FunctionUnit, LoopUnit, ModuleUnit, Pipel
 use tinsmith_pass::{Analysis, FnPass, PassResult, Pipeline, PipelineError, Preserved, Run, Unit};
 
 use crate::ipo::{
-    arguments, attributes, constants, constructors, devirtualize, globals, inline, merge, promotion, regions,
-    shared_calls, switch_tables, variables,
+    arguments, attributes, constants, constructors, crc_tables, devirtualize, globals, inline, merge, promotion,
+    regions, shared_calls, switch_tables, variables,
 };
-use crate::loops::{deletion, form, idiom, indvars, licm, rotate, unroll, unswitch};
+use crate::loops::{deletion, form, idiom, indvars, licm, range_checks, rotate, unroll, unswitch};
 use crate::scalar::{
-    constant_intrinsics, correlated, dce, dse, early_cse, extend_lifetimes, gvn, instcombine, jump_threading,
-    lower_expect, memcpyopt, merge_tails, reassociate, rebase_phis, sccp, sroa, tail_calls,
+    constant_intrinsics, constraints, correlated, dce, dse, early_cse, extend_lifetimes, gvn, instcombine,
+    jump_threading, lower_expect, memcpyopt, merge_tails, reassociate, rebase_phis, sccp, sroa, state_machines,
+    tail_calls,
 };
 use crate::vectorize::{loops, slp};
 use crate::{SimplifyCfg, default_pipeline};
@@ -24,6 +25,7 @@ type LoopPass = fn(&mut LoopUnit<'_>, &Run) -> PassResult;
 const MODULE_PASSES: &[(&str, ModulePass)] = &[
     ("argpromotion", promotion::run),
     ("constmerge", constants::constmerge),
+    ("crc-to-lookup", crc_tables::run),
     ("deadargelim", arguments::deadargelim),
     ("globaldce", globals::globaldce),
     ("globalopt", variables::run),
@@ -35,6 +37,7 @@ const MODULE_PASSES: &[(&str, ModulePass)] = &[
     ("optsize-attrs", |unit, _| attributes::size_attrs(unit, false)),
     ("outline-regions", regions::run),
     ("plan-inlining", inline::plan::run),
+    ("profile-attrs", |unit, _| Ok(Preserved::CFG.if_changed(unit.module.mark_heat()?))),
     ("share-calls", shared_calls::run),
     ("specialize", inline::specialize::run),
     ("run-constructors", constructors::run),
@@ -46,8 +49,10 @@ const BOTTOM_UP_PASSES: &[(&str, FunctionPass)] =
 
 const FUNCTION_PASSES: &[(&str, FunctionPass)] = &[
     ("adce", dce::adce),
+    ("constraint-elimination", constraints::run),
     ("correlated-propagation", correlated::run),
     ("dce", dce::dce),
+    ("dfa-jump-threading", state_machines::run),
     ("dse", dse::run),
     ("early-cse", early_cse::run),
     ("extend-lifetimes", extend_lifetimes::run),
@@ -71,6 +76,7 @@ const FUNCTION_PASSES: &[(&str, FunctionPass)] = &[
 
 const LOOP_PASSES: &[(&str, LoopPass)] = &[
     ("indvars", indvars::run),
+    ("irce", range_checks::run),
     ("licm", licm::run),
     ("loop-deletion", deletion::run),
     ("loop-idiom", idiom::run),

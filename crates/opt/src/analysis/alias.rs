@@ -161,7 +161,7 @@ impl<'a> Aliases<'a> {
     }
 
     /// Whether `object` is local, and when `inst` runs is reached only through pointers that are visibly computed from it.
-    fn is_private_at(&mut self, body: &Body, object: Base, inst: Value) -> bool {
+    pub fn is_private_at(&mut self, body: &Body, object: Base, inst: Value) -> bool {
         match object {
             Base::Value(value) if self.is_local(body, object) => {
                 let escape = *self.escapes.entry(value).or_insert_with(|| {

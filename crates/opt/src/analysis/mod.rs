@@ -9,6 +9,7 @@ pub mod facts;
 pub mod fold;
 pub mod linkage;
 pub mod operands;
+pub mod order;
 pub mod poison;
 pub mod range;
 pub mod scopes;

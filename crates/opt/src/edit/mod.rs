@@ -1,5 +1,6 @@
 //! Edits that several passes make.
 
+pub mod carriers;
 pub mod clone;
 pub mod edges;
 pub mod pads;

@@ -4,13 +4,14 @@
 
 use tinsmith_ir::model::{Capabilities, Policies};
 use tinsmith_ir::{
-    BinaryOp, Block, Body, Builder, CastOp, Constant, ConstantKind, Flags, Global, GlobalId, GlobalKind, IntPredicate,
-    Linkage, Module, Op, Type, UnnamedAddr, Value, Variable, View, truncate,
+    BinaryOp, Block, Body, Builder, CastOp, Constant, ConstantKind, GlobalId, IntPredicate, Module, Op, Type, Value,
+    View, truncate,
 };
 use tinsmith_pass::ir::ModuleUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
 use super::edit_body;
+use super::tables::Table;
 use crate::edit::Values;
 use crate::edit::edges::{Blocks, drop_incoming, remove_unreachable};
 
@@ -167,36 +168,8 @@ fn look_up(
             return if shows_bounds { show_bound(&mut builder, entry, numbers) } else { entry };
         }
     }
-    let narrowest = numbers
-        .as_ref()
-        .and_then(|numbers| [8, 16].into_iter().find(|&narrow| numbers.iter().all(|number| number >> narrow == 0)));
-    let element = narrowest.map_or(ty, Type::int);
-    let members = entries
-        .iter()
-        .map(|entry| entry.as_int().map_or(entry.clone(), |number| Constant::int(element, number)))
-        .collect();
-    let contents =
-        Constant { ty: module.types.array(element, entries.len() as u64), kind: ConstantKind::Aggregate(members) };
-    let (name, align) = (format!("switch.table.{}", module[function].name), module.types.abi_align(element));
-    let table = Global::new(
-        name,
-        contents.ty,
-        GlobalKind::Variable(Variable { initializer: Some(contents), constant: true, ..Variable::default() }),
-    );
-    let table = module.add_global(Global {
-        linkage: Linkage::Private,
-        unnamed_addr: Some(UnnamedAddr::Global),
-        align: Some(align),
-        ..table
-    });
-
+    let table = Table::new(module, format!("switch.table.{}", module[function].name), entries);
     let mut builder = Builder::before(module, body, anchor);
-    let (base, position) = (
-        builder.body.global(table, Type::PTR),
-        builder.resize(CastOp::ZExt, index, module.types.int_for_pointer(Type::PTR)),
-    );
-    let address = builder.gep(element, base, &[position], Flags::INBOUNDS);
-    let loaded = builder.load(element, address, align);
-    let entry = builder.resize(CastOp::ZExt, loaded, ty);
+    let entry = table.load(&mut builder, index);
     numbers.filter(|_| shows_bounds).map_or(entry, |numbers| show_bound(&mut builder, entry, &numbers))
 }

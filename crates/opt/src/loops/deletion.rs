@@ -2,12 +2,12 @@
 //!
 //! `mustprogress` promises that such a loop ends, so one that has no way out is never entered.
 
-use tinsmith_ir::{Attr, Block, Builder};
+use tinsmith_ir::{Block, Builder};
 use tinsmith_pass::ir::LoopUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
 use super::Shape;
-use super::induction::LatchTest;
+use super::trips::Trips;
 use crate::analysis::effects;
 use crate::edit::Values;
 use crate::edit::edges::{can_retarget, drop_incoming, remove_blocks};
@@ -32,10 +32,8 @@ fn delete(unit: &mut LoopUnit<'_>) -> Option<()> {
         [only] => Some(only),
         _ => return None,
     };
-    let ends = function.attributes.has(Attr::MustProgress)
-        || shape.has_no_inner_cycle(body)
-            && (shape.property(module, body, "llvm.loop.mustprogress").is_some()
-                || LatchTest::of(body, &shape).is_some());
+    let ends = shape.must_progress(module, function, body)
+        || shape.has_no_inner_cycle(body) && Trips::of(body, &shape, false).is_some();
     if !ends || !shape.is_closed(body) {
         return None;
     }

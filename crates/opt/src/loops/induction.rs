@@ -2,7 +2,7 @@
 
 use tinsmith_ir::IntPredicate::{self, Ne, Sge, Sgt, Sle, Slt, Ugt, Ult};
 use tinsmith_ir::linear::{self, Linear};
-use tinsmith_ir::{BinaryOp, Body, Builder, CastOp, Flags, Module, Type, Value, View, rules, truncate};
+use tinsmith_ir::{BinaryOp, Block, Body, Builder, CastOp, Flags, Module, Type, Value, View, rules, truncate};
 
 use super::Shape;
 use super::evolution::Evolution;
@@ -53,6 +53,25 @@ pub fn value_at(builder: &mut Builder<'_>, induction: Induction, value: Value, c
     }
 }
 
+/// Emits `value / divisor`.
+pub fn divide(builder: &mut Builder<'_>, value: Value, divisor: u64) -> Value {
+    match divisor.is_power_of_two() {
+        true => builder.binary_constant(BinaryOp::LShr, value, divisor.ilog2().into()),
+        false => builder.binary_constant(BinaryOp::UDiv, value, divisor),
+    }
+}
+
+/// The comparison with an invariant under which the branch that ends `block` stays in the loop, if it can also leave.
+pub fn staying_test(body: &Body, shape: &Shape, block: Block) -> Option<(IntPredicate, Value, Value)> {
+    let View::Branch { condition, if_true, if_false } = body.view(body.terminator(block)) else { return None };
+    let View::ICmp { predicate, lhs, rhs } = body.view(condition) else { return None };
+    let predicate = if shape.contains(if_true) { predicate } else { predicate.inverse() };
+    let (predicate, tested, bound) =
+        if shape.is_invariant(body, rhs) { (predicate, lhs, rhs) } else { (predicate.swapped(), rhs, lhs) };
+    (shape.is_invariant(body, bound) && shape.contains(if_true) != shape.contains(if_false))
+        .then_some((predicate, tested, bound))
+}
+
 /// The test of a latch that goes round while `tested predicate bound` holds, and that is sure to stop doing so.
 #[derive(Clone, Copy, Debug)]
 pub struct LatchTest {
@@ -64,16 +83,8 @@ pub struct LatchTest {
 
 impl LatchTest {
     pub fn of(body: &Body, shape: &Shape) -> Option<LatchTest> {
-        let View::Branch { condition, if_true, if_false } = body.view(body.terminator(shape.latch)) else {
-            return None;
-        };
-        let View::ICmp { predicate, lhs, rhs } = body.view(condition) else { return None };
-        let predicate = if if_true == shape.header { predicate } else { predicate.inverse() };
-        let (predicate, tested, bound) =
-            if shape.is_invariant(body, rhs) { (predicate, lhs, rhs) } else { (predicate.swapped(), rhs, lhs) };
-        let induction = shape
-            .induction_behind(body, tested)
-            .filter(|_| shape.is_invariant(body, bound) && shape.contains(if_true) != shape.contains(if_false))?;
+        let (predicate, tested, bound) = staying_test(body, shape, shape.latch)?;
+        let induction = shape.induction_behind(body, tested)?;
         let (flags, is_pointer) = (body.flags(induction.next), body.ty(tested).is_pointer());
         // A test of the old value may run before the step has wrapped, so the step's flags say nothing about it.
         let promises = |flag| tested == induction.next && flags.contains(flag);
@@ -86,8 +97,13 @@ impl LatchTest {
             (Ugt, false) => is_unit || is_pointer && promises(Flags::INBOUNDS),
             _ => false,
         };
-        (ends && induction.step.unsigned_abs().is_power_of_two() && body.ty(tested).int_bits() != Some(1))
-            .then_some(LatchTest { induction, tested, predicate, bound })
+        (ends && body.ty(tested).int_bits() != Some(1)).then_some(LatchTest { induction, tested, predicate, bound })
+    }
+
+    /// Whether the count is still a bound if the loop can also leave another way. It may then step past a bound that it
+    /// would only stop at.
+    pub fn holds_despite_other_exits(self) -> bool {
+        self.predicate != Ne || self.induction.step.unsigned_abs() == 1
     }
 
     /// How far the first tested value is from the bound, if that is a constant.
@@ -100,15 +116,15 @@ impl LatchTest {
     pub fn constant_count(self, module: &Module, body: &Body, shape: &Shape) -> Option<u64> {
         let (width, step) = (module.types.size_in_bits(body.ty(self.tested)) as u32, self.induction.step);
         let signed = self.distance(module, body, shape)?;
-        let (distance, shift) = (truncate(signed.wrapping_mul(step.signum()) as u64, width), step.trailing_zeros());
+        let (distance, stride) = (truncate(signed.wrapping_mul(step.signum()) as u64, width), step.unsigned_abs());
         if self.predicate == Ne {
-            return (distance >> shift).checked_add(1);
+            return (distance / stride).checked_add(1);
         }
         let bound = body.as_int(self.bound)?;
         if !rules::holds(self.predicate, width, truncate(bound.wrapping_sub(signed as u64), width), bound) {
             return Some(1);
         }
-        ((distance - u64::from(self.is_strict())) >> shift).checked_add(2)
+        ((distance - u64::from(self.is_strict())) / stride).checked_add(2)
     }
 
     /// How often the loop runs at most, to judge by: it may count up to a remainder, or down from one.
@@ -156,7 +172,7 @@ impl LatchTest {
         if self.is_strict() && self.predicate != Ne {
             distance = builder.binary_constant(BinaryOp::Sub, distance, 1);
         }
-        builder.binary_constant(BinaryOp::LShr, distance, step.trailing_zeros().into())
+        divide(builder, distance, step.unsigned_abs())
     }
 
     /// Emits how often the back edge is taken, if the latch is the only way out.

@@ -3,21 +3,20 @@
 //! over pointers by a counter.
 
 use tinsmith_ir::model::Policies;
-use tinsmith_ir::{BinaryOp, Builder, Flags, IntPredicate, Type, Value};
+use tinsmith_ir::{BinaryOp, Builder, Flags, IntPredicate, Type};
 use tinsmith_pass::ir::LoopUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
 use super::Shape;
-use super::induction::{Induction, LatchTest, value_at};
-use crate::analysis::effects;
-use crate::edit::{Values, merge_promises};
+use super::induction::{Induction, LatchTest};
+use crate::edit::merge_promises;
 
 /// Inductions are compared in pairs.
 const PHI_LIMIT: usize = 32;
 
 pub fn run(unit: &mut LoopUnit<'_>, run: &Run) -> PassResult {
     let Some(shape) = Shape::of(unit) else { return Ok(Preserved::ALL) };
-    let (merged, computed) = (merge_twins(unit, &shape), compute_final_values(unit, &shape).unwrap_or(0));
+    let (merged, computed) = (merge_twins(unit, &shape), super::exit_values::compute(unit, &shape).unwrap_or(0));
     let counted = usize::from(count_instead_of_pointer(unit, &shape).is_some());
     let widened = super::widen::widen_counters(unit, &shape);
     run.count("indvars", "counters widened", widened);
@@ -64,38 +63,4 @@ fn merge_twins(unit: &mut LoopUnit<'_>, shape: &Shape) -> usize {
         }
     }
     merged
-}
-
-fn compute_final_values(unit: &mut LoopUnit<'_>, shape: &Shape) -> Option<usize> {
-    let (module, body) = (unit.function.module, &mut *unit.function.body);
-    let (&[(_, exit)], test) = (&*shape.exits, LatchTest::of(body, shape)?) else { return None };
-    let results: Vec<(Value, Value)> = body
-        .phis(exit)
-        .filter_map(|phi| Some((phi, body.incoming(phi, shape.latch)?)))
-        .filter(|&(_, value)| !shape.is_invariant(body, value))
-        .collect();
-    let inductions: Vec<Option<Induction>> =
-        results.iter().map(|&(_, value)| shape.induction_behind(body, value)).collect();
-    // Otherwise the loop has the values at hand for nothing, unless they turn out to be constants.
-    let frees_loop = inductions.iter().all(Option::is_some)
-        && shape.insts(body).all(|inst| body.op(inst).is_terminator() || effects::is_removable(module, body, inst));
-    let is_constant = |induction: &Induction| {
-        [induction.start, test.induction.start, test.bound].iter().all(|&value| body.as_int(value).is_some())
-    };
-    let chosen: Vec<_> = results
-        .into_iter()
-        .zip(inductions)
-        .filter_map(|(result, induction)| {
-            Some((result, induction.filter(|induction| frees_loop || is_constant(induction))?))
-        })
-        .collect();
-    let (end, count) = (body.terminator(shape.preheader), chosen.len());
-    let mut builder = Builder::before(module, body, end);
-    let repeats = (count > 0).then(|| test.repeats(&mut builder))?;
-    let finals: Values =
-        chosen.iter().map(|&((_, value), induction)| value_at(&mut builder, induction, value, repeats)).collect();
-    for (((phi, _), _), value) in chosen.into_iter().zip(finals) {
-        body.set_operand(phi, body.incoming_index(phi, shape.latch)?, value);
-    }
-    Some(count)
 }

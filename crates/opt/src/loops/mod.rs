@@ -1,19 +1,24 @@
 //! Passes over one loop. Each does nothing to a loop that is not in the [`Shape`] that [`form`] gives.
 
+pub mod crc;
 pub mod deletion;
 pub mod evolution;
+mod exit_values;
 pub mod form;
 pub mod idiom;
 pub mod induction;
 pub mod indvars;
 pub mod licm;
+pub mod range_checks;
 pub mod rotate;
+mod trips;
 pub mod unroll;
 pub mod unswitch;
 mod widen;
 
 use rustc_hash::FxHashMap;
-use tinsmith_ir::{Block, Body, MetadataKind, MetadataNode, Module, Value};
+use tinsmith_ir::model::Capabilities;
+use tinsmith_ir::{Attr, Block, Body, Function, MetadataKind, MetadataNode, Module, Value};
 use tinsmith_pass::ir::LoopUnit;
 
 use crate::analysis::effects;
@@ -63,6 +68,17 @@ impl Shape {
 
     pub fn insts<'a>(&'a self, body: &'a Body) -> impl Iterator<Item = Value> + 'a {
         self.blocks.iter().flat_map(|&block| body.insts(block))
+    }
+
+    /// Roughly how many machine instructions the loop becomes.
+    pub fn cost(&self, module: &Module, capabilities: &Capabilities, body: &Body) -> u32 {
+        self.insts(body).map(|inst| effects::cost(module, capabilities, body, inst)).sum()
+    }
+
+    /// Whether the loop is promised to end unless it has an effect.
+    pub fn must_progress(&self, module: &Module, function: &Function, body: &Body) -> bool {
+        function.attributes.has(Attr::MustProgress)
+            || self.has_no_inner_cycle(body) && self.property(module, body, "llvm.loop.mustprogress").is_some()
     }
 
     /// Each block outside that the loop leads to, once.

@@ -72,23 +72,27 @@ fn hoist_exit(module: &Module, body: &mut Body, shape: &Shape) -> Option<()> {
 
 fn choose_between_copies(module: &Module, capabilities: &Capabilities, body: &mut Body, shape: &Shape) -> Option<()> {
     let (branch, condition) = shape.blocks.iter().find_map(|&block| invariant_branch(body, shape, block))?;
-    if shape.insts(body).map(|inst| effects::cost(module, capabilities, body, inst)).sum::<u32>() > COPY_BUDGET
-        || !shape.is_copyable(module, body)
-    {
+    if shape.cost(module, capabilities, body) > COPY_BUDGET || !shape.is_copyable(module, body) {
         return None;
     }
+    // The loop might never have branched on the condition, which may therefore be poison.
+    let jump = body.terminator(shape.preheader);
+    let frozen = Builder::before(module, body, jump).insert(Op::Freeze, Type::I1, &[condition]);
+    let cloner = version(module, body, shape, frozen);
+    for (branch, truth) in [(branch, true), (cloner.values[&branch], false)] {
+        let constant = body.bool(truth);
+        body.set_operand(branch, 0, constant);
+    }
+    Some(())
+}
+
+/// Copies the loop, and runs the copy instead unless `condition` holds.
+pub(super) fn version(module: &Module, body: &mut Body, shape: &Shape, condition: Value) -> Cloner<'static> {
     let entry = split_predecessors(module, body, shape.header, &[shape.preheader], false);
     let (mut cloner, blocks) = (Cloner::default(), [&[entry], &*shape.blocks].concat());
     body.confine_debug_records(&blocks);
     let other_entry = cloner.copy_blocks(body, &blocks, shape.latch)[0];
     cloner.feed_outside_phis(body, &blocks);
-    for (branch, truth) in [(branch, true), (cloner.values[&branch], false)] {
-        let constant = body.bool(truth);
-        body.set_operand(branch, 0, constant);
-    }
-    // The loop might never have branched on the condition, which may therefore be poison.
-    let jump = body.terminator(shape.preheader);
-    let frozen = Builder::before(module, body, jump).insert(Op::Freeze, Type::I1, &[condition]);
-    branch_before(module, body, shape, frozen, [entry, other_entry]);
-    Some(())
+    branch_before(module, body, shape, condition, [entry, other_entry]);
+    cloner
 }

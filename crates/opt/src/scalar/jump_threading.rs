@@ -4,19 +4,18 @@
 //! headers are left alone, since threading them makes loops with several entries.
 
 use cranelift_entity::EntitySet;
-use rustc_hash::FxHashMap;
 use tinsmith_ir::graph::Cfg;
 use tinsmith_ir::model::Capabilities;
-use tinsmith_ir::{Attr, Block, Body, Builder, CastOp, Constant, Module, Op, Type, Use, Value, View};
+use tinsmith_ir::{Attr, Block, Body, Builder, CastOp, Constant, Module, Op, Type, Value, View};
 use tinsmith_pass::ir::FunctionUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
-use crate::analysis::condition::Logic;
+use crate::analysis::condition::{predict_lazily, taken_successor};
+use crate::analysis::effects;
 use crate::analysis::facts::Facts;
-use crate::analysis::{effects, fold};
+use crate::edit::carriers::Carriers;
 use crate::edit::clone::Cloner;
-use crate::edit::edges::{Blocks, Edges, can_retarget, remove_unreachable};
-use crate::edit::promote::{block_of_use, demote_uses, repair};
+use crate::edit::edges::{Blocks, Edges, can_retarget};
 use crate::edit::{Values, loop_properties, remove_if_dead, set_loop_properties};
 
 const ROUND_LIMIT: usize = 2;
@@ -33,10 +32,7 @@ struct Threader<'a> {
     edges: Edges,
     facts: Facts,
     loop_headers: EntitySet<Block>,
-    slots: Vec<Value>,
-    is_slot: EntitySet<Value>,
-    /// The slot of each value that has one.
-    carriers: FxHashMap<Value, Value>,
+    carriers: Carriers,
     /// The most that may be copied, in the units of [`effects::cost`].
     budget: u32,
     /// Whether a branch on a phi of constants is threaded even where that gives a loop another way in or round.
@@ -63,9 +59,7 @@ pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
             edges,
             facts: Facts::default(),
             loop_headers,
-            slots: Vec::new(),
-            is_slot: EntitySet::new(),
-            carriers: FxHashMap::default(),
+            carriers: Carriers::default(),
             budget,
             adds_loop_edges,
         };
@@ -74,14 +68,8 @@ pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
             break;
         }
         total += threaded;
-        let Threader { mut slots, carriers, .. } = threader;
-        unit.analyses.invalidate(&Preserved::NONE);
-        let cfg = unit.analyses.cfg(unit.body);
-        unit.analyses.invalidate(&Preserved::NONE.if_changed(remove_unreachable(unit.module, unit.body, &cfg) > 0));
-        let (cfg, dominators) = (unit.analyses.cfg(unit.body), unit.analyses.dominators(unit.body));
-        // A slot goes with its last user, if those were all in unreachable blocks.
-        slots.retain(|&slot| unit.body.block_of(slot).is_some());
-        repair(unit.module, unit.body, &cfg, &dominators, &slots, Some(&carriers));
+        let carriers = threader.carriers;
+        carriers.finish(unit);
     }
     run.count("jump-threading", "edges threaded", total);
     Ok(Preserved::NONE.if_changed(total > 0))
@@ -196,7 +184,7 @@ impl Threader<'_> {
             }
             // The condition folds in the copy, and slot accesses are gone by the end of the round.
             let is_free = body.operands(terminator)[0] == inst
-                || body.operands(inst).iter().any(|&operand| self.is_slot.contains(operand));
+                || body.operands(inst).iter().any(|&operand| self.carriers.is_slot(operand));
             total += if is_free { 0 } else { effects::cost(self.module, self.capabilities, body, inst) };
         }
         Some(total)
@@ -213,14 +201,7 @@ impl Threader<'_> {
         let terminator = self.body.terminator(block);
         let outcome = self.evaluate(from, block, self.body.operands(terminator)[0], EXPRESSION_DEPTH);
         self.facts.withdraw(0);
-        let outcome = outcome?.as_int()?;
-        let index = match self.body.view(terminator) {
-            View::Switch { cases, .. } => {
-                cases.iter().position(|&case| self.body.as_int(case) == Some(outcome)).map_or(0, |case| case + 1)
-            }
-            _ => usize::from(outcome == 0),
-        };
-        Some(self.body.targets(terminator)[index])
+        Some(taken_successor(self.body, terminator, outcome?.as_int()?))
     }
 
     fn evaluate(&self, from: Block, block: Block, value: Value, depth: u32) -> Option<Constant> {
@@ -245,35 +226,11 @@ impl Threader<'_> {
             return body.to_constant(outside).or_else(known).or_else(|| compared(outside, &Some));
         }
         let operand = |operand| self.evaluate(from, block, operand, depth.checked_sub(1)?);
-        let decided = |logic: Logic| {
-            [logic.first, logic.second]
-                .into_iter()
-                .filter_map(operand)
-                .find(|part| part.as_int() == Some((!logic.is_and).into()))
-        };
-        Logic::of(body, value)
-            .and_then(decided)
-            .or_else(|| fold::predict(self.module, body, value, operand))
-            .or_else(|| compared(value, &entering))
-    }
-
-    /// Makes the values of `block` that are used elsewhere reach those uses through slots.
-    fn export_values(&mut self, block: Block) {
-        for inst in self.body.insts(block).collect::<Values>() {
-            let outside: Vec<Use> =
-                self.body.uses(inst).filter(|&site| block_of_use(self.body, site) != block).collect();
-            if !outside.is_empty() {
-                let (slot, end) = (demote_uses(self.module, self.body, inst, &outside), self.body.terminator(block));
-                Builder::before(self.module, self.body, end).store(inst, slot, Default::default());
-                self.slots.push(slot);
-                self.is_slot.insert(slot);
-                self.carriers.insert(inst, slot);
-            }
-        }
+        predict_lazily(self.module, body, value, operand).or_else(|| compared(value, &entering))
     }
 
     fn thread(&mut self, block: Block, sources: &[Block], destination: Block) -> usize {
-        self.export_values(block);
+        self.carriers.export_values(self.module, self.body, block);
         let from = if let &[only] = sources { only } else { self.edges.split(self.module, self.body, block, sources) };
         let mut cloner = Cloner::default();
         cloner.values.extend(self.body.phis(block).filter_map(|phi| Some((phi, self.body.incoming(phi, from)?))));

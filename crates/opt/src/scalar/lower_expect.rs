@@ -9,8 +9,8 @@ use tinsmith_pass::{PassResult, Preserved, Run};
 use crate::analysis::{effects, fold};
 use crate::edit::Values;
 
-const LIKELY: u32 = 2000;
-const UNLIKELY: u32 = 1;
+pub const LIKELY: u32 = 2000;
+pub const UNLIKELY: u32 = 1;
 
 pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
     let (module, body) = (unit.module, &mut *unit.body);

@@ -1,6 +1,7 @@
 //! Passes over one function.
 
 pub mod constant_intrinsics;
+pub mod constraints;
 pub mod correlated;
 pub mod dce;
 pub mod dse;
@@ -15,7 +16,9 @@ pub mod merge_tails;
 mod object_size;
 pub mod reassociate;
 pub mod rebase_phis;
+pub mod reciprocals;
 pub mod sccp;
 pub mod simplifycfg;
 pub mod sroa;
+pub mod state_machines;
 pub mod tail_calls;

@@ -4,6 +4,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tinsmith_ir::model::Capabilities;
+use tinsmith_ir::profile::Heat;
 use tinsmith_ir::{Attr, Block, Body, Call, Constant, GlobalId, Intrinsic, Module, Op, TailKind, Value, View};
 use tinsmith_pass::ir::FunctionUnit;
 
@@ -13,6 +14,8 @@ use crate::analysis::{effects, fold, size};
 const DEFAULT: i32 = 45;
 const HINTED: i32 = 65;
 const COLD: i32 = 9;
+/// For a call that a profile finds hot.
+const HOT: i32 = 400;
 /// What an `optsize` function gives for the time that a call takes, in bytes.
 const FOR_SIZE: i32 = 4;
 /// Likewise, for a call in a loop.
@@ -57,6 +60,7 @@ impl Allowance {
     pub fn for_call(
         unit: &FunctionUnit<'_>,
         inst: Value,
+        heat: Heat,
         callee: GlobalId,
         is_original: bool,
         is_crowded: bool,
@@ -68,17 +72,20 @@ impl Allowance {
         if count == Some(1) && !unit.chain_length(callee).is_multiple_of(CHAIN_LIMIT) {
             return Allowance::ONLY_CALL;
         }
+        let is_cold = attributes.has(Attr::Cold) || heat == Heat::Cold;
         // What is gained when a callee with several calls goes is left to `plan-inlining`, which sees them all.
         if unit.function().optimizes_for_size() {
             return Allowance::bytes(match () {
-                () if is_dead_end || is_crowded || attributes.has(Attr::Cold) => 0,
+                () if is_dead_end || is_crowded || is_cold => 0,
                 () if caller.has(Attr::MinSize) => FOR_MIN_SIZE,
+                () if heat == Heat::Hot => FOR_SIZE_IN_LOOP,
                 () => FOR_SIZE,
             });
         }
         let growth = match () {
             () if is_dead_end || is_crowded => 0,
-            () if attributes.has(Attr::Cold) => COLD,
+            () if is_cold => COLD,
+            () if heat == Heat::Hot => HOT,
             () if attributes.has(Attr::InlineHint) => HINTED,
             () => DEFAULT,
         };

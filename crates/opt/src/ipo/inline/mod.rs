@@ -5,11 +5,13 @@ mod cost;
 mod debug;
 pub mod plan;
 mod restrict;
+mod sites;
 pub mod specialize;
 mod splice;
 mod unwinding;
 
 use rustc_hash::FxHashMap;
+use tinsmith_ir::profile::Heat;
 use tinsmith_ir::{Attr, Body, Call, GlobalId, Op, TailKind, Value};
 use tinsmith_pass::ir::FunctionUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
@@ -68,25 +70,26 @@ pub fn always_inline(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
 
 /// Inlines those of `calls` that are worth it. They have only just become direct, so no count of references has them.
 pub fn inline_revealed(unit: &mut FunctionUnit<'_>, calls: Vec<Value>) {
-    inline_from(unit, calls.into_iter().map(|call| (call, 1)).collect(), false);
+    inline_from(unit, calls, 1, false);
 }
 
 fn inline_calls(unit: &mut FunctionUnit<'_>, only_forced: bool) -> usize {
     // Taken last first, so that splitting a block at a call moves few instructions.
-    let pending = unit
-        .body
-        .all_insts()
-        .filter(|&inst| matches!(unit.body.op(inst), Op::Call(_) | Op::Invoke(..)))
-        .map(|inst| (inst, 0))
-        .collect();
-    inline_from(unit, pending, only_forced)
+    let pending =
+        unit.body.all_insts().filter(|&inst| matches!(unit.body.op(inst), Op::Call(_) | Op::Invoke(..))).collect();
+    inline_from(unit, pending, 0, only_forced)
 }
 
-/// Each of the `pending` calls comes with how many inlined calls have led to it.
-fn inline_from(unit: &mut FunctionUnit<'_>, mut pending: Vec<(Value, u32)>, only_forced: bool) -> usize {
+/// `depth` is how many inlined calls have led to `calls`.
+fn inline_from(unit: &mut FunctionUnit<'_>, mut calls: Vec<Value>, depth: u32, only_forced: bool) -> usize {
+    calls.retain(|&inst| {
+        unit.body.as_call(inst).is_some_and(|call| call.direct.is_none() || candidate(unit, call).is_some())
+    });
+    let heats = if only_forced { vec![Heat::Ordinary; calls.len()] } else { sites::heat_of(unit, &calls) };
+    let mut pending: Vec<_> = calls.into_iter().zip(heats).map(|(call, heat)| (call, depth, heat)).collect();
     // Comparing attributes takes longer than turning most calls down, so it comes last, and once for each callee.
     let (mut inlined, mut admitted) = (0, FxHashMap::default());
-    while let Some((inst, depth)) = pending.pop() {
+    while let Some((inst, depth, heat)) = pending.pop() {
         let Some((call, (id, callee))) = unit.body.as_call(inst).and_then(|call| Some((call, candidate(unit, call)?)))
         else {
             continue;
@@ -95,7 +98,7 @@ fn inline_from(unit: &mut FunctionUnit<'_>, mut pending: Vec<(Value, u32)>, only
         let allowance = match is_forced {
             true => Allowance::UNLIMITED,
             false if only_forced => continue,
-            false => Allowance::for_call(unit, inst, id, depth == 0, unit.body.value_count() > CALLER_LIMIT),
+            false => Allowance::for_call(unit, inst, heat, id, depth == 0, unit.body.value_count() > CALLER_LIMIT),
         };
         let Some(live) = cost::walk(unit.module, unit.capabilities, unit.body, call, id, callee, allowance) else {
             continue;
@@ -109,8 +112,14 @@ fn inline_from(unit: &mut FunctionUnit<'_>, mut pending: Vec<(Value, u32)>, only
             unit.body.operands(new)[1..].iter().any(|&argument| unit.body.op(argument).is_constant())
                 || !copied.were_direct.contains(&new)
         };
+        // How often they run within the callee is not known.
+        let heat = if heat == Heat::Cold { heat } else { Heat::Ordinary };
         pending.extend(
-            copied.calls.iter().filter(|new| depth < DEPTH_LIMIT && is_promising(new)).map(|&new| (new, depth + 1)),
+            copied
+                .calls
+                .iter()
+                .filter(|new| depth < DEPTH_LIMIT && is_promising(new))
+                .map(|&new| (new, depth + 1, heat)),
         );
         inlined += 1;
     }

@@ -1,10 +1,12 @@
-//! `specialize`: a private function for size gets a copy for a constant that it is passed, where that saves bytes.
+//! `specialize`: a private function gets a copy for a constant that it is passed, where that saves bytes or time.
 //!
-//! It does if the constant chooses between parts that have little in common, or if many calls pass it to a function of
-//! which it leaves little. Each copy starts as a thunk that must inline the original.
+//! It saves bytes if the constant chooses between parts that have little in common, or if many calls pass it to a function of
+//! which it leaves little. It saves time if a loop calls it, divides by it or branches on it. Each copy starts as a thunk
+//! that must inline the original.
 
 use rustc_hash::FxHashMap;
-use tinsmith_ir::{Attr, Body, CallInfo, Constant, Diagnostic, GlobalId, Module, Value};
+use tinsmith_ir::graph::{DominatorTree, LoopForest};
+use tinsmith_ir::{Attr, BinaryOp, Body, CallInfo, Constant, Diagnostic, GlobalId, Module, Op, Use, Value};
 use tinsmith_pass::ir::ModuleUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
@@ -19,6 +21,8 @@ const COPY_LIMIT: usize = 4;
 const PARAMETER_LIMIT: usize = 8;
 /// The least that must be saved, in bytes.
 const MARGIN: i32 = 8;
+/// For speed: what all the copies of a function may come to, in bytes.
+const BUDGET: i32 = 1600;
 
 type Site = (GlobalId, Value);
 
@@ -33,7 +37,6 @@ pub fn run(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
     let is_candidate = |&id: &GlobalId| {
         let function = unit.module.function(id);
         unit.module[id].linkage.is_local()
-            && function.optimizes_for_size()
             && thunk::may_call_helpers(unit.module, id)
             && thunk::may_forward(function)
             && !function.attributes.has(Attr::NoInline)
@@ -81,6 +84,12 @@ fn plan(unit: &ModuleUnit<'_>, id: GlobalId, callee: &Body, index: usize, calls:
     copies.truncate(COPY_LIMIT);
     let (capabilities, function) = (unit.capabilities(id), module.function(id));
     let whole = copies.first().map(|_| size::of_function(module, &capabilities, function, callee))?;
+    if !function.optimizes_for_size() {
+        let saving = time_saved(callee, callee.argument(index));
+        copies.retain(|(_, sites)| sites.iter().any(|&(caller, _)| !module.function(caller).optimizes_for_size()));
+        copies.truncate((BUDGET / whole.max(1)) as usize);
+        return (saving > 0 && !copies.is_empty()).then_some(Plan { id, index, copies, saving });
+    }
     let left = |constant: Option<&Constant>| {
         let known = constant.map(|constant| (callee.argument(index), constant.clone())).into_iter().collect();
         let given = Given { known, ..Given::default() };
@@ -99,6 +108,31 @@ fn plan(unit: &ModuleUnit<'_>, id: GlobalId, callee: &Body, index: usize, calls:
         saving = gains.iter().filter(|&&gain| gain >= MARGIN).sum();
     }
     (saving >= MARGIN).then_some(Plan { id, index, copies, saving })
+}
+
+/// A rough measure of what the loops of `body` gain if `parameter` is a constant.
+fn time_saved(body: &Body, parameter: Value) -> i32 {
+    let decides = |user| body.users(user).any(|next| matches!(body.op(next), Op::Branch(_)));
+    let gain = |site: Use| match (body.op(site.user), site.index) {
+        (Op::Call(_) | Op::Invoke(..), 0) => 4,
+        (Op::Binary(BinaryOp::UDiv | BinaryOp::SDiv | BinaryOp::URem | BinaryOp::SRem), 1) => 3,
+        (Op::Switch(_) | Op::Branch(_), 0) => 2,
+        (Op::ICmp(_), _) if body.operands(site.user).iter().any(|&it| body.op(it).is_constant()) => {
+            i32::from(decides(site.user))
+        }
+        _ => 0,
+    };
+    let gains: Vec<_> = body.uses(parameter).map(|site| (site.user, gain(site))).filter(|it| it.1 > 0).collect();
+    if gains.is_empty() {
+        return 0;
+    }
+    let cfg = body.cfg();
+    let loops = LoopForest::new(&cfg, &DominatorTree::new(&cfg));
+    // A test that a loop does not change has left it by now, but its branch has not.
+    let is_in_loop = |inst| body.block_of(inst).is_some_and(|block| loops.innermost(block).is_some());
+    let is_repeated =
+        |inst| is_in_loop(inst) || (matches!(body.op(inst), Op::ICmp(_)) && body.users(inst).any(is_in_loop));
+    gains.into_iter().filter(|&(user, _)| is_repeated(user)).map(|(_, gain)| gain).sum()
 }
 
 /// Sends `sites`, which pass `constant` as argument `index` of `id`, to a new copy.

@@ -1,10 +1,12 @@
-//! `gvn`: removes redundant expressions, and loads whose value is known on every path, or on all but one.
+//! `gvn`: removes expressions and loads whose value is known on every path, or on all but one.
 
+mod partial;
 mod search;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tinsmith_ir::graph::{Cfg, DominatorTree};
+use tinsmith_ir::model::Capabilities;
 use tinsmith_ir::{Block, Body, Builder, Flags, MetadataKind, Module, Op, Type, Value, View};
 use tinsmith_pass::ir::FunctionUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
@@ -20,6 +22,7 @@ use search::{Contents, Region, Source};
 
 struct Numbering<'a> {
     module: &'a Module,
+    capabilities: &'a Capabilities,
     body: &'a mut Body,
     cfg: &'a Cfg,
     dominators: &'a DominatorTree,
@@ -31,7 +34,8 @@ struct Numbering<'a> {
 }
 
 pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
-    let (preserved, expressions, loads) = number(unit, None);
+    let (preserved, [expressions, partial, loads]) = number(unit, None);
+    run.count("gvn", "expressions merged from predecessors", partial);
     run.count("gvn", "expressions removed", expressions);
     run.count("gvn", "loads removed", loads);
     Ok(preserved)
@@ -44,8 +48,8 @@ pub fn forward_loads(unit: &mut FunctionUnit<'_>, loads: &FxHashSet<Value>) -> P
     preserved
 }
 
-/// Also returns how many expressions and loads went.
-fn number(unit: &mut FunctionUnit<'_>, only: Option<&FxHashSet<Value>>) -> (Preserved, usize, usize) {
+/// Also returns how many expressions went, how many became phis, and how many loads went.
+fn number(unit: &mut FunctionUnit<'_>, only: Option<&FxHashSet<Value>>) -> (Preserved, [usize; 3]) {
     let (cfg, dominators) = (unit.analyses.cfg(unit.body), unit.analyses.dominators(unit.body));
     let (module, mut aliases) = (unit.module, Aliases::in_order(unit, &cfg));
     aliases.repeat_scopes(scopes::declared_in_cycles(module, unit.body, &cfg));
@@ -59,6 +63,7 @@ fn number(unit: &mut FunctionUnit<'_>, only: Option<&FxHashSet<Value>>) -> (Pres
     }
     let mut this = Numbering {
         module,
+        capabilities: unit.capabilities,
         body: unit.body,
         cfg: &cfg,
         dominators: &dominators,
@@ -66,7 +71,7 @@ fn number(unit: &mut FunctionUnit<'_>, only: Option<&FxHashSet<Value>>) -> (Pres
         accesses,
         edge_loads: Vec::new(),
     };
-    let (mut expressions, mut removed, mut loads) = (Expressions::default(), 0, 0);
+    let (mut expressions, mut removed, mut partial, mut loads) = (Expressions::default(), 0, 0, 0);
     for &block in dominators.preorder() {
         let (mut cursor, mut passed, mut is_certain) = (this.body.insts(block).next(), 0, true);
         while let Some(inst) = cursor {
@@ -85,6 +90,8 @@ fn number(unit: &mut FunctionUnit<'_>, only: Option<&FxHashSet<Value>>) -> (Pres
                 merge_promises(this.body, found, inst);
                 this.body.replace(inst, found);
                 removed += 1;
+            } else {
+                partial += usize::from(this.merge_expression(block, inst, is_certain).is_some());
             }
         }
     }
@@ -94,7 +101,7 @@ fn number(unit: &mut FunctionUnit<'_>, only: Option<&FxHashSet<Value>>) -> (Pres
         let middle = *middles.entry(edge).or_insert_with(|| split_predecessors(module, this.body, to, &[from], false));
         move_before(this.body, load, this.body.terminator(middle));
     }
-    (preserved.if_changed(removed + loads > 0), removed, loads)
+    (preserved.if_changed(removed + partial + loads > 0), [removed, partial, loads])
 }
 
 impl Numbering<'_> {

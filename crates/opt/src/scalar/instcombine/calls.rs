@@ -1,6 +1,7 @@
 //! Intrinsics, and the C library functions whose results can be worked out.
 
 use tinsmith_ir::rules::Graph;
+use tinsmith_ir::runtime_names::defines_float_routine;
 use tinsmith_ir::{Align, Attr, BinaryOp, CastOp, Flags, IntPredicate, Intrinsic, Op, Type, Value, View};
 
 use super::Combiner;
@@ -71,6 +72,7 @@ impl Combiner<'_> {
             }
             Bswap | Bitreverse => inner.map(|call| call.args[0]),
             Fabs | Floor | Ceil | Trunc | Round => inner.map(|_| first),
+            Pow | Powi if !defines_float_routine(self.module) => self.relax_power(first, args[1]),
             _ if !self.is_narrow(first) => None,
             Abs => self.known_bits(first).is_non_negative().then_some(first),
             Fshl | Fshr if self.as_constant(args[2])? % u64::from(self.known_bits(first).width()) == 0 => {

@@ -1,13 +1,13 @@
-//! Floating-point rules. Each is exact, so none needs a fast-math flag.
+//! Floating-point rules. Each is exact, given what the flags say of NaNs.
 
 use tinsmith_ir::runtime_names::defines_float_routine;
-use tinsmith_ir::{CastOp, FloatOp, FloatPredicate, Op, Type, Value, View};
+use tinsmith_ir::{CastOp, Flags, FloatOp, FloatPredicate, Intrinsic, Op, Type, Value, View};
 
 use super::Combiner;
 use crate::analysis::fold::{as_double, from_double, is_subnormal};
 
 impl Combiner<'_> {
-    fn as_double(&self, value: Value) -> Option<f64> {
+    pub(super) fn as_double(&self, value: Value) -> Option<f64> {
         as_double(&self.body.to_constant(value)?)
     }
 
@@ -36,7 +36,7 @@ impl Combiner<'_> {
         }
     }
 
-    fn float_binary(&mut self, op: FloatOp, lhs: Value, rhs: Value) -> Value {
+    pub(super) fn float_binary(&mut self, op: FloatOp, lhs: Value, rhs: Value) -> Value {
         let result = self.builder().float_binary(op, lhs, rhs);
         self.with_flags(result, self.flags())
     }
@@ -44,7 +44,9 @@ impl Combiner<'_> {
     pub(super) fn visit_float(&mut self) -> Option<Value> {
         match self.body.view(self.current) {
             View::FNeg(value) => self.as_negation(value),
-            View::FloatBinary { op, lhs, rhs } => self.float_arithmetic(op, lhs, rhs),
+            View::FloatBinary { op, lhs, rhs } => {
+                self.float_arithmetic(op, lhs, rhs).or_else(|| self.relax_arithmetic(op, lhs, rhs))
+            }
             View::FCmp { predicate, lhs, rhs } if self.ty() == Type::I1 => self.float_compare(predicate, lhs, rhs),
             _ => None,
         }
@@ -72,20 +74,42 @@ impl Combiner<'_> {
         })
     }
 
+    /// Whether `value` is never less than zero. It may be a NaN.
+    fn is_never_negative(&self, value: Value, depth: u32) -> bool {
+        let is_so = |operand| depth > 0 && self.is_never_negative(operand, depth - 1);
+        let is_product = |a, b| a == b || (is_so(a) && is_so(b));
+        match self.body.view(value) {
+            View::FloatBinary { op: FloatOp::Mul, lhs, rhs } => is_product(lhs, rhs),
+            View::FloatBinary { op: FloatOp::Add, lhs, rhs } => is_so(lhs) && is_so(rhs),
+            View::Cast { op, .. } => op == CastOp::UiToFp,
+            View::Call(call) => match (call.intrinsic, call.args) {
+                (Some(Intrinsic::Fabs | Intrinsic::Sqrt), _) => true,
+                (Some(Intrinsic::Fma | Intrinsic::Fmuladd), &[a, b, addend]) => is_product(a, b) && is_so(addend),
+                _ => false,
+            },
+            _ => self.as_double(value).is_some_and(|real| real >= 0.0),
+        }
+    }
+
     fn float_compare(&mut self, predicate: FloatPredicate, lhs: Value, rhs: Value) -> Option<Value> {
         use FloatPredicate::{False, Olt, True, Uge};
         let constant = self.as_double(rhs);
-        let is_magnitude = crate::analysis::effects::intrinsic(self.body, lhs) == Some(tinsmith_ir::Intrinsic::Fabs);
+        let is_magnitude = constant == Some(0.0) && self.is_never_negative(lhs, 4);
         let unordered_answer = predicate.holds_for(None);
         let can_be_greater = constant != Some(f64::INFINITY);
-        let can_be_less = constant != Some(f64::NEG_INFINITY) && !(is_magnitude && constant == Some(0.0));
+        let can_be_less = constant != Some(f64::NEG_INFINITY) && !is_magnitude;
         let is_fixed = match predicate {
             False | True => true,
             Olt | Uge => !can_be_less,
             FloatPredicate::Ogt | FloatPredicate::Ule => !can_be_greater,
             _ => false,
         };
-        if is_fixed || constant.is_some_and(f64::is_nan) {
+        if matches!(predicate, FloatPredicate::Oge | FloatPredicate::Ult)
+            && !can_be_less
+            && self.flags().contains(Flags::NNAN)
+        {
+            return Some(self.body.bool(predicate == FloatPredicate::Oge));
+        } else if is_fixed || constant.is_some_and(f64::is_nan) {
             return Some(self.body.bool(unordered_answer));
         }
         if constant.is_none() && self.as_double(lhs).is_some() {

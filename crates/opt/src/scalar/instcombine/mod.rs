@@ -10,6 +10,7 @@
 mod calls;
 mod casts;
 mod compares;
+mod fast_math;
 mod floats;
 mod indices;
 mod integers;
@@ -17,6 +18,7 @@ mod logic;
 mod memory;
 mod merges;
 mod pinned;
+mod saturation;
 
 use std::rc::Rc;
 
@@ -25,7 +27,7 @@ use tinsmith_ir::graph::{Cfg, DominatorTree};
 use tinsmith_ir::known_bits::KnownBits;
 use tinsmith_ir::model::{Capabilities, Policies};
 use tinsmith_ir::rules::{Graph, Shape};
-use tinsmith_ir::{BinaryOp, Body, Builder, Flags, Function, IntPredicate, Module, Op, Type, Value, View};
+use tinsmith_ir::{BinaryOp, Body, Builder, CastOp, Flags, Function, IntPredicate, Module, Op, Type, Value, View};
 use tinsmith_pass::ir::FunctionUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
@@ -162,6 +164,11 @@ impl Combiner<'_> {
             && effects::is_removable(self.module, self.body, inst)
         {
             return Some(self.body.int(self.body.ty(inst), value));
+        }
+        if matches!(self.body.op(inst), Op::Select | Op::Cast(CastOp::Trunc))
+            && let Some(limited) = self.saturation()
+        {
+            return Some(limited);
         }
         match self.body.view(inst) {
             View::Binary { op, lhs, rhs } => self.visit_binary(op, lhs, rhs),

@@ -70,7 +70,7 @@ impl Simplifier<'_> {
             .module
             .branch_weights(self.body, branch)
             .is_some_and(|weights| weights[0].min(weights[1]) < weights[0].max(weights[1]) / 99);
-        let budget = if self.capabilities.has_select() { FLATTENING_BUDGET } else { 0 };
+        let budget = if self.capabilities.has_select() { FLATTENING_BUDGET + self.branch_cost } else { 0 };
         if total > budget || total > 0 && (!self.options.speculate_blocks || is_biased && !insts.is_empty()) {
             return None;
         }

@@ -69,6 +69,8 @@ struct Simplifier<'a> {
     body: &'a mut Body,
     options: SimplifyCfg,
     capabilities: &'a Capabilities,
+    /// What a branch costs beyond an instruction, where that matters.
+    branch_cost: u32,
     edges: Edges,
     /// The targets of backward edges at the start of the round.
     loop_headers: EntitySet<Block>,
@@ -127,11 +129,13 @@ impl Pass<FunctionLevel> for SimplifyCfg {
 
 impl SimplifyCfg {
     fn simplify(self, unit: &mut FunctionUnit<'_>, run: &Run) -> Preserved {
+        let branch_cost =
+            if unit.function().optimizes_for_size() { 0 } else { unit.capabilities.costs.taken_branch.into() };
         let mut changes = 0;
         for round in 0..ROUND_LIMIT {
             let cfg = unit.analyses.cfg(unit.body);
             let made = remove_unreachable(unit.module, unit.body, &cfg)
-                + self.round(unit.module, unit.body, unit.capabilities, &cfg, round == 0);
+                + self.round(unit.module, unit.body, (unit.capabilities, branch_cost), &cfg, round == 0);
             if made == 0 {
                 break;
             }
@@ -150,10 +154,17 @@ impl SimplifyCfg {
     /// Goes over `body`, whose uses are tracked, once and outside any pipeline. Returns whether it changed.
     pub fn run_once(self, module: &Module, body: &mut Body) -> bool {
         let cfg = body.cfg();
-        remove_unreachable(module, body, &cfg) + self.round(module, body, &Capabilities::GENERIC, &cfg, true) > 0
+        remove_unreachable(module, body, &cfg) + self.round(module, body, (&Capabilities::GENERIC, 0), &cfg, true) > 0
     }
 
-    fn round(self, module: &Module, body: &mut Body, capabilities: &Capabilities, cfg: &Cfg, is_first: bool) -> usize {
+    fn round(
+        self,
+        module: &Module,
+        body: &mut Body,
+        (capabilities, branch_cost): (&Capabilities, u32),
+        cfg: &Cfg,
+        is_first: bool,
+    ) -> usize {
         let (loop_headers, mut labelled) = (loop_headers(cfg), EntitySet::new());
         labelled.extend(body.labels().iter().copied());
         let mut simplifier = Simplifier {
@@ -163,6 +174,7 @@ impl SimplifyCfg {
             body,
             options: self,
             capabilities,
+            branch_cost,
             loop_headers,
             labelled,
             pads: Default::default(),
