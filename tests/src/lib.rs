@@ -5,6 +5,7 @@ pub mod differential;
 pub mod interpreter;
 pub mod machine;
 pub mod random;
+pub mod template;
 pub mod trial;
 
 pub use tinsmith_filetest::Output;

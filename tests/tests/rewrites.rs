@@ -1,12 +1,7 @@
 //! Tries the rewrites of `instcombine` on every input at small widths, poison included.
 //!
-//! Each function in `rewrites/*.ll` is a template. It stands for every function that filling its holes gives:
-//!
-//! | Hole | Stands for |
-//! |---|---|
-//! | `$(a\|b)` | Each alternative, which may have holes of its own |
-//! | `$name(a\|b)` | The same, and each later `$name` repeats the choice |
-//! | `$op`, `$opA`, `$opB`... | Each member of one of the [`SETS`]; equal names repeat the choice |
+//! Each function in `rewrites/*.ll` is a [template](tinsmith_tests::template), and stands for every function that filling its
+//! holes gives.
 //!
 //! What `instcombine` makes of a function must refine it for all arguments, and for all values of `undef`. An integer
 //! of more than four bits, or a float, takes the values at the edges of its range instead of all.
@@ -14,64 +9,11 @@
 use rayon::prelude::*;
 use tinsmith::ir::{Body, Flags, Global, GlobalId, Module, Op, Type, Types, Value};
 use tinsmith_tests::interpreter::{Datum, Interpreter, Stop};
+use tinsmith_tests::template;
 
 const LAYOUT: &str = "target datalayout = \"e-m:e-p:32:32-Fi8-i64:64-v128:64:128-a:0:32-n32-S64\"\n";
 /// How many functions share a module.
 const BATCH: usize = 500;
-
-const SETS: [(&str, &str); 10] = [
-    (
-        "op",
-        "add|add nuw|add nsw|sub|sub nuw|sub nsw|mul|mul nuw|mul nsw|udiv|udiv exact|sdiv|sdiv exact|urem|srem|\
-            shl|shl nuw|shl nsw|lshr|lshr exact|ashr|ashr exact|and|or|or disjoint|xor",
-    ),
-    ("plain", "add|sub|mul|udiv|sdiv|urem|srem|shl|lshr|ashr|and|or|xor"),
-    ("cmp", "eq|ne|ugt|uge|ult|ule|sgt|sge|slt|sle"),
-    ("strict", "eq|ne|ugt|ult|sgt|slt"),
-    ("fcmp", "false|oeq|ogt|oge|olt|ole|one|ord|uno|ueq|ugt|uge|ult|ule|une|true"),
-    ("real", "0.0|-0.0|1.0|-4.0|200.5|0x7FF0000000000000|0xFFF0000000000000|0x7FF8000000000000"),
-    ("i1", "0|1"),
-    ("i2", "0|1|2|3"),
-    ("i3", "0|1|2|3|4|5|6|7"),
-    ("i4", "0|1|2|3|4|5|6|7|8|9|10|11|12|13|14|15"),
-];
-
-/// The alternatives of the list that `text` starts inside, and what follows the list.
-fn alternatives(text: &str) -> (Vec<&str>, &str) {
-    let (mut found, mut start, mut depth) = (Vec::new(), 0, 0);
-    for (position, character) in text.char_indices() {
-        match (character, depth) {
-            ('|' | ')', 0) => {
-                found.push(&text[start..position]);
-                start = position + 1;
-                if character == ')' {
-                    return (found, &text[start..]);
-                }
-            }
-            ('(', _) => depth += 1,
-            (')', _) => depth -= 1,
-            _ => {}
-        }
-    }
-    panic!("a list is not closed: {text}")
-}
-
-/// Adds each way to fill the holes of `template` to `filled`. `chosen` holds the names that have a value already.
-fn expand(template: &str, chosen: &[(&str, &str)], filled: &mut Vec<String>) {
-    let Some((before, hole)) = template.split_once('$') else { return filled.push(template.to_owned()) };
-    let (name, rest) = hole.split_at(hole.find(|letter: char| !letter.is_ascii_alphanumeric()).unwrap_or(hole.len()));
-    let (options, after) = match (chosen.iter().find(|(known, _)| *known == name), rest.strip_prefix('(')) {
-        (Some(&(_, value)), _) if !name.is_empty() => (vec![value], rest),
-        (_, Some(list)) => alternatives(list),
-        _ => {
-            let set = SETS.iter().find(|(set, _)| *set == name.trim_end_matches(char::is_uppercase));
-            (set.expect("a known set").1.split('|').collect(), rest)
-        }
-    };
-    for option in options {
-        expand(&[before, option, after].concat(), &[chosen, &[(name, option)]].concat(), filled);
-    }
-}
 
 /// Each way to pick one member of every list.
 fn product(lists: impl Iterator<Item = Vec<Datum>>) -> Vec<Vec<Datum>> {
@@ -150,8 +92,7 @@ fn check(file: &str) {
     let mut parts = file.split("define ");
     let (globals, mut failures) = (parts.next().unwrap(), Vec::new());
     for template in parts {
-        let mut functions = Vec::new();
-        expand(&format!("define {template}"), &[], &mut functions);
+        let functions = template::all(&format!("define {template}"));
         match functions.par_chunks(BATCH).map(|batch| check_batch(globals, batch)).sum() {
             Ok(0) => failures.push(format!("nothing is rewritten in {template}")),
             Ok(_) => {}

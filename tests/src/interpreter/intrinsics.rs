@@ -185,6 +185,7 @@ fn scalar(intrinsic: Intrinsic, arguments: &[u128], width: u32, result_width: u3
             let product = from_double(to_double(a, width) * to_double(b, width), width);
             from_double(to_double(product, width) + to_double(c, width), width)
         }
+        Powi => from_double(to_double(a, width).powi(signed(b, 32) as i32), width),
         Sqrt => float(f64::sqrt),
         Floor => float(f64::floor),
         Ceil => float(f64::ceil),

@@ -92,6 +92,8 @@ pub struct Interpreter<'a> {
     events: Vec<Event>,
     side_effects: u64,
     fuel: u64,
+    /// The fuel with which each call starts.
+    tank: u64,
     depth: u32,
 }
 
@@ -110,6 +112,7 @@ impl<'a> Interpreter<'a> {
             events: Vec::new(),
             side_effects: 0,
             fuel: FUEL,
+            tank: FUEL,
             depth: 0,
         };
         for (id, global) in module.globals() {
@@ -134,6 +137,11 @@ impl<'a> Interpreter<'a> {
             this.bodies[id.as_u32() as usize] = Some(body.into());
         }
         Ok(this)
+    }
+
+    /// Gives up on a call after this many instructions.
+    pub fn with_fuel(self, tank: u64) -> Self {
+        Self { tank, ..self }
     }
 
     /// Takes other values for `undef` and for frozen poison.
@@ -162,7 +170,7 @@ impl<'a> Interpreter<'a> {
     /// Calls the function `name`, the first time after the constructors. Every NaN in the result is the same one.
     pub fn call(&mut self, name: &str, arguments: &[Datum]) -> Result<Datum> {
         let function = self.find(name)?;
-        self.fuel = FUEL;
+        self.fuel = self.tank;
         while let Some(constructor) = self.constructors.pop() {
             self.enter(constructor, None, Vec::new())?;
         }

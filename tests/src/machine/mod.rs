@@ -69,6 +69,15 @@ pub const CORES: [Core; 11] = [
     core("m55", "-mtriple=thumbv8.1m.main-none-eabihf", "-mcpu=cortex-m55 -mattr=-fp64,-mve", true, Model::Extended),
 ];
 
+/// The code of a core that issues in pairs, on an emulator that knows only single precision.
+pub const M7: Core = core(
+    "m7",
+    "-mtriple=thumbv7em-none-eabihf",
+    "-mcpu=cortex-m7 -mattr=-fp64,-fp-armv8d16sp",
+    true,
+    Model::Micro(v7m::Config::CORTEX_M4F),
+);
+
 /// Armv8.1-M with pointer authentication and the shifts of MVE. No vector instruction runs, so it has tests of its own.
 pub const M85: Core =
     core("m85", "-mtriple=thumbv8.1m.main-none-eabihf", "-mcpu=cortex-m85 -mattr=-fp64", true, Model::Extended);
@@ -174,7 +183,8 @@ impl Machine {
         Ok(bytes)
     }
 
-    fn write(&self, address: u32, bytes: &[u8]) -> Result<(), String> {
+    /// Puts `bytes` in memory.
+    pub fn write(&self, address: u32, bytes: &[u8]) -> Result<(), String> {
         let offset = address.wrapping_sub(MEMORY_START).into();
         self.memory.write_at(offset, bytes).map_err(|_| format!("cannot write {} bytes at {address:#x}", bytes.len()))
     }
