@@ -5,6 +5,7 @@
 //! whose units are not known until earlier passes have run.
 
 use std::collections::HashSet;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rayon::prelude::*;
@@ -14,6 +15,7 @@ use crate::gate::default_gate;
 use crate::{Observer, PassGate, Unit};
 
 type WarningHandler = dyn Fn(&Diagnostic) + Send + Sync;
+type ProgressHandler = dyn Fn(Progress) + Send + Sync;
 type RemarkFilter = dyn Fn(Remark, &str) -> bool + Send + Sync;
 
 /// What a pass has to say about an optimisation.
@@ -25,12 +27,24 @@ pub enum Remark {
     Missed,
 }
 
+/// How far one sweep over the functions of a module has come. A run may make several.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Progress {
+    /// What is being done, such as `optimising`.
+    pub stage: &'static str,
+    /// How many functions it has finished.
+    pub done: usize,
+    /// How many there are.
+    pub total: usize,
+}
+
 /// The settings of one user of the toolkit. Contexts are independent of each other.
 #[derive(Default)]
 pub struct Context {
     gate: Option<Arc<dyn PassGate>>,
     observers: Vec<Arc<dyn Observer>>,
     on_warning: Option<Box<WarningHandler>>,
+    on_progress: Option<Box<ProgressHandler>>,
     wants_remark: Option<Box<RemarkFilter>>,
     threads: usize,
     /// Started by the first run that has enough work.
@@ -56,6 +70,11 @@ impl Context {
     /// Says who hears of warnings. They come when a run ends, in source order, and each only once.
     pub fn on_warning(&mut self, handler: impl Fn(&Diagnostic) + Send + Sync + 'static) {
         self.on_warning = Some(Box::new(handler));
+    }
+
+    /// Says who hears as functions are finished. Any worker may call it.
+    pub fn on_progress(&mut self, handler: impl Fn(Progress) + Send + Sync + 'static) {
+        self.on_progress = Some(Box::new(handler));
     }
 
     /// Says which remarks of which passes are wanted. They go to the handler of [warnings](Self::on_warning).
@@ -140,6 +159,16 @@ impl<'a> Run<'a> {
     pub fn remark(&self, kind: Remark, pass: &str, global: GlobalId, make: impl FnOnce() -> Diagnostic) {
         if self.context.wants_remark.as_ref().is_some_and(|wants| wants(kind, pass)) {
             self.warnings.lock().unwrap_or_else(PoisonError::into_inner).push((Some(global), make().into_remark()));
+        }
+    }
+
+    /// Starts a sweep over `total` functions. The result takes how many more are finished.
+    pub fn sweep(&self, stage: &'static str, total: usize) -> impl Fn(usize) + Sync + use<'a> {
+        let (handler, done) = (self.context.on_progress.as_ref(), AtomicUsize::new(0));
+        move |more| {
+            if let Some(handler) = handler {
+                handler(Progress { stage, done: done.fetch_add(more, Ordering::Relaxed) + more, total });
+            }
         }
     }
 

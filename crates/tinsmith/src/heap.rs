@@ -6,7 +6,7 @@
 //! A small block is never given back to `dlmalloc`: it joins the list of its size on whichever thread frees it. Where
 //! a block is served from depends on its layout alone, which the caller repeats when it frees the block.
 
-#![expect(unsafe_code, reason = "an allocator deals in raw memory; the gain is in docs/performance.md")]
+#![expect(unsafe_code, reason = "an allocator deals in raw memory, and this one saves the time above")]
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;

@@ -62,8 +62,9 @@ impl<'a> FunctionCompiler<'a> {
     ) -> Result<Vec<R>, Diagnostic> {
         let jobs = self.jobs()?;
         let tasks = jobs.chunks(self.task_size()).collect();
+        let advance = self.run.sweep("generating code for", jobs.len());
         let work = |mut jobs: &[Job]| {
-            let mut results = Vec::new();
+            let (mut results, count) = (Vec::new(), jobs.len());
             while !jobs.is_empty() {
                 let (mut units, mut values) = (Vec::with_capacity(jobs.len()), 0);
                 while let Some(job) = jobs.split_off_first() {
@@ -76,6 +77,7 @@ impl<'a> FunctionCompiler<'a> {
                 units.iter_mut().try_for_each(|unit| self.check_input(unit))?;
                 results.push(process(units)?);
             }
+            advance(count);
             Ok::<_, Diagnostic>(results)
         };
         Ok(self.run.map_tasks(tasks, work)?.into_iter().flatten().collect())

@@ -8,6 +8,7 @@ mod reports;
 mod trace;
 
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use checks::{CfgCheck, VerifyEach};
@@ -19,22 +20,47 @@ pub use trace::Trace;
 
 /// Where gates and observers write. Clones share the destination.
 #[derive(Clone)]
-pub struct Log(Arc<Mutex<dyn Write + Send>>);
+pub struct Log {
+    destination: Arc<Mutex<dyn Write + Send>>,
+    /// On a terminal: whether a status is showing.
+    has_status: Option<Arc<AtomicBool>>,
+}
+
+/// Goes to the start of the line and clears it.
+const ERASE_LINE: &str = "\r\x1b[K";
 
 impl Log {
     /// A log that writes to `destination`.
     pub fn new(destination: impl Write + Send + 'static) -> Log {
-        Log(Arc::new(Mutex::new(destination)))
+        Log::shared(Arc::new(Mutex::new(destination)))
     }
 
     /// A log that writes to a destination which the caller also holds, such as a `Vec<u8>`.
     pub fn shared(destination: Arc<Mutex<dyn Write + Send>>) -> Log {
-        Log(destination)
+        Log { destination, has_status: None }
+    }
+
+    /// This log, whose destination is a terminal and so can show a [status](Self::status).
+    pub fn on_terminal(self) -> Log {
+        Log { has_status: Some(Arc::default()), ..self }
+    }
+
+    /// On a terminal, shows `text` until the next line or status. Empty text only takes the last one away.
+    pub fn status(&self, text: &str) {
+        if self.has_status.is_some() {
+            self.write(text, !text.is_empty());
+        }
     }
 
     /// Writes one line. A log that cannot be written never stops a compilation.
     pub fn line(&self, text: std::fmt::Arguments<'_>) {
-        let _ = lock(&self.0).write_all(format!("{text}\n").as_bytes());
+        self.write(&format!("{text}\n"), false);
+    }
+
+    fn write(&self, text: &str, is_status: bool) {
+        let mut destination = lock(&self.destination);
+        let had_status = self.has_status.as_ref().is_some_and(|has| has.swap(is_status, Ordering::Relaxed));
+        let _ = destination.write_all([if had_status { ERASE_LINE } else { "" }, text].concat().as_bytes());
     }
 }
 

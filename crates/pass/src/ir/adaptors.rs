@@ -99,14 +99,16 @@ fn run_waves(
         confined: schedule.confined,
         chain_lengths: schedule.chain_lengths,
     };
-    let mut changed = false;
+    let (mut changed, advance) = (false, run.sweep("optimising", schedule.waves.iter().map(Vec::len).sum()));
     for wave in &schedule.waves {
         let mut findings = Vec::with_capacity(wave.len());
         // An ordered run takes out one body at a time, so that observers can print the whole module.
         for batch in wave.chunks(if run.is_ordered() { 1 } else { wave.len().max(1) }) {
             let bodies =
                 batch.iter().map(|&id| Ok((id, take_if_loaded(module, id)?))).collect::<Result<_, Diagnostic>>()?;
-            let work = |_: &mut (), (id, body)| transform(pipeline, module, target, &progress, id, body, run);
+            let work = |_: &mut (), (id, body)| {
+                transform(pipeline, module, target, &progress, id, body, run).inspect(|_| advance(1))
+            };
             for result in run.map(bodies, || (), work)? {
                 module.set_body(result.id, result.body);
                 changed |= result.changed;

@@ -3,6 +3,7 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
+use std::time::Instant;
 
 use tinsmith_codegen::{SizeReport, TargetInfo, TargetMachine};
 use tinsmith_ir::{Attr, Module, print, verify};
@@ -33,6 +34,8 @@ pub struct Job<'a> {
     pub warnings: WarningOptions,
     /// Its part in a bisection of the whole build, if there is one.
     pub probe: Option<Probe>,
+    /// When the link began that this job is a part of, if it is.
+    pub link_start: Option<Instant>,
 }
 
 /// Whether the input itself is at fault, rather than something in it being unsupported.
@@ -76,7 +79,9 @@ impl<'a> Job<'a> {
         files: Vec<(String, Bytes)>,
         afterwards: Afterwards,
     ) -> Self {
-        Job { targets, arguments, afterwards, files, warnings: WarningOptions::default(), probe: None }
+        let is_link = files.len() > 1 || ["export", "export-symbols"].iter().any(|name| arguments.text(name).is_some());
+        let (warnings, link_start) = (WarningOptions::default(), is_link.then(Instant::now));
+        Job { targets, arguments, afterwards, files, warnings, probe: None, link_start }
     }
 
     /// Reads the input, and links it if there are several or if some symbols are to be hidden.
@@ -177,6 +182,9 @@ impl<'a> Job<'a> {
         let mut instrumentation = Instrumentation::new(&self.arguments, &known, &streams.log)?;
         let (on_warning, has_fatal_warning) = self.warnings.handler(&streams.log);
         instrumentation.context.on_warning(on_warning);
+        if let Some(start) = self.link_start {
+            instrumentation.context.on_progress(super::progress::display(streams.log.clone(), start));
+        }
         adjust(&mut instrumentation.context);
         let probed = self.probe.as_ref().map(|probe| (probe, probe.attach(&mut instrumentation.context)));
 
@@ -194,6 +202,7 @@ impl<'a> Job<'a> {
                 self.optimize(&optimizer, machine.as_ref(), module, context)
             }),
         };
+        streams.log.status("");
         let output = if has_fatal_warning.load(Ordering::Relaxed) { output.and(Err(Exit(1).into())) } else { output };
         instrumentation.finish()?;
         probed.map(|(probe, recorder)| probe.finish(&recorder)).transpose()?;

@@ -14,6 +14,7 @@ mod options;
 mod output;
 mod passes;
 mod programs;
+mod progress;
 mod sizes;
 #[cfg(feature = "arm")]
 mod stack;
@@ -22,7 +23,7 @@ mod target;
 mod warnings;
 
 use std::ffi::OsString;
-use std::io::{self, Read, Write};
+use std::io::{self, IsTerminal, Read, Write};
 use std::process::ExitCode;
 
 use tinsmith_codegen::TargetInfo;
@@ -62,7 +63,9 @@ pub fn main(targets: &[&TargetInfo]) -> ExitCode {
             .find(|tool| format!("-{stem}-").contains(&format!("-{tool}-")))
             .map(OsString::from),
     );
-    let streams = Streams { input: &mut io::stdin(), output: &mut io::stdout(), log: Log::new(io::stderr()) };
+    let log = Log::new(io::stderr());
+    let log = if io::stderr().is_terminal() { log.on_terminal() } else { log };
+    let streams = Streams { input: &mut io::stdin(), output: &mut io::stdout(), log };
     run_then(targets, &words, streams, Afterwards::Exits)
         .map_or_else(|(_, Exit(code))| code.into(), |()| ExitCode::SUCCESS)
 }

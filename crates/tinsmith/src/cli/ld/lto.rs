@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 use tinsmith_codegen::TargetInfo;
@@ -29,6 +30,7 @@ struct Generator<'a> {
     line: &'a CommandLine<'a>,
     /// The options of `compile` that the command line asks for.
     options: Vec<OsString>,
+    start: Instant,
 }
 
 /// The CPU and the features that most functions of `modules` have.
@@ -56,6 +58,7 @@ impl Generator<'_> {
         let mut job = Job::with_files(self.targets, arguments, Vec::new(), Afterwards::GoesOn);
         let fatal = self.line.has("fatal-warnings").then_some("-Werror");
         job.warnings = WarningOptions::of(fatal.into_iter().chain(self.line.has("no-warnings").then_some("-w")));
+        job.link_start = Some(self.start);
         job.probe = Probe::of(&module.name, self.line.output());
         let mut object = Vec::new();
         let captured = &mut Streams { input: &mut std::io::empty(), output: &mut object, log: streams.log.clone() };
@@ -134,7 +137,8 @@ pub fn compile(
     scratch: &Path,
     streams: &mut Streams<'_>,
 ) -> Result<Replacements> {
-    let generator = Generator { targets, line, options: settings::options(line, &inputs.scripts)? };
+    let generator =
+        Generator { targets, line, options: settings::options(line, &inputs.scripts)?, start: Instant::now() };
     let log = streams.log.clone();
     let explain =
         |text: std::fmt::Arguments<'_>| line.has("verbose").then(|| log.line(format_args!("tinsmith: {text}")));
