@@ -199,7 +199,8 @@ pub trait Target: Any + Send + Sync {
         Ok(None)
     }
 
-    /// Adds the tables that describe all functions, once everything has its place.
+    /// Adds the tables that describe all functions, once everything has its place. Where there is outlined code, it is
+    /// called for each run of functions between that.
     fn describe_functions(
         &self,
         object: &mut Object,

@@ -27,8 +27,8 @@ pub struct Image {
     pub imports: Vec<String>,
     /// Where the address of each constructor is, in running order.
     pub constructors: Vec<u32>,
-    /// Where each entry of `.ARM.exidx` is.
-    pub unwind_index: Vec<u32>,
+    /// Where each section of `.ARM.exidx` is.
+    pub unwind_index: Vec<std::ops::Range<u32>>,
     /// Every symbol that is defined, with its address, its size and whether it is a function.
     table: Vec<(String, u32, u64, bool)>,
     /// The extent of each section, and its flags.
@@ -138,7 +138,7 @@ fn place(image: &mut Image, file: &File<'_>) -> Result<HashMap<SectionIndex, u32
             }
             addresses.insert(section.index(), address);
             if section.name()?.starts_with(".ARM.exidx") {
-                image.unwind_index.extend((address..address + section.size() as u32).step_by(8));
+                image.unwind_index.push(address..address + section.size() as u32);
             }
             if let Some(suffix) = section.name()?.strip_prefix(".init_array") {
                 let priority = suffix.trim_start_matches('.').parse().unwrap_or(u32::MAX);

@@ -146,6 +146,7 @@ impl Machine {
             machine.call_address(IMAGE_START, &[0xf << 20])?;
         }
         machine.write(IMAGE_START, &machine.image.bytes)?;
+        machine.check_index()?;
         // Code that reads stack which it never wrote must not be saved by zeros.
         machine.write(STACK_TOP - PAINTED, &[PAINT; PAINTED as usize])?;
         for entry in machine.image.constructors.clone() {

@@ -93,9 +93,26 @@ impl Machine {
         Ok(address.wrapping_add(tinsmith_ir::sign_extend(self.word(address)?.into(), 31) as u32))
     }
 
+    /// Checks that the entries which follow one another in a section are in the order that a real unwinder needs.
+    pub(super) fn check_index(&self) -> Result<(), String> {
+        let is_ordered =
+            |entries: &std::ops::Range<u32>| entries.clone().step_by(8).map(|at| self.follow(at).ok()).is_sorted();
+        self.image
+            .unwind_index
+            .iter()
+            .all(is_ordered)
+            .then_some(())
+            .ok_or("an unwinding index is out of order".to_owned())
+    }
+
     /// The entry for the call that returns to `site`.
     fn entry(&self, site: u32) -> Result<Entry, String> {
-        let starts = self.image.unwind_index.iter().filter_map(|&at| Some((self.follow(at).ok()? & !1, at + 4)));
+        let starts = self
+            .image
+            .unwind_index
+            .iter()
+            .flat_map(|entries| entries.clone().step_by(8))
+            .filter_map(|at| Some((self.follow(at).ok()? & !1, at + 4)));
         let (function, mut at) = starts
             .filter(|&(start, _)| start < site & !1)
             .max()

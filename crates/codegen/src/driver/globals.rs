@@ -36,7 +36,8 @@ pub(super) struct ObjectBuilder<'a> {
     retained: EntitySet<GlobalId>,
     functions: Vec<PlacedFunction>,
     /// Where each outlined function is, with its records.
-    outlined: Vec<(Placement, Box<dyn Any + Send>)>,
+    /// Each with the number of functions before it.
+    outlined: Vec<(usize, Placement, Box<dyn Any + Send>)>,
     /// The sections that have had a variable.
     started: FxHashSet<SectionId>,
 }
@@ -145,7 +146,7 @@ impl<'a> ObjectBuilder<'a> {
             }
         }
         let offset = self.object.append_named(start, section, function.code)?;
-        self.outlined.push((Placement { section, offset }, function.records));
+        self.outlined.push((self.functions.len(), Placement { section, offset }, function.records));
         Ok(())
     }
 
@@ -202,7 +203,17 @@ impl<'a> ObjectBuilder<'a> {
 
     /// Adds the tables that describe the functions and the file.
     pub fn finish(mut self) -> Result<Object, Diagnostic> {
-        self.machine.target().describe_functions(&mut self.object, self.module, std::mem::take(&mut self.functions))?;
+        // An unwinder searches its index by address, so everything is described in the order in which it lies.
+        let (target, count) = (self.machine.target(), self.functions.len());
+        let mut functions = std::mem::take(&mut self.functions).into_iter();
+        for (position, place, records) in std::mem::take(&mut self.outlined) {
+            let earlier = position - (count - functions.len());
+            target.describe_functions(&mut self.object, self.module, functions.by_ref().take(earlier).collect())?;
+            target
+                .describe_function(&mut self.object, place, records)
+                .map_err(|error| Diagnostic::new(error.to_string(), None))?;
+        }
+        target.describe_functions(&mut self.object, self.module, functions.collect())?;
         self.describe_file().map_err(|error| Diagnostic::new(error.to_string(), None))?;
         Ok(self.object)
     }
@@ -353,11 +364,8 @@ impl<'a> ObjectBuilder<'a> {
         Ok(())
     }
 
-    /// Describes outlined code, records the producers, says that the stack need not be executable, and lets the target add its part.
+    /// Records the producers, says that the stack need not be executable, and lets the target add its part.
     fn describe_file(&mut self) -> Outcome {
-        for (place, records) in std::mem::take(&mut self.outlined) {
-            self.machine.target().describe_function(&mut self.object, place, records)?;
-        }
         if self.machine.target().has_linker_notes() {
             notes::add_for_linker(&mut self.object, self.module)?;
         }
