@@ -61,7 +61,7 @@ clamped_sum:
 main:
 	.fnstart
 	push	{r4, lr}
-	ldr	r0, .LBB2_1+0
+	ldr	r0, .LBB2_1_0
 	movs	r1, #3
 	movs	r2, #100
 	bl	clamped_sum
@@ -69,6 +69,7 @@ main:
 	pop	{r4, pc}
 	.p2align	2
 .LBB2_1:
+.LBB2_1_0:
 	.long	values
 	.cantunwind
 	.fnend

@@ -1,7 +1,7 @@
 //! The machine model of each kind of core.
 //!
-//! The Cortex-M0's and the Cortex-M4's figures are from their technical reference manuals. The others were fitted to
-//! `llvm-mca`, against which `cargo xtask cycles --check-model` still measures them. Floats are in single precision.
+//! The Cortex-M0's and the Cortex-M4's figures are from their technical reference manuals. `cargo xtask cycles --check-model`
+//! compares the others with `llvm-mca`, which has no Cortex-A7 and so gives only a rough check of the last. Floats are in single precision.
 
 use tinsmith_mir::LatencyClass::*;
 use tinsmith_mir::{Demand, Timing};

@@ -105,7 +105,11 @@ pub fn architecture_directives(subtarget: Subtarget) -> String {
         let fp16 = if subtarget.has(Features::FULL_FP16) { "\t.arch_extension\tfp16\n" } else { "" };
         return format!("\t.arch\tarmv8.{minor}-a\n{extension}{fpu}{fp16}");
     }
-    format!("\t.arch\t{}\n{extension}{fpu}", architecture(subtarget).1)
+    match architecture(subtarget).1 {
+        // `llvm-mc` cannot write the attributes of this architecture, but can those of a processor that has it.
+        "armv7ve" => format!("\t.cpu\tcortex-a7\n{}", if fpu.is_empty() { "\t.fpu\tsoftvfp\n" } else { &fpu }),
+        name => format!("\t.arch\t{name}\n{extension}{fpu}"),
+    }
 }
 
 /// The directive that chooses the instruction set of `subtarget`.

@@ -35,7 +35,7 @@ pub fn print(
             body += &format!("\t@ cycles: {}\n", estimate_cycles(function, block));
         }
         for (index, inst) in function[block].insts.iter().filter(|inst| !ISA.is(inst, Props::META)).enumerate() {
-            if printer.mode == Mode::Thumb1 && size::is_literal(inst) {
+            if printer.mode != Mode::A32 && size::is_literal(inst) {
                 printer.block(&mut body, block).map_err(failed)?;
                 body += &format!("_{}:\n", 4 * index);
             }
@@ -163,8 +163,8 @@ impl Printer<'_> {
                 write!(out, "\n\t.inst\t{:#x}\t@ ", isa::encode(self.mode, inst, -8).ok_or(fmt::Error)?)?;
                 isa::print(out, self.mode, inst, self)?;
             }
-            // Without a wide form to fall back on, `llvm-mc` takes only a bare label for a literal.
-            [_, Operand::Block(_), Operand::Imm(_), ..] if self.mode == Mode::Thumb1 => {
+            // `llvm-mc` keeps the load of a literal short only for a bare label.
+            [Operand::Def(_), Operand::Block(_), Operand::Imm(_), ..] if self.mode != Mode::A32 => {
                 let mut text = String::new();
                 isa::print(&mut text, self.mode, inst, self)?;
                 out.push_str(&text.replace('+', "_"));

@@ -98,7 +98,10 @@ fn print_operand(out: &mut String, row: &Row, inst: &Inst, index: usize, names: 
             let mut run = ISA.registers.iter().skip(first.0.into()).take(count.into());
             let (last, rest) =
                 (run.next_back().ok_or(fmt::Error)?.name, if kind == Kind::ClearedRun { ", vpr" } else { "" });
-            write!(out, "{{{}-{last}{rest}}}", ISA.register(first).name)
+            match count {
+                1 => write!(out, "{{{last}{rest}}}"),
+                _ => write!(out, "{{{}-{last}{rest}}}", ISA.register(first).name),
+            }
         }
         (Kind::Named(names), Operand::Imm(value)) => {
             out.write_str(names.iter().find(|name| name.1 == value).ok_or(fmt::Error)?.0)
