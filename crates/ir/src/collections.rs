@@ -31,6 +31,13 @@ impl<T> Grouped<T> {
         Self::default()
     }
 
+    /// No groups, but room for so many and their items.
+    pub fn with_capacity(groups: usize, items: usize) -> Self {
+        let mut bounds = Vec::with_capacity(groups + 1);
+        bounds.push(0);
+        Self { bounds, items: Vec::with_capacity(items) }
+    }
+
     /// Sorts `pairs` into `count` groups by their first members, keeping their order within each group.
     pub fn from_pairs(count: usize, pairs: &[(u32, T)]) -> Self
     where

@@ -99,15 +99,31 @@ impl PhysLiveness {
             liveness.set_live_in(block, read);
             transparent[block] = through;
         }
-        let mut changed = !liveness.anywhere.is_empty();
+        if liveness.anywhere.is_empty() {
+            return liveness;
+        }
+        // Finding the edges takes longer than a sweep over them.
+        let mut edges = Vec::with_capacity(2 * function.layout.len());
+        for (position, &block) in function.layout.iter().enumerate().rev() {
+            if transparent[block].intersects(liveness.anywhere) {
+                function.successors(block).for_each(|successor| edges.push((block, successor)));
+                edges.extend(
+                    function
+                        .layout
+                        .get(position + 1)
+                        .filter(|_| function.falls_through(block))
+                        .map(|&next| (block, next)),
+                );
+            }
+        }
+        let mut changed = true;
         while std::mem::take(&mut changed) {
-            let mut following = Units::NONE;
-            for &block in function.layout.iter().rev() {
-                let fallen_into = if function.falls_through(block) { following } else { Units::NONE };
-                let passed = (liveness.live_out(function, block) | fallen_into) & transparent[block];
-                changed |= !liveness.live_in[block].contains(passed);
-                liveness.live_in[block] |= passed;
-                following = liveness.live_in[block];
+            for &(block, successor) in &edges {
+                let passed = (liveness.live_in[successor] & transparent[block]) - liveness.live_in[block];
+                if !passed.is_empty() {
+                    liveness.live_in[block] |= passed;
+                    changed = true;
+                }
             }
         }
         liveness

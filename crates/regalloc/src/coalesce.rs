@@ -73,7 +73,11 @@ pub fn join(function: &MachineFunction, timeline: &Timeline, ranges: Grouped<Seg
         runs_of[sets.union(roots[0], roots[1])] = large as u32;
     }
 
-    let mut result = Coalesced { web_of: vec![u32::MAX; count], leaders: Vec::new(), spans: Grouped::new() };
+    let mut result = Coalesced {
+        web_of: vec![u32::MAX; count],
+        leaders: Vec::with_capacity(count),
+        spans: Grouped::with_capacity(count, ranges.items().len()),
+    };
     let mut spans = Vec::new();
     for register in (0..count).filter(|&register| !ranges[register].is_empty()) {
         let root = sets.find(register);

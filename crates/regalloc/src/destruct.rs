@@ -6,6 +6,7 @@
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use tinsmith_mir::{Block, Inst, MachineFunction, Opcode, Operand, Reg, VReg};
 
 /// The copy that feeds one phi along one edge.
@@ -46,7 +47,13 @@ pub fn insert_copies(function: &mut MachineFunction) -> PrimaryMap<VReg, VReg> {
 /// Orders the copies so that a phi's old value is read before its new one is written. Any order is correct, but only
 /// this one lets the temporary share the phi's register.
 fn in_safe_order(moves: &[PhiMove]) -> impl Iterator<Item = PhiMove> {
-    let mut order = Vec::with_capacity(moves.len());
+    let mut order = SmallVec::<[PhiMove; 4]>::new();
+    if moves.len() <= order.inline_size()
+        && moves.iter().all(|each| moves.iter().all(|other| each.source != other.result))
+    {
+        order.extend_from_slice(moves);
+        return order.into_iter();
+    }
     let feeding: FxHashMap<Reg, usize> = moves.iter().enumerate().map(|(index, each)| (each.result, index)).collect();
     let mut readers = vec![0_u32; moves.len()];
     for each in moves {

@@ -72,9 +72,8 @@ pub fn assign(
         spans.clear();
         spans.extend(ranges[register.index()].iter().map(|segment| segment.span));
         let allowed = class_units[usize::from(class.0)] - forbidden;
-        let fits = |&physical: &PhysReg| {
-            allowed.contains(isa.units(physical)) && occupancy.is_free(&spans, isa.units(physical))
-        };
+        let free = occupancy.free(&spans, allowed);
+        let fits = |&physical: &PhysReg| free.contains(isa.units(physical));
         let hinted = hint.and_then(|other| other.as_physical().or_else(|| assignment[other.as_virtual()?]));
         let hinted = hinted.filter(|&hinted| isa.register(hinted).class == class);
         let Some(physical) = hinted.iter().chain(isa.class(class).order).copied().find(fits) else {

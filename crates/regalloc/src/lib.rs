@@ -165,6 +165,7 @@ mod destruct;
 #[cfg(test)]
 mod example;
 mod first_fit;
+mod grid;
 mod invariants;
 mod isolate;
 mod liveness;

@@ -32,10 +32,19 @@ struct Access {
 pub fn compute(function: &MachineFunction, timeline: &Timeline, values: &PrimaryMap<VReg, VReg>) -> Grouped<Segment> {
     let accesses = collect_accesses(function, timeline, values);
     let mut walk = Walk { timeline, marks: vec![Marks::default(); timeline.blocks.len()], touched: Vec::new() };
-    let mut ranges = Grouped::new();
+    let mut ranges = Grouped::with_capacity(values.len(), values.len());
     let mut segments = Vec::new();
     for (register, &value) in values {
         let mut accesses = &accesses[register.index()];
+        // Most registers are written once and only read later in that block.
+        if let [Access { point, at, written: Some(value) }, reads @ ..] = accesses
+            && reads.iter().all(|read| read.written.is_none())
+            && reads.last().is_none_or(|last| timeline.block_at(last.at) == timeline.block_at(*at))
+        {
+            let span = Span { from: *point, to: reads.last().map_or(at + 2, |last| last.point) };
+            ranges.push_group([Segment { span, value: *value }]);
+            continue;
+        }
         let stamp = register.as_u32() + 1;
         walk.find_blocks(accesses, stamp);
         for &block in &walk.touched {
@@ -78,7 +87,7 @@ fn collect_accesses(
     timeline: &Timeline,
     values: &PrimaryMap<VReg, VReg>,
 ) -> Grouped<Access> {
-    let mut accesses = Vec::with_capacity(timeline.len() as usize);
+    let mut accesses = Vec::with_capacity(timeline.len() as usize * 5 / 4);
     for (at, inst) in timeline.insts(function) {
         let first_read = accesses.len();
         for register in inst.uses().filter_map(Reg::as_virtual) {

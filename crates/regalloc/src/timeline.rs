@@ -111,7 +111,8 @@ impl Timeline {
     pub fn new(function: &MachineFunction) -> Self {
         let mut index_of = sized::<Block, u32>(function.blocks.len());
         let mut blocks = Vec::with_capacity(function.layout.len());
-        let mut block_of_inst = Vec::new();
+        let mut block_of_inst =
+            Vec::with_capacity(function.layout.iter().map(|&block| 1 + function[block].insts.len()).sum());
         for (index, &block) in (0..).zip(&function.layout) {
             index_of[block] = index;
             let start = 2 * block_of_inst.len() as Point;
@@ -165,8 +166,18 @@ impl Timeline {
 
     /// Every instruction, in order, with the point at which it reads.
     pub fn insts<'f>(&self, function: &'f MachineFunction) -> impl Iterator<Item = (Point, &'f Inst)> {
-        let blocks = function.layout.iter().zip(&self.blocks);
-        blocks.flat_map(|(&block, span)| (span.first()..).step_by(2).zip(&function[block].insts))
+        // By hand, because nested adaptors take three times as long.
+        let (mut blocks, mut insts, mut at) = (function.layout.iter().zip(&self.blocks), [].iter(), 0);
+        std::iter::from_fn(move || {
+            loop {
+                if let Some(inst) = insts.next() {
+                    at += 2;
+                    return Some((at, inst));
+                }
+                let (&block, span) = blocks.next()?;
+                (insts, at) = (function[block].insts.iter(), span.start);
+            }
+        })
     }
 }
 

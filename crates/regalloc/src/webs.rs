@@ -87,7 +87,13 @@ impl Webs {
         let mut this = Self { webs: webs.collect(), spans, sites: Grouped::new(), sites_in_order: Vec::new(), web_of };
 
         let mut found = Vec::with_capacity(timeline.len() as usize);
-        for (at, inst) in timeline.insts(function).filter(|(_, inst)| !this.is_vanished_copy(inst)) {
+        for (at, inst) in timeline.insts(function) {
+            // Branches and calls, which have no sites, are a third of the code.
+            if this.is_vanished_copy(inst)
+                || !inst.operands.iter().any(|it| it.reg().and_then(Reg::as_virtual).is_some())
+            {
+                continue;
+            }
             let form = if effort == Effort::Full { function.target.compact_form(inst) } else { None };
             this.find_sites(function, at, inst, form, &mut found);
         }
@@ -178,9 +184,12 @@ impl Webs {
         }
 
         let partners = if is_copy { 0b10 } else { form.map_or(0, |form| form.two_address) };
+        if partners == 0 {
+            return;
+        }
         let partners = Units(partners.into()).iter().map(|index| places[index]);
         let partners: SmallVec<[Hint; 2]> = partners.take(2).collect();
-        if partners.is_empty() || partners.contains(&places[0]) {
+        if partners.contains(&places[0]) {
             return;
         }
         for (index, &partner) in partners.iter().enumerate() {

@@ -51,8 +51,14 @@ impl Function {
         let mut uses = std::mem::take(&mut self.uses);
         uses.clear();
         uses.resize(self.nodes.len());
-        let insts = self.machine.layout.iter().flat_map(|&block| &self.blocks[block].insts);
-        let mut pending: Vec<Value> = insts.copied().filter(|&value| self.op(value).has_effect()).collect();
+        let mut pending = Vec::with_capacity(self.nodes.len());
+        for &block in &self.machine.layout {
+            for &value in &self.blocks[block].insts {
+                if self.op(value).has_effect() {
+                    pending.push(value);
+                }
+            }
+        }
         while let Some(value) = pending.pop() {
             for &arg in self.args(value) {
                 uses[arg] += 1;

@@ -162,7 +162,13 @@ impl Combiner<'_> {
             (Op::Unary(Unary::SignExtend(bits)), &[narrow]) if demanded <= low_bits(bits.into()) => Some(narrow),
             (Op::Binary(binary), &[lhs, rhs]) => ignore_undemanded(function, binary, lhs, rhs, demanded)
                 .or_else(|| function.simplify(op, ty, args))
-                .or_else(|| choose_constants(function, binary, lhs, rhs))
+                .or_else(|| {
+                    let chosen = choose_constants(function, binary, lhs, rhs)?;
+                    let args = <[Value; 3]>::try_from(function.args(chosen))
+                        .ok()
+                        .filter(|_| function.op(chosen) == Op::Select);
+                    args.and_then(|args| idiom(function, Op::Select, ty, &args, demanded)).or(Some(chosen))
+                })
                 .or_else(|| subtract_before_constant(function, binary, lhs, rhs))
                 .or_else(|| idiom(function, op, ty, args, demanded)),
             _ if op.is_pure() => function.simplify(op, ty, args).or_else(|| idiom(function, op, ty, args, demanded)),

@@ -55,8 +55,10 @@ impl Body {
     #[inline]
     pub(super) fn link_uses(&mut self, user: Value, slots: Span) {
         let Some(lists) = &mut self.uses else { return };
-        lists.heads.resize(self.nodes.len(), END);
-        lists.links.resize(self.operand_pool.len(), Link { user, previous: END, next: END });
+        if lists.heads.len() < self.nodes.len() || lists.links.len() < self.operand_pool.len() {
+            lists.heads.resize(self.nodes.len(), END);
+            lists.links.resize(self.operand_pool.len(), Link { user, previous: END, next: END });
+        }
         for slot in slots.range() {
             let next = std::mem::replace(&mut lists.heads[self.operand_pool[slot].index()], slot as u32);
             lists.links[slot] = Link { user, previous: END, next };

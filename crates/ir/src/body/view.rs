@@ -163,6 +163,11 @@ impl<'a> Call<'a> {
     }
 }
 
+#[cold]
+fn bundled_operands(info: &CallInfo) -> u32 {
+    info.bundles.iter().map(|bundle| bundle.operand_count).sum()
+}
+
 impl Body {
     /// The call, if `inst` is a `call`, `invoke` or `callbr`.
     #[inline]
@@ -178,7 +183,7 @@ impl Body {
     #[inline]
     fn decode_call<'a>(&'a self, site: CallSite, operands: &'a [Value]) -> Call<'a> {
         let (info, attributes) = &self.calls[site.0 as usize];
-        let bundled: u32 = info.bundles.iter().map(|bundle| bundle.operand_count).sum();
+        let bundled = if info.bundles.is_empty() { 0 } else { bundled_operands(info) };
         Call {
             callee: operands[0],
             direct: self.as_global(operands[0]),

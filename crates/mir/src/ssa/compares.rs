@@ -3,7 +3,10 @@
 //! A comparison may be several instructions. What the flags hold is known within a block and in a block with one
 //! predecessor.
 
+use std::cell::OnceCell;
+
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use tinsmith_ir::collections::sized;
 
@@ -17,39 +20,38 @@ pub fn remove_repeated_compares(function: &mut MachineFunction) -> usize {
     let isa = function.isa;
     let is_status = |register: &&crate::RegInfo| isa.class(register.class).order.is_empty();
     let status = isa.registers.iter().filter(is_status).fold(Units::NONE, |all, register| all | register.units);
-    let mut is_used = sized::<VReg, bool>(function.classes.len());
     let mut edges_in = sized::<Block, u32>(function.blocks.len());
-    for &block in &function.layout {
-        function.successors(block).for_each(|next| edges_in[next] += 1);
-        for register in function[block].insts.iter().flat_map(Inst::uses).filter_map(Reg::as_virtual) {
-            is_used[register] = true;
-        }
-    }
+    function.layout.iter().for_each(|&block| function.successors(block).for_each(|next| edges_in[next] += 1));
+    // Only a comparison that has a result as well asks for this.
+    let used = OnceCell::new();
+    let is_used = |register| {
+        let find = || function.insts().flat_map(Inst::uses).filter_map(Reg::as_virtual).collect::<FxHashSet<VReg>>();
+        used.get_or_init(find).contains(&register)
+    };
     let repeats = |earlier: &Inst, later: &Inst| {
-        let is_same = |(a, b): (&Operand, &Operand)| {
-            a == b || b.defined().and_then(Reg::as_virtual).is_some_and(|register| !is_used[register])
-        };
+        let pairs = || earlier.operands.iter().zip(&later.operands).filter(|(a, b)| a != b);
+        let result = |operand: &Operand| operand.defined().and_then(Reg::as_virtual);
         (earlier.opcode, earlier.cond, earlier.flags, earlier.operands.len())
             == (later.opcode, later.cond, later.flags, later.operands.len())
-            && earlier.operands.iter().zip(&later.operands).all(is_same)
+            && pairs().all(|(_, other)| result(other).is_some())
+            && !pairs().filter_map(|(_, other)| result(other)).any(is_used)
     };
 
     let mut inherited = SecondaryMap::<Block, Option<Box<Recipe>>>::new();
-    let (mut removed, mut doomed) = (0, Vec::new());
-    for index in 0..function.layout.len() {
-        let block = function.layout[index];
+    let mut doomed = Vec::new();
+    for &block in &function.layout {
         let mut recipe = inherited[block].take().map_or_else(Recipe::new, |recipe| *recipe);
         let insts = &function[block].insts;
         let mut position = 0;
         while let Some(inst) = insts.get(position) {
             position += 1;
-            if !isa.writes(inst).intersects(status) {
+            let (reads, writes) = isa.effects(inst);
+            if !writes.intersects(status) {
                 continue;
             }
-            let (reads, _) = isa.effects(inst);
             let again = insts.get(position - 1..position - 1 + recipe.len()).filter(|again| !again.is_empty());
             if again.is_some_and(|again| recipe.iter().zip(again).all(|(earlier, later)| repeats(earlier, later))) {
-                doomed.extend(position - 1..position - 1 + recipe.len());
+                doomed.extend((position - 1..position - 1 + recipe.len()).map(|position| (block, position)));
                 position += recipe.len() - 1;
             } else if !isa.is_removable(inst) || !status.contains(reads) || (!reads.is_empty() && recipe.is_empty()) {
                 recipe.clear();
@@ -64,13 +66,12 @@ pub fn remove_repeated_compares(function: &mut MachineFunction) -> usize {
                 inherited[next] = Some(Box::new(recipe.clone()));
             }
         }
-        removed += doomed.len();
-        let (mut positions, mut doomed) = (0.., doomed.drain(..).peekable());
-        if doomed.peek().is_some() {
-            function[block]
-                .insts
-                .retain(|_| positions.next().is_some_and(|position| doomed.next_if_eq(&position).is_none()));
-        }
     }
-    removed
+    for group in doomed.chunk_by(|a, b| a.0 == b.0) {
+        let (mut positions, mut rest) = (0.., group.iter().map(|it| it.1).peekable());
+        function[group[0].0]
+            .insts
+            .retain(|_| positions.next().is_some_and(|position| rest.next_if_eq(&position).is_none()));
+    }
+    doomed.len()
 }

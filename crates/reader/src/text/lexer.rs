@@ -175,7 +175,8 @@ pub fn next_plain(text: &[u8], offset: u32) -> Lexed {
         let single = |kind| token(kind, start + 1, 0);
         return match byte_at(text, start) {
             b' ' | b'\n' | b'\t' | b'\r' => {
-                start += 1;
+                // A label is padded to the column of its comment.
+                start += 1 + text[start + 1..].iter().take_while(|&&byte| byte == b' ').count();
                 continue;
             }
             b';' | b'/' => unfinished(Kind::Invalid, start, start),

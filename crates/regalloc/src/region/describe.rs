@@ -75,7 +75,8 @@ impl Allocator<'_> {
     pub(super) fn describe(&self, piece: PieceId, rest: &Remainder, bundles: &mut Bundles) -> Problem {
         let web = &self.webs.webs[self.pieces[piece].web as usize];
         let candidates = self.candidates(piece);
-        let mut blocks = Vec::new();
+        let reach = |span: &Span| self.timeline.block_at(span.to - 1) + 1 - self.timeline.block_at(span.from);
+        let mut blocks = Vec::with_capacity(rest.spans.iter().map(reach).sum());
         self.for_each_portion(rest, |portion| {
             let (entry, exit) = self.borders(&portion, candidates, bundles);
             // A store can always go after the definitions instead, and a rematerialisable web needs none.
