@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use gimli::{AttributeValue, EndianSlice, LittleEndian, UnwindSection};
 use object::{Object, ObjectSection, ObjectSymbol};
+use tinsmith_tests::random::{Features, program};
 use tinsmith_tests::tinsmith;
 
 const PROGRAM: &str = include_str!("../run/debug-info.ll");
@@ -60,6 +61,24 @@ fn debug_information_does_not_change_the_code() {
         let (with, without) = (compile(triple, PROGRAM), compile(triple, &plain));
         assert!(section(&without, ".debug_info").is_empty() && !section(&with, ".debug_info").is_empty());
         assert_eq!(section(&with, ".text"), section(&without, ".text"), "{triple}");
+    }
+}
+
+/// With `-g`, clang gives even a loop without properties metadata, which says where it is.
+#[test]
+fn the_place_of_a_loop_does_not_change_the_code() {
+    let place = |line: &str| match line.trim_start().starts_with("br ") && !line.contains('!') {
+        true => format!("{line}, !llvm.loop !900000\n"),
+        false => format!("{line}\n"),
+    };
+    for seed in 0..24 {
+        let plain = program(seed, Features { size: 30, ..Features::ALL });
+        let placed = plain.lines().map(place).collect::<String>() + "!900000 = distinct !{!900000}";
+        let command = format!("compile {} -mtriple={}", ["-Os", "-Oz", "-O2"][seed as usize % 3], TRIPLES[0]);
+        assert!(
+            tinsmith(&command, placed).bytes().unwrap() == tinsmith(&command, plain).bytes().unwrap(),
+            "seed {seed}"
+        );
     }
 }
 

@@ -137,6 +137,6 @@ macro_rules! templates {
 }
 
 templates! {
-    bit_loops checksums constraints conversions exit_values fast_math partial_redundancy products promotion range_checks
-    saturation scheduling specialisation state_machines unrolling
+    bit_loops checksums constraints conversions exit_values fast_math limits partial_redundancy products promotion
+    range_checks saturation scheduling specialisation state_machines unrolling
 }

@@ -5,6 +5,7 @@ use tinsmith_ir::{Body, hooks};
 use tinsmith_pass::ir::{FunctionLevel, FunctionUnit, LoopUnit, ModuleUnit, PipelineBuilder};
 use tinsmith_pass::{Analysis, FnPass, PassResult, Pipeline, PipelineError, Preserved, Run, Unit};
 
+use crate::analysis::settled::unless_settled;
 use crate::ipo::{
     arguments, attributes, constants, constructors, crc_tables, devirtualize, globals, inline, merge, promotion,
     regions, shared_calls, switch_tables, variables,
@@ -57,7 +58,7 @@ const FUNCTION_PASSES: &[(&str, FunctionPass)] = &[
     ("early-cse", early_cse::run),
     ("extend-lifetimes", extend_lifetimes::run),
     ("gvn", gvn::run),
-    ("instcombine", instcombine::run),
+    (instcombine::NAME, instcombine::run),
     ("jump-threading", jump_threading::run),
     ("lcssa", |unit, _| Ok(form::close(unit))),
     ("loop-simplify", |unit, _| Ok(form::simplify(unit))),
@@ -96,7 +97,11 @@ pub fn pipeline_builder() -> PipelineBuilder {
         builder.register_bottom_up_pass(name, move |_, _| Ok(Pipeline::of(FnPass::optional(name, run))));
     }
     for &(name, run) in FUNCTION_PASSES {
-        builder.register_function_pass(name, move |_, _| Ok(Pipeline::of(FnPass::optional(name, run))));
+        let exhausted: &[_] = if name == instcombine::NAME { &[instcombine::NAME] } else { &[] };
+        let unless_settled = move |unit: &mut FunctionUnit<'_>, context: &Run| {
+            unless_settled(unit, Some(name), exhausted, |unit| run(unit, context))
+        };
+        builder.register_function_pass(name, move |_, _| Ok(Pipeline::of(FnPass::optional(name, unless_settled))));
     }
     for &(name, run) in LOOP_PASSES {
         builder.register_loop_pass(name, move |_, _| Ok(Pipeline::of(FnPass::optional(name, run))));

@@ -1,7 +1,9 @@
 //! Pointers as a base plus a sum of scaled indices.
 
 use smallvec::SmallVec;
-use tinsmith_ir::{Align, BinaryOp, Body, CastOp, Flags, GepStep, GlobalId, Module, Op, Value, View, sign_extend};
+use tinsmith_ir::{
+    Align, BinaryOp, Body, CastOp, Flags, GepStep, GlobalId, Module, Op, Type, Value, View, sign_extend,
+};
 
 /// How many `getelementptr`s are looked through.
 const DEPTH_LIMIT: usize = 8;
@@ -64,7 +66,16 @@ impl Address {
         let (mut offset, mut terms) = (0i64, SmallVec::new());
         let bits = module.types.data_layout().pointer_bits(body.ty(pointer).address_space().unwrap_or(0));
         for _ in 0..DEPTH_LIMIT {
-            let View::Gep { source, base, indices } = body.view(pointer) else { break };
+            let (Op::Gep(source), &[base, ref indices @ ..]) = (body.op(pointer), body.operands(pointer)) else {
+                break;
+            };
+            // The form that `instcombine` gives a constant offset.
+            if let (Type::I8, &[index]) = (source, indices)
+                && let Some(bytes) = body.as_signed(index)
+            {
+                (offset, pointer) = (offset.wrapping_add(bytes), base);
+                continue;
+            }
             for step in body.gep_steps(&module.types, source, indices) {
                 match step {
                     GepStep::Offset(bytes) => offset = offset.wrapping_add(bytes),

@@ -1,36 +1,43 @@
-//! Remembers that a pass has nothing left to do, so that it need not look again until something changes.
+//! Remembers which passes have nothing left to do, so that they need not look again until something changes.
 
-use std::marker::PhantomData;
+use std::cell::RefCell;
 
+use smallvec::SmallVec;
 use tinsmith_ir::Body;
 use tinsmith_pass::ir::FunctionUnit;
-use tinsmith_pass::{Analyses, Analysis, Preserved};
+use tinsmith_pass::{Analyses, Analysis, PassResult, Preserved};
 
-/// Cached for as long as the function is as `Owner` left it.
-struct Settled<Owner>(PhantomData<Owner>);
+/// Their names. Any other pass that changes the function drops this from the cache.
+#[derive(Default)]
+struct Settled(RefCell<SmallVec<[&'static str; 12]>>);
 
-impl<Owner: 'static> Analysis<Body> for Settled<Owner> {
+impl Analysis<Body> for Settled {
     const NAME: &'static str = "settled";
 
     fn compute(_: &Body, _: &mut Analyses) -> Self {
-        Settled(PhantomData)
+        Self::default()
     }
 }
 
-/// Calls `transform`, which runs to a fixed point, unless it has for this `Owner` and nothing has changed since.
-pub fn unless_settled<Owner: 'static>(
+/// Calls `transform`, unless it has a `name` that is known to find nothing. So it is once it has found nothing.
+/// For the passes in `exhausted` it is so whatever `transform` has changed, since that runs their rules to a fixed point.
+pub fn unless_settled(
     unit: &mut FunctionUnit<'_>,
-    transform: impl FnOnce(&mut FunctionUnit<'_>) -> Preserved,
-) -> Preserved {
-    if unit.analyses.cached::<Settled<Owner>>().is_some() {
-        return Preserved::ALL;
+    name: Option<&'static str>,
+    exhausted: &[&'static str],
+    transform: impl FnOnce(&mut FunctionUnit<'_>) -> PassResult,
+) -> PassResult {
+    if unit.analyses.cached::<Settled>().zip(name).is_some_and(|(settled, name)| settled.0.borrow().contains(&name)) {
+        return Ok(Preserved::ALL);
     }
-    let preserved = transform(unit);
-    settle::<Owner>(unit, preserved)
-}
-
-/// Records that `Owner` has nothing to do after a pass that returns the result in place of `preserved`.
-pub fn settle<Owner: 'static>(unit: &mut FunctionUnit<'_>, preserved: Preserved) -> Preserved {
-    unit.analyses.get::<Settled<Owner>, Body>(unit.body);
-    preserved.and::<Settled<Owner>>()
+    let preserved = transform(unit)?;
+    let settled = unit.analyses.get::<Settled, Body>(unit.body);
+    let mut names = settled.0.borrow_mut();
+    if preserved.is_all() {
+        names.extend(name)
+    } else {
+        names.clear()
+    }
+    names.extend_from_slice(exhausted);
+    Ok(preserved.and::<Settled>())
 }

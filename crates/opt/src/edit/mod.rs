@@ -86,9 +86,14 @@ pub fn erase(module: &Module, body: &mut Body, inst: Value) {
     }
 }
 
-/// The `!llvm.loop` metadata on the terminator of `block`.
-pub fn loop_properties(body: &Body, block: Block) -> Option<MetadataId> {
-    body.attachment(body.terminator(block), MetadataKind::LOOP)
+/// The `!llvm.loop` metadata on the terminator of `block`, unless it only says where the loop is in the source. `-g` adds
+/// that, so no decision may follow from it.
+pub fn loop_properties(module: &Module, body: &Body, block: Block) -> Option<MetadataId> {
+    let id = body.attachment(body.terminator(block), MetadataKind::LOOP)?;
+    let is_property = |entry: &Metadata| {
+        entry.as_node().and_then(|node| module.metadata(node).ok()).is_some_and(|node| *node.kind != *"DILocation")
+    };
+    module.metadata(id).ok()?.operands.iter().skip(1).any(is_property).then_some(id)
 }
 
 /// New `!llvm.loop` metadata with these `entries`.
@@ -103,7 +108,7 @@ pub fn new_loop_properties(module: &Module, entries: Vec<Metadata>) -> MetadataI
 pub fn set_loop_properties(body: &mut Body, block: Block, node: Option<MetadataId>) {
     let terminator = body.terminator(block);
     match node {
-        _ if node == loop_properties(body, block) => {}
+        _ if node == body.attachment(terminator, MetadataKind::LOOP) => {}
         Some(node) => body.attach(terminator, Attachment { kind: MetadataKind::LOOP, node }),
         None => body.retain_attachments(terminator, |attachment| attachment.kind != MetadataKind::LOOP),
     }

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use tinsmith_ir::{
-    Attr, Body, Builder, Constant, ConstantKind, Diagnostic, Flags, GlobalId, IntPredicate, Linkage, MetadataKind,
-    Module, Op, Type, Value, View,
+    Attr, Body, Builder, Constant, ConstantKind, Diagnostic, Flags, GlobalId, IntPredicate, Linkage, Module, Op, Type,
+    Value, View,
 };
 
 use super::signature::returns;
@@ -93,7 +93,9 @@ impl Finder<'_> {
                 outcomes.reduce(|a, b| a.filter(|_| a == b))?.map(Decision::Comparison)
             }
             // The metadata of a switch would not fit what is left of it.
-            View::Switch { value, cases, .. } if body.attachment(inst, MetadataKind::LOOP).is_none() => {
+            View::Switch { value, cases, .. }
+                if crate::edit::loop_properties(self.module, body, body.block_of(inst)?).is_none() =>
+            {
                 let set = self.values(id, body, value, &mut { STEP_LIMIT }).filter(|set| !set.is_empty())?;
                 let taken: Vec<usize> =
                     (0..cases.len()).filter(|&at| set.contains(&body.to_constant(cases[at]))).collect();

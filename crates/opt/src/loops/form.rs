@@ -75,7 +75,7 @@ pub fn simplify(unit: &mut FunctionUnit<'_>) -> Preserved {
             {
                 let middle = edges.split(module, body, target, sources);
                 if owner == Some(this) {
-                    let nodes = sources.iter().map(|&latch| loop_properties(body, latch));
+                    let nodes = sources.iter().map(|&latch| loop_properties(module, body, latch));
                     let agreed = nodes.reduce(|a, b| a.filter(|_| a == b)).flatten();
                     sources.iter().for_each(|&latch| set_loop_properties(body, latch, None));
                     set_loop_properties(body, middle, agreed);
@@ -117,12 +117,14 @@ pub fn close(unit: &mut FunctionUnit<'_>) -> Preserved {
                 continue;
             }
             let own_blocks = forest.blocks(this).iter().filter(|&&block| forest.innermost(block) == Some(this));
-            for inst in own_blocks.flat_map(|&block| closer.body.insts(block)).collect::<Vec<_>>() {
-                let outside: Vec<Use> = closer
-                    .body
-                    .uses(inst)
-                    .filter(|&site| !forest.contains(this, block_of_use(closer.body, site)))
-                    .collect();
+            let is_outside = |body: &Body, site| !forest.contains(this, block_of_use(body, site));
+            let mut leaving = Vec::new();
+            for &block in own_blocks {
+                let body = &*closer.body;
+                leaving.extend(body.insts(block).filter(|&inst| body.uses(inst).any(|site| is_outside(body, site))));
+            }
+            for inst in leaving {
+                let outside: Vec<Use> = closer.body.uses(inst).filter(|&site| is_outside(closer.body, site)).collect();
                 changed |= !outside.is_empty();
                 closer.reroute(inst, outside, &exits);
             }

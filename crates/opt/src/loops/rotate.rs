@@ -91,7 +91,7 @@ fn rotate(unit: &mut LoopUnit<'_>) -> Option<()> {
         }
     }
     set_loop_properties(body, guard, None);
-    set_loop_properties(body, header, loop_properties(body, latch));
+    set_loop_properties(body, header, loop_properties(module, body, latch));
     split_predecessors(module, body, exit, &leaving, true);
     unit.preheader = Some(split_predecessors(module, body, new_header, &[guard], false));
     absorb(body, latch, header);

@@ -1,7 +1,7 @@
 //! `dce` and `adce`: dead code elimination.
 
-use cranelift_entity::EntitySet;
 use tinsmith_ir::Value;
+use tinsmith_ir::collections::sized;
 use tinsmith_pass::ir::FunctionUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
@@ -22,14 +22,14 @@ pub fn adce(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
     let body = &mut *unit.body;
     let idle = idle_declarations(unit.module, body);
     idle.iter().for_each(|&inst| body.remove(inst));
-    let mut live = EntitySet::with_capacity(body.value_count());
+    let mut is_live = sized::<Value, bool>(body.value_count());
     let mut pending: Vec<Value> = body.all_insts().filter(|&inst| !is_removable(unit.module, body, inst)).collect();
     while let Some(inst) = pending.pop() {
-        if live.insert(inst) {
+        if !std::mem::replace(&mut is_live[inst], true) {
             pending.extend_from_slice(body.operands(inst));
         }
     }
-    let dead: Vec<Value> = body.all_insts().filter(|&inst| !live.contains(inst)).collect();
+    let dead: Vec<Value> = body.all_insts().filter(|&inst| !is_live[inst]).collect();
     dead.iter().rev().for_each(|&inst| body.salvage(unit.module, inst));
     dead.iter().for_each(|&inst| body.remove(inst));
     run.count("adce", "instructions removed", dead.len());

@@ -14,10 +14,14 @@ use crate::edit::{expression_hash, merge_promises, same_expression};
 /// The expressions seen so far in a preorder walk of the dominator tree.
 ///
 /// Once an entry does not dominate the walk's position it never will again, so one entry for each hash is enough.
-#[derive(Default)]
 pub struct Expressions(FxHashMap<u64, Value>);
 
 impl Expressions {
+    /// None yet, with room for the likely number in `body`.
+    pub fn new(body: &Body) -> Self {
+        Self(FxHashMap::with_capacity_and_hasher(body.value_count() / 4, Default::default()))
+    }
+
     /// Whether equal operands make `inst` compute the same value.
     pub fn covers(module: &Module, body: &Body, inst: Value) -> bool {
         match body.view(inst) {
@@ -54,7 +58,7 @@ impl Expressions {
 pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
     let (cfg, dominators) = (unit.analyses.cfg(unit.body), unit.analyses.dominators(unit.body));
     let (module, body) = (unit.module, &mut *unit.body);
-    let mut expressions = Expressions::default();
+    let mut expressions = Expressions::new(body);
     // By address and type: the load or store that last showed the contents, and its generation.
     let mut contents = FxHashMap::<(Value, Type), (Value, u32)>::default();
     let mut generation_after = cranelift_entity::SecondaryMap::<Block, u32>::new();

@@ -241,7 +241,7 @@ impl Threader<'_> {
         self.body.copy_location(terminator, jump);
         cloner.copy_debug_records(self.body, terminator, jump);
         if self.loop_headers.contains(destination) {
-            set_loop_properties(self.body, copy, loop_properties(self.body, block));
+            set_loop_properties(self.body, copy, loop_properties(self.module, self.body, block));
         }
         for phi in self.body.phis(destination).collect::<Values>() {
             let input = cloner.value(self.body, self.body.incoming(phi, block).expect("an edge has a value"));

@@ -7,7 +7,7 @@ use std::hash::{Hash, Hasher};
 
 use rustc_hash::{FxHashMap, FxHasher};
 use tinsmith_ir::model::Capabilities;
-use tinsmith_ir::{Attr, Block, Body, Builder, Field, Metadata, MetadataKind, Module, Op, TailKind, Value, View};
+use tinsmith_ir::{Attr, Block, Body, Builder, Field, Metadata, Module, Op, TailKind, Value, View};
 use tinsmith_pass::ir::FunctionUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
@@ -81,7 +81,7 @@ impl Merger<'_> {
                 let exit = (
                     body.op(terminator).mnemonic(),
                     body.targets(terminator),
-                    body.attachment(terminator, MetadataKind::LOOP),
+                    crate::edit::loop_properties(self.module, body, block),
                 );
                 let number = *numbers.entry((exit, hasher.finish())).or_insert(sets.len());
                 sets.resize(sets.len().max(number + 1), Blocks::new());

@@ -7,9 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tinsmith_ir::graph::{DominatorTree, LoopForest};
 use tinsmith_ir::model::Capabilities;
-use tinsmith_ir::{
-    Attr, AttributeSet, Block, Body, Constant, GlobalId, Intrinsic, MetadataKind, Module, Op, Type, Value, View,
-};
+use tinsmith_ir::{Attr, AttributeSet, Block, Body, Constant, GlobalId, Intrinsic, Module, Op, Type, Value, View};
 
 use crate::analysis::address::{Address, Base};
 use crate::analysis::operands::may_vary;
@@ -89,7 +87,7 @@ fn may_move(module: &Module, id: GlobalId, body: &Body, inst: Value) -> bool {
             }
         },
         View::Jump(_) | View::Branch { .. } | View::Switch { .. } => {
-            body.attachment(inst, MetadataKind::LOOP).is_none()
+            body.block_of(inst).and_then(|block| crate::edit::loop_properties(module, body, block)).is_none()
         }
         View::Unreachable => true,
         View::Alloca { .. } | View::LandingPad { .. } => false,

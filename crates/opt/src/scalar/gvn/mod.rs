@@ -71,7 +71,7 @@ fn number(unit: &mut FunctionUnit<'_>, only: Option<&FxHashSet<Value>>) -> (Pres
         accesses,
         edge_loads: Vec::new(),
     };
-    let (mut expressions, mut removed, mut partial, mut loads) = (Expressions::default(), 0, 0, 0);
+    let (mut expressions, mut removed, mut partial, mut loads) = (Expressions::new(this.body), 0, 0, 0);
     for &block in dominators.preorder() {
         let (mut cursor, mut passed, mut is_certain) = (this.body.insts(block).next(), 0, true);
         while let Some(inst) = cursor {

@@ -22,7 +22,8 @@ mod saturation;
 
 use std::rc::Rc;
 
-use cranelift_entity::EntitySet;
+use cranelift_entity::SecondaryMap;
+use tinsmith_ir::collections::sized;
 use tinsmith_ir::graph::{Cfg, DominatorTree};
 use tinsmith_ir::known_bits::KnownBits;
 use tinsmith_ir::model::{Capabilities, Policies};
@@ -32,9 +33,9 @@ use tinsmith_pass::ir::FunctionUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
 use crate::analysis::bits::{Bits, width};
-use crate::analysis::settled::unless_settled;
 use crate::analysis::{effects, fold, poison};
 
+pub const NAME: &str = "instcombine";
 /// How many rewrites each instruction may cause on average. Rules that undid each other would otherwise never end.
 const FUEL_PER_INSTRUCTION: usize = 16;
 
@@ -48,22 +49,19 @@ struct Combiner<'a> {
     bits: Bits,
     /// A stack, whose top is visited next.
     pending: Vec<Value>,
-    queued: EntitySet<Value>,
+    queued: SecondaryMap<Value, bool>,
     /// The instruction being visited.
     current: Value,
 }
 
 pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
-    Ok(unless_settled::<Combiner<'static>>(unit, |unit| combine(unit, run)))
-}
-
-fn combine(unit: &mut FunctionUnit<'_>, run: &Run) -> Preserved {
     let (cfg, dominators) = (unit.analyses.cfg(unit.body), unit.analyses.dominators(unit.body));
-    let pending: Vec<Value> =
-        cfg.reverse_postorder().iter().rev().flat_map(|&block| unit.body.insts(block).rev()).collect();
-    let mut queued = EntitySet::with_capacity(unit.body.value_count());
-    for &inst in &pending {
-        queued.insert(inst);
+    let (mut pending, mut queued) = (Vec::with_capacity(unit.body.value_count()), sized(unit.body.value_count()));
+    for &block in cfg.reverse_postorder().iter().rev() {
+        for inst in unit.body.insts(block).rev() {
+            pending.push(inst);
+            queued[inst] = true;
+        }
     }
     let bits = Bits::new(unit.body, unit.capabilities);
     let (limit, current) = (FUEL_PER_INSTRUCTION * pending.len(), pending[0]);
@@ -81,17 +79,19 @@ fn combine(unit: &mut FunctionUnit<'_>, run: &Run) -> Preserved {
     };
     let mut rewrites = 0;
     while let Some(inst) = combiner.pending.pop().filter(|_| rewrites < limit) {
-        combiner.queued.remove(inst);
+        combiner.queued[inst] = false;
         rewrites += usize::from(combiner.step(inst));
     }
     debug_assert!(rewrites < limit, "rules undo each other");
-    run.count("instcombine", "instructions rewritten", rewrites);
-    Preserved::CFG.if_changed(rewrites > 0)
+    run.count(NAME, "instructions rewritten", rewrites);
+    Ok(Preserved::CFG.if_changed(rewrites > 0))
 }
 
 impl Combiner<'_> {
     fn queue(&mut self, value: Value) {
-        if self.body.block_of(value).is_some_and(|block| self.cfg.is_reachable(block)) && self.queued.insert(value) {
+        if self.body.block_of(value).is_some_and(|block| self.cfg.is_reachable(block))
+            && !std::mem::replace(&mut self.queued[value], true)
+        {
             self.pending.push(value);
         }
     }

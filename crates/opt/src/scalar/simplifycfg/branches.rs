@@ -65,6 +65,16 @@ impl Simplifier<'_> {
         }
         let inputs = |phi| sides.map(|side| self.body.incoming(phi, side).expect("an edge has a value"));
         let choices: Vec<(Value, [Value; 2])> = self.body.phis(join).map(|phi| (phi, inputs(phi))).collect();
+        // Ways that each know their case of the join's switch, as after a clean-up, are better threaded past it.
+        let end = self.body.terminator(join);
+        let picks_case = |(phi, inputs): &(Value, [Value; 2])| {
+            self.body.operands(end)[0] == *phi
+                && inputs[0] != inputs[1]
+                && inputs.iter().all(|&it| self.body.as_int(it).is_some())
+        };
+        if self.options.keep_loops && matches!(self.body.op(end), Op::Switch(_)) && choices.iter().any(picks_case) {
+            return None;
+        }
         total += choices.iter().filter(|(_, [a, b])| a != b).map(|&(phi, _)| self.words(phi)).sum::<u32>();
         let is_biased = self
             .module

@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 use tinsmith_ir::graph::Cfg;
-use tinsmith_ir::{Block, Body, MetadataId};
+use tinsmith_ir::{Block, Body, MetadataId, Module};
 
 use crate::edit::{loop_properties, set_loop_properties};
 
@@ -19,15 +19,15 @@ pub struct Latches<'a> {
 }
 
 impl<'a> Latches<'a> {
-    pub fn new(body: &Body, cfg: &'a Cfg) -> Self {
-        let has_any = cfg.reverse_postorder().iter().any(|&block| loop_properties(body, block).is_some());
+    pub fn new(module: &Module, body: &Body, cfg: &'a Cfg) -> Self {
+        let has_any = cfg.reverse_postorder().iter().any(|&block| loop_properties(module, body, block).is_some());
         let mut this = Latches { cfg, properties: FxHashMap::default(), has_any };
         for (position, &latch) in (0..).zip(cfg.reverse_postorder()).filter(|_| has_any) {
             let headers = cfg.successors(latch).iter().copied().filter(|&to| cfg.rpo_index(to) <= Some(position));
             // A branch that closes two loops only speaks for the inner one.
             let innermost = headers.clone().max_by_key(|&header| cfg.rpo_index(header));
             for header in headers {
-                this.add(header, loop_properties(body, latch).filter(|_| Some(header) == innermost));
+                this.add(header, loop_properties(module, body, latch).filter(|_| Some(header) == innermost));
             }
         }
         this

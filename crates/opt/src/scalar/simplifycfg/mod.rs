@@ -17,7 +17,7 @@ use tinsmith_ir::{Block, Body, Module};
 use tinsmith_pass::ir::{FunctionLevel, FunctionUnit, Parameters};
 use tinsmith_pass::{Pass, PassResult, PipelineError, Preserved, Run};
 
-use crate::analysis::settled::{settle, unless_settled};
+use crate::analysis::settled::unless_settled;
 use crate::edit::edges::{Edges, loop_headers, remove_unreachable};
 use latches::Latches;
 
@@ -104,26 +104,20 @@ impl Pass<FunctionLevel> for SimplifyCfg {
     }
 
     fn run(&self, unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
-        /// Stands for the default options with `hoist-common-insts`.
-        struct Hoisting;
+        /// The default options, and those with `hoist-common-insts`.
+        const PLAIN: &str = "simplifycfg";
+        const HOISTING: &str = "simplifycfg<hoist-common-insts>";
 
         let default = SimplifyCfg::default();
         let hoisting = SimplifyCfg { hoist_common_insts: true, ..default };
-        let includes_hoisting = SimplifyCfg { sink_common_insts: false, keep_loops: true, ..*self } == hoisting;
         // A run with more rules also leaves nothing for one with fewer.
-        let simplify = |unit: &mut FunctionUnit<'_>| {
-            let preserved = self.simplify(unit, run);
-            if !includes_hoisting {
-                return preserved;
-            }
-            let preserved = settle::<SimplifyCfg>(unit, preserved);
-            settle::<Hoisting>(unit, preserved)
+        let includes_hoisting = SimplifyCfg { sink_common_insts: false, keep_loops: true, ..*self } == hoisting;
+        let (name, exhausted): (_, &[_]) = match *self {
+            options if options == default => (Some(PLAIN), &[PLAIN]),
+            options if includes_hoisting => ((options == hoisting).then_some(HOISTING), &[PLAIN, HOISTING]),
+            _ => (None, &[]),
         };
-        Ok(match *self {
-            options if options == default => unless_settled::<SimplifyCfg>(unit, simplify),
-            options if options == hoisting => unless_settled::<Hoisting>(unit, simplify),
-            _ => simplify(unit),
-        })
+        unless_settled(unit, name, exhausted, |unit| Ok(self.simplify(unit, run)))
     }
 }
 
@@ -170,7 +164,7 @@ impl SimplifyCfg {
         let mut simplifier = Simplifier {
             module,
             edges: Edges::new(body),
-            latches: Latches::new(body, cfg),
+            latches: Latches::new(module, body, cfg),
             body,
             options: self,
             capabilities,

@@ -69,7 +69,7 @@ impl Pragmas {
 pub fn run(unit: &mut FunctionUnit<'_>, run: &Run, forced_only: bool) -> PassResult {
     let (module, body) = (unit.module, &*unit.body);
     let is_forced =
-        |&block: &Block| loop_properties(body, block).is_some() && Pragmas::of(module, body, block).is_forced();
+        |&block: &Block| loop_properties(module, body, block).is_some() && Pragmas::of(module, body, block).is_forced();
     if let Err(refusal) = vector_unit(unit) {
         for latch in body.blocks().filter(is_forced) {
             warn(unit, run, latch, &format!("loop not vectorized: {refusal}"));
