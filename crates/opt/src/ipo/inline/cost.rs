@@ -17,10 +17,12 @@ const COLD: i32 = 9;
 /// For a call that a profile finds hot.
 const HOT: i32 = 400;
 /// What an `optsize` function gives for the time that a call takes, in bytes.
-const FOR_SIZE: i32 = 4;
+const FOR_SIZE: i32 = 16;
+/// Likewise, for a callee that the source calls `inline`.
+const FOR_SIZE_HINTED: i32 = 32;
 /// Likewise, for a call in a loop.
 pub const FOR_SIZE_IN_LOOP: i32 = 24;
-/// The same two for a `minsize` function. They cost no bytes on the whole, since inlined code goes on to fold.
+/// What a `minsize` function gives for a call, and for one in a loop. They cost no bytes on the whole, since inlined code goes on to fold.
 const FOR_MIN_SIZE: i32 = 2;
 pub const FOR_MIN_SIZE_IN_LOOP: i32 = 8;
 /// Inlining the only call of a private function removes the function.
@@ -79,6 +81,7 @@ impl Allowance {
                 () if is_dead_end || is_crowded || is_cold => 0,
                 () if caller.has(Attr::MinSize) => FOR_MIN_SIZE,
                 () if heat == Heat::Hot => FOR_SIZE_IN_LOOP,
+                () if attributes.has(Attr::InlineHint) => FOR_SIZE_HINTED,
                 () => FOR_SIZE,
             });
         }
