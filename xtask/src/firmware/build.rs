@@ -105,8 +105,6 @@ impl<'a> Compiler<'a> {
         if !is_assembly && matches!(self, Compiler::Tinsmith { marks_blocks: true, .. }) {
             command.args(["-S", "-mllvm", "-print-cycles"]);
             let text = labels::insert(&fs::read_to_string(compile_c(command, unit, "s")?)?);
-            // LLVM's assembler cannot write the attributes of this architecture, and GNU's gets some of MVE wrong.
-            let text = text.replace(".arch\tarmv7ve", ".cpu\tcortex-a7");
             return cached("labelled.o", (&text, group.config), |out| {
                 fs::write(out.with_extension("s"), &text)?;
                 let by = |assembler| assemble(assembler, group.config, &out.with_extension("s"), out);
