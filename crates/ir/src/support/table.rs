@@ -59,6 +59,9 @@ pub(super) const ATTRIBUTES: &[Row] = &[
         "prefer-vector-width", "reciprocal-estimates", "inline-max-stacksize", "profile-sample-accurate",
         "use-sample-profile", "sample-profile-suffix-elision-policy", "no-inline-line-tables", "nonlazybind", "jumptable",
         "correctly-rounded-divide-sqrt-fp-math", "bpf_fastcall", "thunk",
+        // LLVM's inliner leaves these for itself.
+        "function-inline-cost-multiplier", "function-inline-cost", "function-inline-threshold", "call-inline-cost",
+        "call-threshold-bonus", "inline-remark",
     ]),
     honoured("how a value is passed", &["signext", "zeroext", "byval", "sret", "swiftasync", "elementtype", "immarg"]),
     hint("these conventions pass it as any other value", &["inreg"]),
