@@ -8,6 +8,7 @@ use std::ops::RangeInclusive;
 
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
+use tinsmith_ir::collections::sized;
 use tinsmith_ir::graph::{Cfg, DominatorTree};
 use tinsmith_ir::{Block, Body, DebugRecord, Metadata, Value};
 
@@ -34,7 +35,7 @@ pub type Position = (u32, u32);
 impl<'a> Order<'a> {
     pub fn new(body: &'a Body) -> Self {
         let blocks: Vec<Block> = body.blocks().collect();
-        let (mut positions, mut numbers) = (SecondaryMap::with_capacity(body.value_count()), SecondaryMap::new());
+        let (mut positions, mut numbers) = (sized(body.value_count()), sized(body.block_count()));
         for (number, &block) in (0..).zip(&blocks) {
             numbers[block] = number;
             (0..).zip(body.insts(block)).for_each(|(index, inst)| positions[inst] = (number, index));
@@ -46,16 +47,17 @@ impl<'a> Order<'a> {
         self.cfg.get_or_init(|| self.body.cfg())
     }
 
+    fn dominators(&self) -> &DominatorTree {
+        self.dominators.get_or_init(|| DominatorTree::new(self.cfg()))
+    }
+
     /// Whether `value` has been computed on every way to `position`. An optimiser that moves code leaves records behind.
     pub fn is_available(&self, value: Value, position: Position) -> bool {
         let Some(home) = self.body.block_of(value) else { return !self.body.op(value).is_instruction() };
         match self.positions[value] {
             own if own.0 == position.0 => own < position,
             (0, _) => true,
-            _ => self
-                .dominators
-                .get_or_init(|| DominatorTree::new(self.cfg()))
-                .dominates(home, self.blocks[position.0 as usize]),
+            _ => self.dominators().dominates(home, self.blocks[position.0 as usize]),
         }
     }
 }
@@ -103,6 +105,15 @@ impl<'a> Track<'a> {
         (self.first_block, self.entries) = (first, vec![Entry::Unreached; count]);
         if count == 1 {
             return 1;
+        }
+        // Most variables are assigned once, and so hold wherever that dominates.
+        if let [((home, _), Some(_))] = self.assignments[..] {
+            let (dominators, home) = (order.dominators(), order.blocks[home as usize]);
+            for (entry, &block) in self.entries.iter_mut().zip(&order.blocks[first as usize..]) {
+                let holds = block != home && dominators.dominates(home, block);
+                *entry = if holds { Entry::Bound((0, None)) } else { Entry::Conflict };
+            }
+            return count;
         }
         let mut exits = vec![None; count];
         for (index, ((block, _), _)) in (0..).zip(&self.assignments) {
@@ -180,6 +191,12 @@ impl<'a> Track<'a> {
         let first = self.assignments.first()?.1?;
         let is_alike = |other: &DebugRecord| (&other.values, &other.expression) == (&first.values, &first.expression);
         self.assignments.iter().all(|assignment| assignment.1.is_some_and(is_alike)).then_some(&first.values)
+    }
+
+    /// Whether the block of the `position` that was `last` asked about has an assignment.
+    pub fn is_assigned_near(&self, position: Position, last: SearchCursor) -> bool {
+        let around = self.assignments[last.0.saturating_sub(1)..].iter().take(2);
+        around.map(|assignment| assignment.0.0).any(|block| block == position.0)
     }
 
     /// What is in force at `position`.

@@ -4,6 +4,7 @@ use cranelift_entity::SecondaryMap;
 use gimli::Register;
 use gimli::write::CallFrameInstruction;
 use smallvec::{SmallVec, smallvec};
+use tinsmith_ir::collections::sized;
 use tinsmith_mir::trail::Place;
 use tinsmith_mir::{Block, Inst, InstFlags, MachineFunction, PhysReg, Props, Units};
 
@@ -144,7 +145,7 @@ pub fn describe(function: &MachineFunction, offsets: &[u32], target: DwarfTarget
     // A reserved register that points into the frame stays put while the stack pointer moves.
     let (preserved, steady) =
         (function.target.callee_saved(function), function.target.reserved(function) - function.isa.units(sp));
-    let mut next = SecondaryMap::<Block, Option<Block>>::with_capacity(function.blocks.len());
+    let mut next = sized::<Block, Option<Block>>(function.blocks.len());
     function.layout.windows(2).for_each(|pair| next[pair[0]] = Some(pair[1]));
 
     // The state on entry to each block; those after its frame instructions follow from the second number on.

@@ -11,6 +11,7 @@ mod call_sites;
 mod calls;
 mod entries;
 mod expression;
+mod facts;
 mod frames;
 mod lines;
 mod names;

@@ -2,6 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use tinsmith_ir::Value;
+use tinsmith_ir::collections::sized;
 use tinsmith_mir::{Block, Inst, MachineFunction, PhysLiveness, Props, Units};
 
 use crate::MachineUnit;
@@ -97,7 +98,7 @@ pub fn list<'a>(unit: &'a MachineUnit<'_>, offsets: &[u32], size: u32, follows_r
 
 /// The blocks that can be entered other than from the instruction before them.
 fn find_joins(function: &MachineFunction) -> SecondaryMap<Block, bool> {
-    let mut is_join = SecondaryMap::with_capacity(function.blocks.len());
+    let mut is_join = sized(function.blocks.len());
     let named = function.insts().flat_map(|inst| &inst.operands).filter_map(|operand| operand.block());
     named.chain(function.tables.values().flatten().copied()).for_each(|block| is_join[block] = true);
     for pair in function.layout.windows(2) {

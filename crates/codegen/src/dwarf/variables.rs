@@ -3,9 +3,11 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
+use cranelift_entity::SecondaryMap;
 use gimli::write::Expression;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
+use tinsmith_ir::collections::sized;
 use tinsmith_ir::debug::{self, Node};
 use tinsmith_ir::{DebugKind, DebugRecord, Field, Metadata, MetadataId, MetadataKind, Op, Value};
 use tinsmith_mir::trail::{Holder, Place, Trail};
@@ -50,12 +52,16 @@ struct History<'a> {
 struct Locator<'a> {
     unit: &'a MachineUnit<'a>,
     trail: &'a Trail,
+    /// Where the parts of each value start among those of the trail, if it has any.
+    first_parts: SecondaryMap<Value, u32>,
     whereabouts: Option<&'a Whereabouts>,
     writer: &'a Writer<'a>,
     steps: &'a [Step<'a>],
     order: Order<'a>,
     /// The position in the IR of each step.
     positions: Vec<Position>,
+    /// For each step, the next that is from another block of the IR.
+    run_ends: Vec<u32>,
     budget: usize,
     /// Whether the variable at hand may be given as an entry value. For an inlined one, gdb would take the function around
     /// it for the caller, and show a wrong value.
@@ -79,15 +85,26 @@ pub fn locate<'a>(
         *position = step.source.map_or(*position, |source| order.positions[source]);
         Some(*position)
     });
-    let (positions, budget) = (positions.collect(), LOOKS_PER_STEP * (steps.len() + 100));
+    let (positions, budget) = (positions.collect::<Vec<Position>>(), LOOKS_PER_STEP * (steps.len() + 100));
+    let mut run_ends = Vec::with_capacity(steps.len());
+    for run in positions.chunk_by(|a, b| a.0 == b.0) {
+        let end = run_ends.len() + run.len();
+        run_ends.resize(end, end as u32);
+    }
+    let mut first_parts = sized(unit.body.value_count());
+    for (index, part) in trail.parts.iter().enumerate().rev() {
+        first_parts[Value::from_u32(part.value)] = index as u32;
+    }
     let mut locator = Locator {
         unit,
         trail,
+        first_parts,
         whereabouts,
         writer,
         steps,
         order,
         positions,
+        run_ends,
         budget,
         has_entry_values: false,
         stores: OnceCell::new(),
@@ -153,7 +170,7 @@ impl<'a> Locator<'a> {
     /// step, only what is the same everywhere counts.
     fn inputs(&self, value: Value, step: Option<u32>, until: &mut u32) -> SmallVec<[Input; 2]> {
         let parts = &self.trail.parts;
-        let first = parts.partition_point(|part| part.value < value.as_u32());
+        let first = self.first_parts[value] as usize;
         let own = parts[first..].iter().take_while(|part| part.value == value.as_u32());
         let input = |(index, part): (usize, &tinsmith_mir::trail::Part)| {
             let place = match (part.holder, self.whereabouts.zip(step)) {
@@ -244,13 +261,17 @@ impl<'a> Locator<'a> {
 
     /// Walks the steps in `ranges`, and describes the variable anew whenever something about it changes.
     fn follow(&mut self, history: &mut History<'a>, ranges: &[Range<u32>]) -> VariableLocation {
-        let steps = || ranges.iter().flat_map(Range::clone);
         let cost = ranges.iter().map(|range| range.len()).sum::<usize>() * history.tracks.len();
         let Some(budget) = self.budget.checked_sub(cost) else {
             return VariableLocation::List(Vec::new());
         };
         let assigned = history.tracks.iter().flat_map(|(_, track)| &track.assignments).map(|it| it.0.0);
-        let blocks = steps().map(|step| self.positions[step as usize].0).chain(assigned);
+        let runs = |range: &Range<u32>| {
+            let end = range.end;
+            std::iter::successors(Some(range.start), |&step| self.run_ends.get(step as usize).copied())
+                .take_while(move |&step| step < end)
+        };
+        let blocks = ranges.iter().flat_map(runs).map(|step| self.positions[step as usize].0).chain(assigned);
         let (first, last) = blocks.fold((u32::MAX, 0), |(first, last), block| (first.min(block), last.max(block)));
         let work: usize = history.tracks.iter_mut().map(|(_, track)| track.solve(&self.order, first..=last)).sum();
         self.budget = budget.saturating_sub(work);
@@ -261,32 +282,43 @@ impl<'a> Locator<'a> {
         // A parameter that is never assigned has its value in the code that has been moved ahead of its record, too.
         let is_parameter = history.node.number(Field::Arg) != 0 && history.tracks.len() == 1;
         let (steady, mut is_open) = (history.tracks[0].1.only_values().filter(|_| is_parameter), false);
-        for index in steps() {
-            let (step, position) = (&self.steps[index as usize], self.positions[index as usize]);
-            let mut has_changed = index >= until;
-            if current.replace(position) != Some(position) {
-                for ((_, track), (binding, last)) in history.tracks.iter().zip(&mut states) {
-                    let is_ready =
-                        |values: &[Value]| values.iter().all(|&value| self.order.is_available(value, position));
-                    let new =
-                        track.in_force(position, last).or_else(|| steady.is_some_and(is_ready).then_some((0, None)));
-                    has_changed |= std::mem::replace(binding, new) != new;
+        for mut steps in ranges.iter().cloned() {
+            while let Some(index) = steps.next() {
+                let (step, position) = (&self.steps[index as usize], self.positions[index as usize]);
+                let mut has_changed = index >= until;
+                if current.replace(position) != Some(position) {
+                    for ((_, track), (binding, last)) in history.tracks.iter().zip(&mut states) {
+                        let is_ready =
+                            |values: &[Value]| values.iter().all(|&value| self.order.is_available(value, position));
+                        let new = track
+                            .in_force(position, last)
+                            .or_else(|| steady.is_some_and(is_ready).then_some((0, None)));
+                        has_changed |= std::mem::replace(binding, new) != new;
+                    }
                 }
-            }
-            let is_adjacent = list.last().is_some_and(|(range, _)| range.end == step.start);
-            if has_changed || is_open && !is_adjacent {
-                until = u32::MAX;
-                let piece = |((fragment, track), state): (&(_, _), &(Option<_>, _))| {
-                    self.piece(*fragment, track, state.0?, Some(index), &mut until)
-                };
-                let mut pieces: SmallVec<[_; 1]> = history.tracks.iter().zip(&states).filter_map(piece).collect();
-                let new = self.writer.compose(history.node, &mut pieces);
-                is_open = new.is_some();
-                let is_new = |new: &Code| !is_adjacent || list.last().is_none_or(|(_, old)| old != new);
-                list.extend(new.filter(is_new).map(|new| (step.start..step.end, new)));
-            }
-            if let Some((range, _)) = list.last_mut().filter(|_| is_open) {
-                range.end = step.end;
+                let is_adjacent = list.last().is_some_and(|(range, _)| range.end == step.start);
+                if has_changed || is_open && !is_adjacent {
+                    until = u32::MAX;
+                    let piece = |((fragment, track), state): (&(_, _), &(Option<_>, _))| {
+                        self.piece(*fragment, track, state.0?, Some(index), &mut until)
+                    };
+                    let mut pieces: SmallVec<[_; 1]> = history.tracks.iter().zip(&states).filter_map(piece).collect();
+                    let new = self.writer.compose(history.node, &mut pieces);
+                    is_open = new.is_some();
+                    let is_new = |new: &Code| !is_adjacent || list.last().is_none_or(|(_, old)| old != new);
+                    list.extend(new.filter(is_new).map(|new| (step.start..step.end, new)));
+                }
+                // In a block that does not assign it, the variable only changes when a value moves.
+                let may_change =
+                    |((_, track), state): (&(_, Track<'_>), &(_, _))| track.is_assigned_near(position, state.1);
+                let is_steadied =
+                    steady.is_some() && history.tracks[0].1.in_force(position, &mut states[0].1).is_none();
+                if !is_steadied && !history.tracks.iter().zip(&states).any(may_change) {
+                    steps.start = self.run_ends[index as usize].min(until).clamp(steps.start, steps.end);
+                }
+                if let Some((range, _)) = list.last_mut().filter(|_| is_open) {
+                    range.end = self.steps[steps.start as usize - 1].end;
+                }
             }
         }
         VariableLocation::List(list.iter().map(|(range, code)| (range.clone(), code.into())).collect())

@@ -7,39 +7,18 @@
 
 use std::collections::BTreeSet;
 
-use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
-use smallvec::SmallVec;
+use tinsmith_ir::collections::sized;
 use tinsmith_mir::trail::{Place, Stay, Trail};
-use tinsmith_mir::{Block, InstFlags, MachineFunction, MemoryBase, PhysReg, Props, Slot, Units};
+use tinsmith_mir::{Block, InstFlags, MachineFunction, MemoryBase, PhysReg, Props, Units};
 
+use super::facts::{Fact, Facts, Home, MOST_FACTS};
 use super::steps::Step;
 
-/// The most places that are remembered at once; the oldest are forgotten first.
-const MOST_FACTS: usize = 128;
 /// How many stays one search looks at.
 const MOST_LOOKS: usize = 24;
 /// How often a block is visited before it gives up what it is entered with.
 const MOST_VISITS: u8 = 12;
-
-/// A register or a spill slot.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Home {
-    Register(PhysReg),
-    Slot(Slot),
-}
-
-impl Home {
-    fn index(self) -> usize {
-        match self {
-            Self::Register(register) => register.0.into(),
-            Self::Slot(slot) => Units::LIMIT + slot.as_u32() as usize,
-        }
-    }
-}
-
-/// A part, by its number, and somewhere that it is. The numbers after the trail's are for what registers held on entry.
-type Fact = (u32, Home);
 
 #[derive(Clone, Copy)]
 enum Event {
@@ -115,7 +94,9 @@ impl Seeds {
 
     /// The stays in `home` that hold `point`.
     fn covering(&self, home: Home, point: u32) -> impl Iterator<Item = &Seed> {
-        let list = self.by_home.get(home.index()).map_or(&[][..], Vec::as_slice);
+        let is_within =
+            |list: &&Vec<(Seed, u32)>| list.last().is_some_and(|last| last.1 > point) && list[0].0.from <= point;
+        let list = self.by_home.get(home.index()).filter(is_within).map_or(&[][..], Vec::as_slice);
         let earlier = list[..list.partition_point(|(seed, _)| seed.from <= point)].iter().rev().take(MOST_LOOKS);
         earlier.take_while(move |(_, reach)| *reach > point).map(|(seed, _)| seed).filter(move |seed| seed.to > point)
     }
@@ -200,52 +181,28 @@ fn events(function: &MachineFunction, seeds: &Seeds, steps: &[Step<'_>], events:
 struct Analysis<'a> {
     function: &'a MachineFunction,
     trail: &'a Trail,
-    facts: Vec<Fact>,
-    /// The parts whose places have changed, if anyone wants to know.
-    changed: Option<Vec<u32>>,
+    facts: Facts,
+    /// The parts whose places have changed.
+    changed: Vec<u32>,
 }
 
 impl Analysis<'_> {
-    fn forget(&mut self, is_lost: impl Fn(Fact) -> bool) {
-        let changed = &mut self.changed;
-        self.facts.retain(|&fact| {
-            let is_lost = is_lost(fact);
-            if is_lost && let Some(changed) = changed {
-                changed.push(fact.0);
-            }
-            !is_lost
-        });
-    }
-
-    fn learn(&mut self, fact: Fact) {
-        if self.facts.len() == MOST_FACTS {
-            let oldest = self.facts[0];
-            self.forget(|fact| fact == oldest);
-        }
-        self.facts.push(fact);
-        self.changed.iter_mut().for_each(|changed| changed.push(fact.0));
-    }
-
     fn overwrite(&mut self, units: Units) {
         let isa = self.function.isa;
-        self.forget(|(_, home)| matches!(home, Home::Register(register) if units.intersects(isa.units(register))));
+        self.facts.registers.forget(&mut self.changed, |_, register| units.intersects(isa.units(register)));
     }
 
     fn apply(&mut self, event: Event) {
         match event {
-            Event::Holds(fact) if !self.facts.contains(&fact) => {
-                self.forget(|(part, _)| part == fact.0);
-                self.learn(fact);
-            }
+            Event::Holds(fact) if !self.facts.contains(fact) => self.facts.renew(fact, &mut self.changed),
             Event::Overwrite(units) => self.overwrite(units),
             Event::Copy { to, from } => {
-                let copied: SmallVec<[u32; 4]> =
-                    self.facts.iter().filter(|fact| fact.1 == from).map(|it| it.0).collect();
+                let copied = self.facts.parts_in(from);
                 match to {
                     Home::Register(register) => self.overwrite(self.function.isa.units(register)),
-                    Home::Slot(_) => self.forget(|fact| fact.1 == to),
+                    Home::Slot(slot) => self.facts.slots.forget(&mut self.changed, |_, other| other == slot),
                 }
-                copied.into_iter().for_each(|part| self.learn((part, to)));
+                copied.into_iter().for_each(|part| self.facts.learn((part, to), &mut self.changed));
             }
             Event::ForgetDeadSlots(point) => {
                 let stays = &self.trail.stays;
@@ -256,7 +213,7 @@ impl Analysis<'_> {
                     });
                     stay.is_some_and(|stay| stay.place == Place::Spilled(slot))
                 };
-                self.forget(|(part, home)| matches!(home, Home::Slot(slot) if !is_live(part, slot)));
+                self.facts.slots.forget(&mut self.changed, |part, slot| !is_live(part, slot));
             }
             Event::Holds(_) | Event::Step => {}
         }
@@ -269,43 +226,42 @@ impl Analysis<'_> {
         }
     }
 
-    /// The places of `part`, the latest first.
     fn places(&self, part: u32) -> impl Iterator<Item = Place> {
-        self.facts.iter().rev().filter(move |fact| fact.0 == part).filter_map(|fact| self.place(fact.1))
+        self.facts.homes(part).filter_map(|home| self.place(home))
     }
 
     /// Where the value that `call` passes in `register` can be found while the callee runs.
     fn outlasting(&self, call: &Step<'_>, register: PhysReg) -> Option<Place> {
         let (isa, count) = (self.function.isa, self.trail.parts.len() as u32);
-        let equals = || self.facts.iter().filter(|fact| fact.1 == Home::Register(register)).map(|fact| fact.0);
+        let equals = self.facts.parts_in(Home::Register(register));
         let is_kept = |place: &Place| match *place {
             _ if isa.is(call.inst, Props::RETURN) => false,
             Place::Register(other) => !call.writes.intersects(isa.units(other)),
             _ => true,
         };
-        let on_entry = || equals().find_map(|part| Some(Place::OnEntry(PhysReg(part.checked_sub(count)? as u8))));
-        equals().flat_map(|part| self.places(part)).find(is_kept).or_else(on_entry)
+        let on_entry = || equals.iter().find_map(|part| Some(Place::OnEntry(PhysReg(part.checked_sub(count)? as u8))));
+        equals.iter().flat_map(|&part| self.places(part)).find(is_kept).or_else(on_entry)
     }
 }
 
 /// The facts that hold on entry to `function`.
-fn arrivals(function: &MachineFunction, trail: &Trail) -> Vec<Fact> {
+fn arrivals(function: &MachineFunction, trail: &Trail) -> Facts {
     let parts = (0..).zip(&trail.parts).filter_map(|(part, data)| Some((part, Home::Register(data.arrival?))));
     let own = function.target.isa().classes[0]
         .order
         .iter()
         .filter(|&&it| function.read_on_entry.contains(function.isa.units(it)));
-    parts
-        .chain(own.map(|&register| (trail.parts.len() as u32 + u32::from(register.0), Home::Register(register))))
-        .take(MOST_FACTS)
-        .collect()
+    let own = own.map(|&register| (trail.parts.len() as u32 + u32::from(register.0), Home::Register(register)));
+    let mut facts = Facts::default();
+    parts.chain(own).for_each(|fact| facts.learn(fact, &mut Vec::new()));
+    facts
 }
 
 impl Whereabouts {
     pub fn of(function: &MachineFunction, trail: &Trail, steps: &[Step<'_>]) -> Self {
         let seeds = Seeds::new(trail, steps);
         let (mut all, mut ranges, mut rest) = (Vec::with_capacity(4 * steps.len()), Vec::new(), steps);
-        let mut numbers = SecondaryMap::<Block, usize>::with_capacity(function.blocks.len());
+        let mut numbers = sized::<Block, usize>(function.blocks.len());
         for (number, &block) in function.layout.iter().enumerate() {
             let (own, start) = (rest.split_off(..rest.iter().take_while(|it| it.block == block).count()), all.len());
             events(function, &seeds, own.unwrap_or_default(), &mut all);
@@ -313,8 +269,8 @@ impl Whereabouts {
             numbers[block] = number;
         }
 
-        let mut analysis = Analysis { function, trail, facts: Vec::new(), changed: None };
-        let mut entries: Vec<(Option<Vec<Fact>>, u8)> = vec![(None, 0); ranges.len()];
+        let mut analysis = Analysis { function, trail, facts: Facts::default(), changed: Vec::new() };
+        let mut entries: Vec<(Option<Facts>, u8)> = vec![(None, 0); ranges.len()];
         entries[0].0 = Some(arrivals(function, trail));
         // In sweeps, so that a loop is not gone round again for each of its exits.
         let (mut pending, mut next) = (BTreeSet::from([0]), 0);
@@ -323,29 +279,26 @@ impl Whereabouts {
             next = number + 1;
             let (block, (entry, visits)) = (function.layout[number], &mut entries[number]);
             *visits = visits.saturating_add(1);
-            entry.iter_mut().filter(|_| *visits > MOST_VISITS).for_each(Vec::clear);
-            analysis.facts.clear();
-            analysis.facts.extend(entry.iter().flatten());
+            entry.iter_mut().filter(|_| *visits > MOST_VISITS).for_each(|facts| *facts = Facts::default());
+            analysis.facts = entry.clone().unwrap_or_default();
+            analysis.changed.clear();
             all[ranges[number].clone()].iter().for_each(|&event| analysis.apply(event));
             let following = Some(next).filter(|&next| next < ranges.len() && function.falls_through(block));
             for successor in function.successors(block).map(|successor| numbers[successor]).chain(following) {
-                let before = entries[successor].0.as_ref().map(Vec::len);
+                let before = entries[successor].0.as_ref().map(Facts::len);
                 let entry = entries[successor].0.get_or_insert_with(|| analysis.facts.clone());
-                entry.retain(|fact| before.is_none() || analysis.facts.contains(fact));
+                if before.is_some() {
+                    entry.meet(&analysis.facts);
+                }
                 pending.extend((before != Some(entry.len())).then_some(successor));
             }
         }
 
         let mut found = Self { parts: vec![Vec::new(); trail.parts.len()], arguments: Vec::new() };
         let mut index = 0;
-        (analysis.facts, analysis.changed) = (Vec::new(), Some(Vec::new()));
+        (analysis.facts, analysis.changed) = Default::default();
         for (range, (entry, _)) in ranges.into_iter().zip(entries) {
-            let entry = entry.unwrap_or_default();
-            if entry != analysis.facts {
-                let parts = analysis.facts.iter().chain(&entry).map(|fact| fact.0);
-                analysis.changed.iter_mut().for_each(|changed| changed.extend(parts.clone()));
-                analysis.facts = entry;
-            }
+            analysis.facts.replace_by(entry.unwrap_or_default(), &mut analysis.changed);
             for &event in &all[range] {
                 if let Event::Step = event {
                     found.note(&mut analysis, index, &steps[index as usize]);
@@ -359,14 +312,14 @@ impl Whereabouts {
 
     /// Brings the lists up to date for `step`. A part keeps its place for as long as it is there.
     fn note(&mut self, analysis: &mut Analysis<'_>, index: u32, step: &Step<'_>) {
-        let mut changed = analysis.changed.take().unwrap_or_default();
+        let mut changed = std::mem::take(&mut analysis.changed);
         for part in changed.drain(..) {
             let Some(list) = self.parts.get_mut(part as usize) else { continue };
             let old = list.last().and_then(|last| last.1);
             let new = analysis.places(part).find(|&place| Some(place) == old).or_else(|| analysis.places(part).next());
             list.extend((new != old).then_some((index, new)));
         }
-        analysis.changed = Some(changed);
+        analysis.changed = changed;
         if !step.is_in_call && analysis.function.isa.is(step.inst, Props::CALL) {
             let passed = super::calls::passed(analysis.function, step.inst);
             self.arguments.extend(passed.filter_map(|it| Some((index, it, analysis.outlasting(step, it)?))));
