@@ -51,7 +51,7 @@ fn counting<P: 'static>(
     move |unit, run| {
         let changes = transform.apply(&mut unit.function, &mut unit.analyses);
         run.count(name, "changes made", changes);
-        Ok(preserved.clone().if_changed(changes > 0))
+        Ok(if changes > 0 { preserved.clone() } else { Preserved::ALL })
     }
 }
 

@@ -72,7 +72,8 @@ fn take_hook(module: &mut Module, function: GlobalId, key: &str) -> Result<Optio
 /// Where a function starts to leave by `terminator`, if it does: nothing may follow a guaranteed tail call.
 fn exit_of(body: &Body, terminator: Value) -> Option<Value> {
     let is_jump = |&inst: &Value| body.as_call(inst).is_some_and(|call| call.tail == Some(TailKind::MustTail));
-    (body.op(terminator) == Op::Ret).then(|| body.previous_inst(terminator).filter(is_jump).unwrap_or(terminator))
+    (matches!(body.op(terminator), Op::Ret))
+        .then(|| body.previous_inst(terminator).filter(is_jump).unwrap_or(terminator))
 }
 
 fn call_before(module: &Module, body: &mut Body, function: GlobalId, hook: GlobalId, place: Value) {

@@ -88,7 +88,7 @@ impl Module {
         }
         frequencies(cfg, loops, MOST_ITERATIONS, |block, index| match (&given[block], cfg.successors(block)[index]) {
             (Some(weights), _) => weights[index] as f32,
-            (_, to) if body.op(body.terminator(to)) == Op::Unreachable => TO_DEAD_END,
+            (_, to) if matches!(body.op(body.terminator(to)), Op::Unreachable) => TO_DEAD_END,
             (_, to) if loops.innermost(block).is_some_and(|own| !loops.contains(own, to)) => LEAVES_LOOP,
             _ => 1.0,
         })

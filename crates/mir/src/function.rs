@@ -154,8 +154,18 @@ impl MachineFunction {
     }
 
     /// Every instruction, in layout order.
+    #[inline]
     pub fn insts(&self) -> impl Iterator<Item = &Inst> {
-        self.layout.iter().flat_map(|&block| &self[block].insts)
+        // By hand, because a loop over nested adaptors takes twice as long.
+        let (mut blocks, mut insts) = (self.layout.iter(), [].iter());
+        std::iter::from_fn(move || {
+            loop {
+                if let Some(inst) = insts.next() {
+                    return Some(inst);
+                }
+                insts = self[*blocks.next()?].insts.iter();
+            }
+        })
     }
 
     /// Makes a virtual register.

@@ -103,8 +103,8 @@ impl Context {
             let threads =
                 if self.threads == 0 { std::thread::available_parallelism().ok()?.get() } else { self.threads };
             // Threads that take all the address space leave none for the heap, and a failed allocation is fatal.
-            let threads =
-                address_space_limit().map_or(threads, |limit| threads.min(limit / 2 / (STACK_BYTES + ARENA_BYTES)));
+            let limit = (threads > 1).then(address_space_limit).flatten();
+            let threads = limit.map_or(threads, |limit| threads.min(limit / 2 / (STACK_BYTES + ARENA_BYTES)));
             // A system that is short of threads or of memory for their stacks may still grant a few.
             let mut counts =
                 std::iter::successors(Some(threads), |count| Some(count / 2)).take_while(|&count| count > 1);

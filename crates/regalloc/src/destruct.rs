@@ -4,10 +4,11 @@
 //! `t`. `d = op tied(s)` becomes `d = s; d = op tied(d)`, and `d.lo = op tied(s)` becomes
 //! `d = s; d.lo = op tied(d.lo)`.
 
-use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tinsmith_mir::{Block, Inst, MachineFunction, Opcode, Operand, Reg, VReg};
+use tinsmith_ir::collections::Grouped;
+use tinsmith_mir::{Inst, MachineFunction, Opcode, Operand, Reg, VReg};
 
 /// The copy that feeds one phi along one edge.
 #[derive(Clone, Copy)]
@@ -20,23 +21,24 @@ struct PhiMove {
 /// Rewrites `function`, and returns the SSA value that each register holds wherever it is live into a block.
 pub fn insert_copies(function: &mut MachineFunction) -> PrimaryMap<VReg, VReg> {
     let mut values: PrimaryMap<VReg, VReg> = function.classes.keys().collect();
-    let mut moves = SecondaryMap::<Block, Vec<PhiMove>>::new();
+    let mut moves = Vec::new();
     for &block in &function.layout {
         for phi in function.blocks[block].insts.iter_mut().take_while(|inst| inst.opcode == Opcode::PHI) {
             let Some(result) = phi.operands[0].reg().and_then(Reg::as_virtual) else { continue };
             let temporary = function.classes.push(function.classes[result]);
             values.push(result);
             for (source, predecessor) in phi.phi_inputs() {
-                moves[predecessor].push(PhiMove { result: result.into(), temporary, source });
+                moves.push((predecessor.as_u32(), PhiMove { result: result.into(), temporary, source }));
             }
             *phi = Inst::copy(result, temporary).at(phi.origin);
         }
     }
+    let moves = Grouped::from_pairs(function.blocks.len(), &moves);
     for index in 0..function.layout.len() {
         let block = function.layout[index];
-        if !moves[block].is_empty() {
+        if !moves[block.index()].is_empty() {
             let end = function.first_terminator(block);
-            let copies = in_safe_order(&moves[block]).map(|each| Inst::copy(each.temporary, each.source));
+            let copies = in_safe_order(&moves[block.index()]).map(|each| Inst::copy(each.temporary, each.source));
             function[block].insts.splice(end..end, copies);
         }
         untie(&mut function[block].insts);

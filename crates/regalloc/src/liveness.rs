@@ -31,9 +31,10 @@ struct Access {
 /// The sorted, disjoint segments of each virtual register.
 pub fn compute(function: &MachineFunction, timeline: &Timeline, values: &PrimaryMap<VReg, VReg>) -> Grouped<Segment> {
     let accesses = collect_accesses(function, timeline, values);
-    let mut walk = Walk { timeline, marks: vec![Marks::default(); timeline.blocks.len()], touched: Vec::new() };
-    let mut ranges = Grouped::with_capacity(values.len(), values.len());
-    let mut segments = Vec::new();
+    let count = timeline.blocks.len();
+    let mut walk = Walk { timeline, marks: vec![Marks::default(); count], touched: Vec::with_capacity(count) };
+    let mut ranges = Grouped::with_capacity(values.len(), values.len() + count);
+    let mut segments = Vec::with_capacity(count);
     for (register, &value) in values {
         let mut accesses = &accesses[register.index()];
         // Most registers are written once and only read later in that block.

@@ -97,7 +97,7 @@ impl Legalizer<'_> {
             ((own, rest), width) =
                 (rest.split_at(self.capabilities.parts(scalar).1 as usize), self.capabilities.width_of(scalar));
             let define = |&part: &Value| {
-                if self.lir.op(part) == Op::Undef { self.lir.literal(self.lir.ty(part), 0) } else { part }
+                if matches!(self.lir.op(part), Op::Undef) { self.lir.literal(self.lir.ty(part), 0) } else { part }
             };
             let own = Scalar { parts: own.iter().map(define).collect(), width };
             clean.extend(match self.lir.ty(own.low()) {
@@ -141,7 +141,7 @@ impl Legalizer<'_> {
     pub fn reinterpret(&mut self, value: Value, ty: Ty) -> Value {
         match self.lir.ty(value) {
             own if own == ty => value,
-            _ if self.lir.op(value) == Op::Undef => self.lir.floating(Op::Undef, ty),
+            _ if matches!(self.lir.op(value), Op::Undef) => self.lir.floating(Op::Undef, ty),
             Ty::I32 if ty == Ty::I64 => self.lir.unary(Unary::Widen, ty, value),
             own if own.is_float() == ty.is_float() => self.lir.resize(value, ty),
             _ => self.lir.unary(Unary::Bitcast, ty, value),

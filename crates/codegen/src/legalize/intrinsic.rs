@@ -51,7 +51,7 @@ impl Legalizer<'_> {
             Objectsize => self.int(self.capabilities.width_of(ty), if immediate(1) != 0 { 0 } else { -1 }).parts,
             AllowRuntimeCheck | AllowUbsanCheck => self.int(1, 1).parts,
             InvariantStart | GetDynamicAreaOffset => self.int(self.capabilities.width_of(ty), 0).parts,
-            Memset if self.body.op(args[1]) == ir::Op::Undef && immediate(3) == 0 => Parts::new(),
+            Memset if matches!(self.body.op(args[1]), ir::Op::Undef) && immediate(3) == 0 => Parts::new(),
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => {
                 let area = |this: &mut Self, index: usize| {
                     Ok(Area {

@@ -199,7 +199,7 @@ impl Legalizer<'_> {
     }
 
     pub fn store_part(&mut self, memory: Memory, address: Value, value: Value) {
-        if self.lir.op(value) != Op::Undef || memory.volatile {
+        if !matches!(self.lir.op(value), Op::Undef) || memory.volatile {
             self.lir.append(Op::Store(memory), Ty::None, &[address, value]);
         }
     }

@@ -213,9 +213,10 @@ impl Prescan {
             }
             if let Some(call) = body.as_call(inst) {
                 let leaves = |next| match body.view(next) {
-                    View::Jump(to) => {
-                        body.insts(to).nth(body.phis(to).take(2).count()).is_some_and(|it| body.op(it) == ir::Op::Ret)
-                    }
+                    View::Jump(to) => body
+                        .insts(to)
+                        .nth(body.phis(to).take(2).count())
+                        .is_some_and(|it| matches!(body.op(it), ir::Op::Ret)),
                     view => matches!(view, View::Ret(_)),
                 };
                 let is_last = call.tail == Some(ir::TailKind::Tail) && body.next_inst(inst).is_some_and(leaves);

@@ -106,7 +106,7 @@ impl Legalizer<'_> {
         let value = self.scalar(value)?;
         // No mark guards the targets of a table, so where branches are protected, its index is always checked.
         let is_exhaustive =
-            self.body.insts(default).next().is_some_and(|first| self.body.op(first) == ir::Op::Unreachable)
+            self.body.insts(default).next().is_some_and(|first| matches!(self.body.op(first), ir::Op::Unreachable))
                 && !self.module.function(self.id).attributes.is_on("branch-target-enforcement");
         let lowered_default = self.edge_to(default);
         if value.width > 64 {

@@ -76,7 +76,7 @@ pub fn address_from_steps(function: &mut Function) {
                 let offset = function.op(value).memory().map(|memory| i64::from(memory.offset) - step);
                 if let Some(offset) = offset.filter(|&offset| function.addressing(value).reaches(offset)) {
                     function.set_address(value, next, offset as i16);
-                } else if base == first && distance != step && function.op(value) == Op::Binary(Add) {
+                } else if base == first && distance != step && matches!(function.op(value), Op::Binary(Add)) {
                     let rest = function.literal(function.ty(value), distance.wrapping_sub(step) as u64);
                     function.args_mut(value).copy_from_slice(&[next, rest]);
                 }
@@ -137,7 +137,7 @@ impl Function {
         /// Loops have few ways in, and this keeps the question cheap.
         const MOST_INPUTS: usize = 8;
         self.args(value).first().is_some_and(|&phi| {
-            self.op(phi) == Op::Phi && self.args(phi).len() <= MOST_INPUTS && self.args(phi).contains(&value)
+            matches!(self.op(phi), Op::Phi) && self.args(phi).len() <= MOST_INPUTS && self.args(phi).contains(&value)
         })
     }
 }

@@ -41,7 +41,7 @@ impl Function {
             followed: Vec::new(),
             data_symbols: Default::default(),
             vectors: Default::default(),
-            nodes: PrimaryMap::with_capacity(expected_values),
+            nodes: PrimaryMap::with_capacity(expected_values + expected_values / 4),
             args: Vec::with_capacity(2 * expected_values),
             floating: FxHashMap::with_capacity_and_hasher(expected_values / 4, Default::default()),
             uses: SecondaryMap::new(),
@@ -58,7 +58,10 @@ impl Function {
 
     /// Puts `block` last in the layout and continues in it.
     pub fn start_block(&mut self, block: Block) {
+        /// Most blocks have no more nodes.
+        const USUAL_NODES: usize = 12;
         self.machine.layout.push(block);
+        self.blocks[block].insts.reserve(USUAL_NODES);
         self.cursor.block = block;
     }
 
@@ -105,8 +108,8 @@ impl Function {
             && op.is_pure()
             && arg_count <= 4
         {
-            let mut args = [Value::new(0); 4];
-            args[..arg_count as usize].copy_from_slice(&self.args[first_arg as usize..][..arg_count as usize]);
+            let own = &self.args[first_arg as usize..][..arg_count as usize];
+            let args = std::array::from_fn(|index| own.get(index).copied().unwrap_or(Value::new(0)));
             let latest = numbering.latest.entry((op, ty, args)).or_insert(value);
             let is_at_hand = |block| numbering.structure.dominators.dominates(block, self.cursor.block);
             if *latest != value && self.nodes[*latest].block.expand().is_some_and(is_at_hand) {
@@ -149,7 +152,7 @@ impl Function {
 
     /// Appends the pure operation `op`, or returns something simpler that equals it.
     pub fn pure(&mut self, op: Op, ty: Ty, args: &[Value]) -> Value {
-        if op != Op::Select && args.iter().any(|&arg| self.op(arg) == Op::Undef) {
+        if !matches!(op, Op::Select) && args.iter().any(|&arg| matches!(self.op(arg), Op::Undef)) {
             let defined: SmallVec<[Value; 4]> = args.iter().map(|&arg| self.freeze(arg)).collect();
             return self.pure(op, ty, &defined);
         }
@@ -227,7 +230,9 @@ impl Function {
                 self.simplify_machine_binary(op, lhs, rhs).or_else(|| rules::binary(self, op, lhs, rhs))
             }
             (Op::Compare(predicate), &[lhs, rhs]) => rules::compare(self, predicate, lhs, rhs),
-            (Op::Select, &[_, unused, other] | &[_, other, unused]) if self.op(unused) == Op::Undef => Some(other),
+            (Op::Select, &[_, unused, other] | &[_, other, unused]) if matches!(self.op(unused), Op::Undef) => {
+                Some(other)
+            }
             (Op::Select, &[condition, if_true, if_false]) if ty.is_float() => {
                 let known = self.bits_of(condition).map(|truth| if truth != 0 { if_true } else { if_false });
                 known.or((if_true == if_false).then_some(if_true))
@@ -245,7 +250,7 @@ impl Function {
             (Op::Pair, &[low, high]) => match (self.op(low), self.op(high)) {
                 (Op::Const(low), Op::Const(high)) => Some(self.literal(ty, high << 32 | low)),
                 (Op::Part(0), Op::Part(1))
-                    if self.args(low) == self.args(high) && self.op(self.arg(low, 0)) == Op::Unpair =>
+                    if self.args(low) == self.args(high) && matches!(self.op(self.arg(low, 0)), Op::Unpair) =>
                 {
                     Some(self.arg(self.arg(low, 0), 0))
                 }
@@ -350,7 +355,7 @@ impl Function {
 
     fn simplify_part(&mut self, whole: Value, index: usize, ty: Ty) -> Option<Value> {
         match (self.op(whole), self.args(whole)) {
-            (Op::Unpair, &[double]) if self.op(double) == Op::Pair => Some(self.arg(double, index)),
+            (Op::Unpair, &[double]) if matches!(self.op(double), Op::Pair) => Some(self.arg(double, index)),
             (Op::Unpair, &[double]) => Some(self.literal(ty, self.bits_of(double)? >> (32 * index))),
             (Op::MulWide { signed }, &[lhs, rhs]) => {
                 let read = |value| {
@@ -413,13 +418,15 @@ impl Graph for Function {
         self.capabilities.narrow.bits()
     }
 
-    #[inline]
+    #[inline(always)]
     fn shape(&self, value: Value) -> Shape<Value> {
-        match self.op(value) {
-            Op::Const(bits) => Shape::Constant(bits),
-            Op::Binary(op) => Shape::Binary(op, self.arg(value, 0), self.arg(value, 1)),
-            Op::Compare(predicate) => Shape::Compare(predicate, self.arg(value, 0), self.arg(value, 1)),
-            Op::Select => Shape::Select(self.arg(value, 0), self.arg(value, 1), self.arg(value, 2)),
+        // No arm can panic, so that those which a rule ignores cost it nothing.
+        let node = &self.nodes[value];
+        match (node.op, self.args.get(node.first_arg as usize..).unwrap_or_default()) {
+            (Op::Const(bits), _) => Shape::Constant(bits),
+            (Op::Binary(op), &[lhs, rhs, ..]) => Shape::Binary(op, lhs, rhs),
+            (Op::Compare(predicate), &[lhs, rhs, ..]) => Shape::Compare(predicate, lhs, rhs),
+            (Op::Select, &[condition, if_true, if_false, ..]) => Shape::Select(condition, if_true, if_false),
             _ => Shape::Other,
         }
     }
@@ -436,7 +443,7 @@ impl Graph for Function {
 
     /// A sum of a loop's phi is usually its next value, and must then be the phi's last use.
     fn may_reassociate(&self, value: Value) -> bool {
-        self.op(self.arg(value, 0)) != Op::Phi || self.has_one_use(value)
+        !matches!(self.op(self.arg(value, 0)), Op::Phi) || self.has_one_use(value)
     }
 
     /// Every pointer into a packet is loaded from the context.

@@ -71,7 +71,7 @@ fn form_in_block(function: &mut Function, block: Block) {
     let insts = std::mem::take(&mut function.blocks[block].insts);
     // Each node has a rank, and the block is sorted by those in the end. A chain shares the rank of the node it replaces.
     let mut ranks: FxHashMap<Value, usize> = insts.iter().copied().zip(0..).collect();
-    let is_difference = |&&value: &&Value| function.op(value) == Op::Binary(Sub);
+    let is_difference = |&&value: &&Value| matches!(function.op(value), Op::Binary(Sub));
     let differences: FxHashMap<[Value; 2], Value> = insts
         .iter()
         .filter(is_difference)

@@ -43,32 +43,44 @@ impl Function {
 
     /// The phis of `block`.
     pub fn phis(&self, block: Block) -> impl Iterator<Item = Value> {
-        self.blocks[block].insts.iter().copied().take_while(|&value| self.op(value) == Op::Phi)
+        self.blocks[block].insts.iter().copied().take_while(|&value| matches!(self.op(value), Op::Phi))
     }
 
     /// Drops the values that no effect depends on, and counts the uses of the rest.
     pub(crate) fn remove_dead_code(&mut self) {
+        /// Stands for the count of a value that had no use when the walk passed it.
+        const PASSED_OVER: u32 = u32::MAX;
         let mut uses = std::mem::take(&mut self.uses);
         uses.clear();
         uses.resize(self.nodes.len());
-        let mut pending = Vec::with_capacity(self.nodes.len());
-        for &block in &self.machine.layout {
-            for &value in &self.blocks[block].insts {
-                if self.op(value).has_effect() {
-                    pending.push(value);
+        // Backwards, a value comes after its users, unless one is a phi that a loop carries it to.
+        let (mut doubtful, mut revived) = (Vec::new(), Vec::new());
+        for &block in self.machine.layout.iter().rev() {
+            for &value in self.blocks[block].insts.iter().rev() {
+                if (uses[value] == 0) & !self.op(value).has_effect() {
+                    uses[value] = PASSED_OVER;
+                    doubtful.extend((doubtful.last() != Some(&block)).then_some(block));
+                    continue;
+                }
+                let mut next = Some(value);
+                while let Some(user) = next {
+                    for &arg in self.args(user) {
+                        if uses[arg] == PASSED_OVER {
+                            uses[arg] = 0;
+                            revived.push(arg);
+                        }
+                        uses[arg] += 1;
+                    }
+                    next = revived.pop();
                 }
             }
         }
-        while let Some(value) = pending.pop() {
-            for &arg in self.args(value) {
-                uses[arg] += 1;
-                if uses[arg] == 1 && !self.op(arg).has_effect() {
-                    pending.push(arg);
-                }
-            }
-        }
-        for &block in &self.machine.layout {
-            self.blocks[block].insts.retain(|&value| uses[value] != 0 || self.nodes[value].op.has_effect());
+        for block in doubtful {
+            self.blocks[block].insts.retain(|&value| {
+                let is_dead = uses[value] == PASSED_OVER;
+                uses[value] = if is_dead { 0 } else { uses[value] };
+                !is_dead
+            });
         }
         self.uses = uses;
     }
@@ -77,7 +89,7 @@ impl Function {
 /// Whether each block of `layout` comes after one of its predecessors, and so after all that dominate it. That is lost
 /// when a cycle loses the way in by which it was first reached.
 fn follows_edges(cfg: &Cfg, layout: &[Block]) -> bool {
-    let mut is_placed = EntitySet::new();
+    let mut is_placed = EntitySet::with_capacity(cfg.block_count());
     layout.windows(2).all(|pair| {
         is_placed.insert(pair[0]);
         cfg.predecessors(pair[1]).iter().any(|&source| is_placed.contains(source))

@@ -90,7 +90,7 @@ impl Combiner<'_> {
     fn rebuild(&mut self, value: Value) {
         let (op, ty) = (self.function.op(value), self.function.ty(value));
         self.function.cursor.origin = self.function.origin(value);
-        let replacement = if op == Op::Phi {
+        let replacement = if matches!(op, Op::Phi) {
             self.rebuild_phi(value)
         } else {
             let replacements = &self.replacements;
@@ -166,7 +166,7 @@ impl Combiner<'_> {
                     let chosen = choose_constants(function, binary, lhs, rhs)?;
                     let args = <[Value; 3]>::try_from(function.args(chosen))
                         .ok()
-                        .filter(|_| function.op(chosen) == Op::Select);
+                        .filter(|_| matches!(function.op(chosen), Op::Select));
                     args.and_then(|args| idiom(function, Op::Select, ty, &args, demanded)).or(Some(chosen))
                 })
                 .or_else(|| subtract_before_constant(function, binary, lhs, rhs))
@@ -234,7 +234,7 @@ fn choose_constants(function: &mut Function, op: BinaryOp, lhs: Value, rhs: Valu
     let (ty, is_left) = (function.ty(lhs), other == lhs);
     if !function.has_one_use(other) {
         return None;
-    } else if function.op(other) == Op::Unary(Unary::Resize) {
+    } else if matches!(function.op(other), Op::Unary(Unary::Resize)) {
         other = function.arg(other, 0);
     }
     let (condition, arms) = match (function.op(other), function.args(other)) {

@@ -34,7 +34,7 @@ impl Function {
             let Some(&last) = self.blocks[block].insts.last() else { continue };
             let successors = cfg.successors(block);
             is_cold[block] = self.blocks[block].is_cold
-                || self.op(last) == Op::Unreachable
+                || matches!(self.op(last), Op::Unreachable)
                 || self.hangs(block)
                 || (!successors.is_empty() && successors.iter().all(|&next| is_cold[next]));
             if self.has_vectors() {

@@ -73,7 +73,7 @@ impl Hoister<'_> {
 
     /// Moves `value`, or else those of its arguments that can move.
     fn hoist(&mut self, value: Value) {
-        if self.function.op(value) != Op::Phi && !self.move_out(value, DEEPEST) {
+        if !matches!(self.function.op(value), Op::Phi) && !self.move_out(value, DEEPEST) {
             for index in 0..self.function.args(value).len() {
                 self.move_out(self.function.arg(value, index), DEEPEST);
             }

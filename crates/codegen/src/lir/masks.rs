@@ -22,7 +22,7 @@ pub fn place_masks(function: &mut Function) {
         let is_kept = !makes_masks && structure.loops.innermost(block).is_some();
         let mut placer = Placer { function, block, waiting: &mut waiting, current: None, is_kept, order: Vec::new() };
         for (position, &value) in insts.iter().enumerate() {
-            if placer.function.op(value) == Op::Phi {
+            if matches!(placer.function.op(value), Op::Phi) {
                 placer.order.push(value);
                 continue;
             } else if position + 1 == insts.len() {

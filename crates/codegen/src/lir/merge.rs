@@ -43,6 +43,7 @@ pub fn merge_accesses(function: &mut Function) {
         if function.blocks[block].insts.iter().filter(is_narrow).nth(1).is_none() {
             continue;
         }
+        epochs.resize(function.value_count());
         for &value in &function.blocks[block].insts {
             epoch += u32::from(function.op(value).has_effect());
             epochs[value] = epoch;

@@ -245,18 +245,17 @@ impl Function {
 
     /// The blocks that `block` may go to.
     pub fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
-        let last = self.blocks[block].insts.last().map(|&last| self.op(last));
-        let assembly = if let Some(Op::Assembly(id)) = last { Some(self.assemblies[id].successors()) } else { None };
-        let (pair, table) = match last {
-            Some(Op::Jump(to)) => ([Some(to), None], &[][..]),
-            Some(Op::Branch { if_true, if_false, .. }) => ([Some(if_true), Some(if_false)], &[][..]),
+        let all: SmallVec<[Block; 2]> = match self.blocks[block].insts.last().map(|&last| self.op(last)) {
+            Some(Op::Jump(to)) => SmallVec::from_buf_and_len([to; 2], 1),
+            Some(Op::Branch { if_true, if_false, .. }) => [if_true, if_false].into(),
             Some(Op::Call(id)) if let Some(Landing { normal, unwind, .. }) = self.call_infos[id].landing => {
-                ([Some(normal), Some(unwind)], &[][..])
+                [normal, unwind].into()
             }
-            Some(Op::Table(table) | Op::Indirect(table)) => ([None, None], self.machine.tables[table].as_slice()),
-            _ => ([None, None], &[][..]),
+            Some(Op::Table(table) | Op::Indirect(table)) => SmallVec::from_slice(&self.machine.tables[table]),
+            Some(Op::Assembly(id)) => self.assemblies[id].successors().collect(),
+            _ => SmallVec::new(),
         };
-        pair.into_iter().flatten().chain(table.iter().copied()).chain(assembly.into_iter().flatten())
+        all.into_iter()
     }
 
     pub(crate) fn structure(&mut self) -> Rc<Structure> {

@@ -20,7 +20,10 @@ fn rewrite(function: &mut Function, block: Block) -> Option<()> {
     let branch =
         *function.blocks[block].insts.last().filter(|&&last| matches!(function.op(last), Op::Branch { .. }))?;
     let truth = function.arg(branch, 0);
-    if function.op(truth) != Op::Phi || function.block_of(truth) != Some(block) || function.use_count(truth) != 1 {
+    if !matches!(function.op(truth), Op::Phi)
+        || function.block_of(truth) != Some(block)
+        || function.use_count(truth) != 1
+    {
         return None;
     }
     let model = *function.args(truth).first()?;

@@ -47,7 +47,7 @@ impl fmt::Display for Function {
                     if let (Op::Load(memory) | Op::Store(memory), 0) = (self.op(value), index) {
                         write!(f, "{:+}", memory.offset)?;
                     }
-                    if self.op(value) == Op::Phi {
+                    if matches!(self.op(value), Op::Phi) {
                         write!(f, " from {}", self.blocks[block].phi_sources[index])?;
                     }
                 }

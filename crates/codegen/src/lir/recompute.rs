@@ -76,7 +76,7 @@ fn measure(function: &Function, structure: &Structure) -> (SecondaryMap<Value, L
         for &user in &function.blocks[block].insts {
             for (index, &arg) in function.args(user).iter().enumerate() {
                 let Some(home) = function.block_of(arg) else { continue };
-                let is_phi = function.op(user) == Op::Phi;
+                let is_phi = matches!(function.op(user), Op::Phi);
                 let place = if is_phi { function.blocks[block].phi_sources[index] } else { block };
                 let around = std::iter::successors(loops.innermost(place), |&inner| loops.parent(inner));
                 let outermost = around.take(MOST_LOOPS).take_while(|&each| !loops.contains(each, home)).last();

@@ -30,7 +30,7 @@ impl Function {
             self.cursor.block = block;
             for value in std::mem::take(&mut self.blocks[block].insts) {
                 self.cursor.origin = self.origin(value);
-                if self.op(value) != Op::Phi {
+                if !matches!(self.op(value), Op::Phi) {
                     replace_args(self, &replacements, value);
                 }
                 let Some(new) = replace(self, value) else {

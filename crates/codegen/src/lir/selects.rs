@@ -47,13 +47,13 @@ pub fn expand_selects(function: &mut Function) {
             if matches!(function.op(*value), Op::Select | Op::Branch { .. }) {
                 use_test(function, *value, &tests);
             }
-            if function.op(*value) != Op::Select {
+            if !matches!(function.op(*value), Op::Select) {
                 function.place(*value);
                 continue;
             }
             let mut group = SmallVec::<[Value; 2]>::from_slice(&[*value]);
             while let [next, later @ ..] = rest
-                && function.op(*next) == Op::Select
+                && matches!(function.op(*next), Op::Select)
                 && tests[*next].is_none()
                 && use_test(function, *next, &tests) == function.arg(*value, 0)
                 && !function.args(*next).iter().any(|arg| group.contains(arg))
@@ -151,7 +151,7 @@ fn branch_round(function: &mut Function, selects: &[Value]) {
         } else if function.op(arm).is_floating() {
             2
         } else {
-            u32::from(function.use_count(arm) > 1 && function.op(arm) != Op::Phi)
+            u32::from(function.use_count(arm) > 1 && !matches!(function.op(arm), Op::Phi))
         }
     };
     let (straight, aside) = if gain(function.arg(first, 1)) >= gain(function.arg(first, 2)) { (2, 1) } else { (1, 2) };

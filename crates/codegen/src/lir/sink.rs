@@ -113,7 +113,7 @@ fn sink_across_blocks(function: &mut Function) {
     let mut sinker = Sinker {
         structure: function.structure(),
         needed_in: sized(function.value_count()),
-        is_quiet: SecondaryMap::new(),
+        is_quiet: sized(function.machine.blocks.len()),
     };
     for &block in &function.machine.layout {
         for phi in function.phis(block) {
@@ -132,7 +132,7 @@ fn sink_across_blocks(function: &mut Function) {
         for position in (0..function.blocks[home].insts.len()).rev() {
             let value = function.blocks[home].insts[position];
             let op = function.op(value);
-            if op == Op::Phi {
+            if matches!(op, Op::Phi) {
                 break;
             }
             let destination = sinker.destination(function, value, home, is_clobbered).filter(|_| {
@@ -183,7 +183,7 @@ fn could_index(function: &Function, access: Value, indexers: &[Value]) -> bool {
     const MOST_WAITING: usize = 4;
     function.may_index(access) && function.machine.size_mode == SizeMode::Speed && indexers.len() < MOST_WAITING && {
         let address = function.arg(access, 0);
-        function.op(address) == Op::Binary(Add)
+        matches!(function.op(address), Op::Binary(Add))
             && function.bits_of(function.arg(address, 1)).is_none()
             && function.use_count(address) > 1
             && function.block_of(address) == function.block_of(access)
@@ -242,7 +242,7 @@ fn sink_within(function: &mut Function, block: Block, is_waiting: &mut Secondary
             let others = waiting.iter().filter(|other| !function.args(value).contains(other));
             others.for_each(|&other| release(other, &mut order, is_waiting));
         }
-        if function.op(value) != Op::Phi {
+        if !matches!(function.op(value), Op::Phi) {
             function.args(value).iter().for_each(|&arg| release(arg, &mut order, is_waiting));
         }
         if is_step(function, value) || replaces_shared_vector(function, value) {
@@ -258,7 +258,7 @@ fn sink_within(function: &mut Function, block: Block, is_waiting: &mut Secondary
 /// Whether `value` is the next value of a vector in a loop, whose old value has other uses.
 fn replaces_shared_vector(function: &Function, value: Value) -> bool {
     let is_replaced = |&phi: &Value| {
-        function.op(phi) == Op::Phi
+        matches!(function.op(phi), Op::Phi)
             && function.use_count(phi) > 1
             && matches!(*function.args(phi), [one, other] if one == value || other == value)
     };

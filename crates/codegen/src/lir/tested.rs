@@ -100,7 +100,7 @@ fn last_users(function: &Function, order: &[Block]) -> SecondaryMap<Value, u32> 
         let data = &function.blocks[block];
         for &user in &data.insts {
             for (index, &arg) in function.args(user).iter().enumerate() {
-                let is_phi = function.op(user) == Op::Phi;
+                let is_phi = matches!(function.op(user), Op::Phi);
                 let time = if is_phi { 2 * ranks[data.phi_sources[index]] + 1 } else { 2 * ranks[block] };
                 last[arg] = last[arg].max(time);
             }
@@ -180,7 +180,7 @@ impl Rewriter<'_> {
         self.function.cursor.block = block;
         for value in std::mem::take(&mut self.function.blocks[block].insts) {
             let extension = as_extension(self.function, value);
-            if self.function.op(value) != Op::Phi {
+            if !matches!(self.function.op(value), Op::Phi) {
                 (0..self.function.args(value).len()).for_each(|index| self.substitute(value, index));
             }
             if matches!(self.function.op(value), Op::Branch { .. }) {
@@ -222,7 +222,7 @@ impl Rewriter<'_> {
         let width = self.function.ty(arg).bits();
         // A pointer may be added to an unknown number of 32 bits, but not to one that is known to be huge.
         if self.has_sign(stand_in, true)
-            && self.function.op(user) == Op::Binary(BinaryOp::And)
+            && matches!(self.function.op(user), Op::Binary(BinaryOp::And))
             && as_extension(self.function, user).is_some_and(|(_, bits)| bits == 32)
         {
             return;
@@ -313,7 +313,7 @@ impl Rewriter<'_> {
             if is_copy || self.last_users[wide] <= 2 * rank {
                 continue;
             }
-            if self.function.op(wide) == Op::Unary(Unary::Widen) {
+            if matches!(self.function.op(wide), Op::Unary(Unary::Widen)) {
                 self.function.nodes[wide].op = Op::Unary(Unary::Resize);
             }
             let low = self.function.append(Op::Unary(Unary::Resize), Ty::I32, &[wide]);

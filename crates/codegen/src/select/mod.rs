@@ -76,6 +76,7 @@ pub fn select(
         origin: Inst::NO_ORIGIN,
         emitted: Vec::new(),
     };
+    selector.machine.classes.reserve(function.value_count());
     let edge_constants = selector.select_phis();
     for index in (0..selector.machine.layout.len()).rev() {
         let block = selector.machine.layout[index];
@@ -92,6 +93,8 @@ pub fn select(
             }
             selector.emitted[start..].reverse();
         }
+        // With room for the copies and the spill code that are usually added.
+        selector.machine[block].insts.reserve_exact(selector.emitted.len() + 2);
         selector.machine[block].insts.extend(selector.emitted.drain(..).rev());
     }
     if let Some(mut trail) = selector.machine.trail.take() {
@@ -304,8 +307,9 @@ impl Selector<'_> {
         for (register, value) in inputs().filter(|&(_, value)| lir.op(value).is_floating()) {
             self.materialize(register.into(), value);
         }
-        let defined = inputs()
-            .filter(|&(_, value)| lir.op(value) != Op::Undef || lir.capabilities.requires(Policies::DEFINED_REGISTERS));
+        let defined = inputs().filter(|&(_, value)| {
+            !matches!(lir.op(value), Op::Undef) || lir.capabilities.requires(Policies::DEFINED_REGISTERS)
+        });
         let popped = lir.call_infos[info].popped_bytes;
         inst.operands.extend((popped != 0).then_some(Operand::Imm(popped)));
         inst.add_uses(defined.fold(Units::NONE, |all, (register, _)| all | self.machine.isa.units(register)));

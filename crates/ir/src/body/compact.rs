@@ -1,9 +1,9 @@
 //! Renumbers a body that editing has left full of holes, which makes every later walk of it faster.
 
-use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
 use super::{Body, Place, Value};
+use crate::collections::sized;
 use crate::{Block, Type};
 
 impl Body {
@@ -18,8 +18,8 @@ impl Body {
         let params: Vec<Type> = self.arguments().map(|argument| self.ty(argument)).collect();
         let mut new =
             Body::with_capacity(&params, self.value_count().saturating_sub(self.removed_count as usize) * 2 / 3);
-        let mut values = SecondaryMap::<Value, PackedOption<Value>>::with_capacity(self.value_count());
-        let mut blocks = SecondaryMap::<Block, PackedOption<Block>>::with_capacity(self.block_count());
+        let mut values = sized::<Value, PackedOption<Value>>(self.value_count());
+        let mut blocks = sized::<Block, PackedOption<Block>>(self.block_count());
         self.arguments().for_each(|argument| values[argument] = argument.into());
         for block in self.blocks() {
             let home = new.add_block();

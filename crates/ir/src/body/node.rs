@@ -20,6 +20,12 @@ impl Span {
         self.start as usize..self.start as usize + self.len as usize
     }
 
+    /// Its entries in `pool`, with no way to panic.
+    #[inline(always)]
+    pub(super) fn of<T>(self, pool: &[T]) -> &[T] {
+        pool.get(self.range()).unwrap_or_default()
+    }
+
     #[inline]
     pub(super) fn append<T: Clone>(pool: &mut Vec<T>, items: &[T]) -> Span {
         let start = pool.len() as u32;

@@ -46,7 +46,7 @@ impl Body {
             Some(match (self.as_int(value), extension) {
                 (Some(_), Some(true)) => smallvec![Term::Number(self.as_signed(value)? as u64 & low_bits(word))],
                 (Some(number), _) => smallvec![Term::Number(number)],
-                _ if self.op(value) == Op::Zero => smallvec![Term::Number(0)],
+                _ if matches!(self.op(value), Op::Zero) => smallvec![Term::Number(0)],
                 (_, Some(is_signed)) if bits < word => smallvec![Term::Value(value), Term::Extend(bits, is_signed)],
                 _ => smallvec![Term::Value(value)],
             })
@@ -100,10 +100,12 @@ impl Body {
             },
             View::Phi { .. } => {
                 let inputs = self.operands(inst);
-                let only = inputs.iter().copied().find(|&input| input != inst && self.op(input) != Op::Poison)?;
+                let only =
+                    inputs.iter().copied().find(|&input| input != inst && !matches!(self.op(input), Op::Poison))?;
                 // Edges that are about to go bring poison, but an instruction may not have run on them.
-                let agrees =
-                    |&input: &Value| input == only || self.op(input) == Op::Poison && self.block_of(only).is_none();
+                let agrees = |&input: &Value| {
+                    input == only || matches!(self.op(input), Op::Poison) && self.block_of(only).is_none()
+                };
                 operand(only, None).filter(|_| inputs.iter().all(agrees))
             }
             View::Call(call @ Call { args: &[lhs, rhs], .. }) => {

@@ -1,6 +1,8 @@
 //! Nodes decoded into named fields, for matching.
 
-use super::{Body, CallInfo, CallSite, Op, Value};
+use cranelift_entity::packed_option::ReservedValue;
+
+use super::{Body, Bundle, CallInfo, CallSite, Op, Span, Value};
 use crate::{
     Access, Align, AtomicOrdering, Attr, AttributeSet, BinaryOp, Block, CastOp, Constant, FloatOp, FloatPredicate,
     Function, GlobalId, IntPredicate, MemoryEffects, Module, RmwOp, SyncScope, Type, TypeAttr,
@@ -163,16 +165,12 @@ impl<'a> Call<'a> {
     }
 }
 
-#[cold]
-fn bundled_operands(info: &CallInfo) -> u32 {
-    info.bundles.iter().map(|bundle| bundle.operand_count).sum()
-}
-
 impl Body {
     /// The call, if `inst` is a `call`, `invoke` or `callbr`.
     #[inline]
     pub fn as_call(&self, inst: Value) -> Option<Call<'_>> {
-        Some(self.decode_call(self.op(inst).call_site()?, self.operands(inst)))
+        let node = &self.nodes[inst];
+        self.decode_call(node.op.call_site()?, node.operands)
     }
 
     /// Whether a `musttail` call ties the function to the type and the convention of another.
@@ -180,26 +178,29 @@ impl Body {
         self.all_insts().any(|inst| self.as_call(inst).is_some_and(|call| call.tail == Some(crate::TailKind::MustTail)))
     }
 
-    #[inline]
-    fn decode_call<'a>(&'a self, site: CallSite, operands: &'a [Value]) -> Call<'a> {
-        let (info, attributes) = &self.calls[site.0 as usize];
-        let bundled = if info.bundles.is_empty() { 0 } else { bundled_operands(info) };
-        Call {
-            callee: operands[0],
-            direct: self.as_global(operands[0]),
-            args: &operands[1..operands.len() - bundled as usize],
-            info,
-            arg_attributes: &self.attribute_pool[attributes.range()],
-        }
+    #[inline(always)]
+    fn decode_call(&self, site: CallSite, operands: Span) -> Option<Call<'_>> {
+        let ((info, attributes), (&callee, rest)) =
+            (self.calls.get(site.0 as usize)?, operands.of(&self.operand_pool).split_first()?);
+        let without = |args: &'_ [Value], bundle: &Bundle| args.len().checked_sub(bundle.operand_count as usize);
+        let args = info.bundles.iter().try_fold(rest, |args, bundle| args.get(..without(args, bundle)?))?;
+        let direct = if let Op::Global(global) = self.nodes.get(callee)?.op { Some(global) } else { None };
+        Some(Call { callee, direct, args, info, arg_attributes: attributes.of(&self.attribute_pool) })
     }
 
-    /// Decodes `value`.
+    /// Decodes `value`. An operand or a block that it lacks, as the verifier would report, comes out as an invalid id.
+    // No arm can panic, so those that a caller ignores are dead code, and a test for one kind is a comparison. Otherwise
+    // every caller would jump through a table of them all.
     #[inline(always)]
     pub fn view(&self, value: Value) -> View<'_> {
         let node = &self.nodes[value];
-        let all = &self.operand_pool[node.operands.range()];
-        let blocks = |span: super::Span| &self.block_pool[span.range()];
-        let indices = |span: super::Span| &self.index_pool[span.range()];
+        let all = || node.operands.of(&self.operand_pool);
+        let operand = |index: usize| all().get(index).copied().unwrap_or(Value::reserved_value());
+        let others = || all().get(1..).unwrap_or_default();
+        let blocks = |span: Span| span.of(&self.block_pool);
+        let block = |span: Span, index: usize| blocks(span).get(index).copied().unwrap_or(Block::reserved_value());
+        let other_blocks = |span: Span| blocks(span).get(1..).unwrap_or_default();
+        let indices = |span: Span| span.of(&self.index_pool);
         match node.op {
             Op::Argument(index) => View::Argument(index),
             Op::Int(bits) => View::Int(bits),
@@ -208,49 +209,59 @@ impl Body {
             Op::Undef => View::Undef,
             Op::Poison => View::Poison,
             Op::Global(global) => View::Global(global),
-            Op::Constant(index) => View::Constant(&self.constants[index as usize]),
-            Op::Binary(op) => View::Binary { op, lhs: all[0], rhs: all[1] },
-            Op::FloatBinary(op) => View::FloatBinary { op, lhs: all[0], rhs: all[1] },
-            Op::FNeg => View::FNeg(all[0]),
-            Op::ICmp(predicate) => View::ICmp { predicate, lhs: all[0], rhs: all[1] },
-            Op::FCmp(predicate) => View::FCmp { predicate, lhs: all[0], rhs: all[1] },
-            Op::Cast(op) => View::Cast { op, value: all[0] },
-            Op::Select => View::Select { condition: all[0], if_true: all[1], if_false: all[2] },
-            Op::Freeze => View::Freeze(all[0]),
-            Op::Phi(span) => View::Phi { values: all, blocks: blocks(span) },
-            Op::Gep(source) => View::Gep { source, base: all[0], indices: &all[1..] },
-            Op::ExtractValue(path) => View::ExtractValue { aggregate: all[0], path: indices(path) },
-            Op::InsertValue(path) => View::InsertValue { aggregate: all[0], value: all[1], path: indices(path) },
-            Op::ExtractElement => View::ExtractElement { vector: all[0], index: all[1] },
-            Op::InsertElement => View::InsertElement { vector: all[0], value: all[1], index: all[2] },
-            Op::ShuffleVector(mask) => View::ShuffleVector { lhs: all[0], rhs: all[1], mask: indices(mask) },
-            Op::Alloca(ty, align) => View::Alloca { ty, count: all[0], align },
-            Op::Load(access) => View::Load { address: all[0], access },
-            Op::Store(access) => View::Store { value: all[0], address: all[1], access },
-            Op::AtomicRmw(op, access) => View::AtomicRmw { op, address: all[0], value: all[1], access },
+            Op::Constant(index) => self.constants.get(index as usize).map_or(View::Poison, View::Constant),
+            Op::Binary(op) => View::Binary { op, lhs: operand(0), rhs: operand(1) },
+            Op::FloatBinary(op) => View::FloatBinary { op, lhs: operand(0), rhs: operand(1) },
+            Op::FNeg => View::FNeg(operand(0)),
+            Op::ICmp(predicate) => View::ICmp { predicate, lhs: operand(0), rhs: operand(1) },
+            Op::FCmp(predicate) => View::FCmp { predicate, lhs: operand(0), rhs: operand(1) },
+            Op::Cast(op) => View::Cast { op, value: operand(0) },
+            Op::Select => View::Select { condition: operand(0), if_true: operand(1), if_false: operand(2) },
+            Op::Freeze => View::Freeze(operand(0)),
+            Op::Phi(span) => View::Phi { values: all(), blocks: blocks(span) },
+            Op::Gep(source) => View::Gep { source, base: operand(0), indices: others() },
+            Op::ExtractValue(path) => View::ExtractValue { aggregate: operand(0), path: indices(path) },
+            Op::InsertValue(path) => {
+                View::InsertValue { aggregate: operand(0), value: operand(1), path: indices(path) }
+            }
+            Op::ExtractElement => View::ExtractElement { vector: operand(0), index: operand(1) },
+            Op::InsertElement => View::InsertElement { vector: operand(0), value: operand(1), index: operand(2) },
+            Op::ShuffleVector(mask) => View::ShuffleVector { lhs: operand(0), rhs: operand(1), mask: indices(mask) },
+            Op::Alloca(ty, align) => View::Alloca { ty, count: operand(0), align },
+            Op::Load(access) => View::Load { address: operand(0), access },
+            Op::Store(access) => View::Store { value: operand(0), address: operand(1), access },
+            Op::AtomicRmw(op, access) => View::AtomicRmw { op, address: operand(0), value: operand(1), access },
             Op::CmpXchg { access, failure, weak } => {
-                View::CmpXchg { address: all[0], expected: all[1], new: all[2], access, failure, weak }
+                View::CmpXchg { address: operand(0), expected: operand(1), new: operand(2), access, failure, weak }
             }
             Op::Fence(ordering, scope) => View::Fence { ordering, scope },
-            Op::VaArg => View::VaArg { list: all[0] },
-            Op::Call(site) => View::Call(self.decode_call(site, all)),
-            Op::LandingPad { cleanup } => View::LandingPad { cleanup, clauses: all },
-            Op::Ret => View::Ret(all.first().copied()),
-            Op::Jump(span) => View::Jump(blocks(span)[0]),
-            Op::Branch(span) => View::Branch { condition: all[0], if_true: blocks(span)[0], if_false: blocks(span)[1] },
-            Op::Switch(span) => {
-                View::Switch { value: all[0], default: blocks(span)[0], cases: &all[1..], targets: &blocks(span)[1..] }
+            Op::VaArg => View::VaArg { list: operand(0) },
+            Op::LandingPad { cleanup } => View::LandingPad { cleanup, clauses: all() },
+            Op::Ret => View::Ret(all().first().copied()),
+            Op::Jump(span) => View::Jump(block(span, 0)),
+            Op::Branch(span) => {
+                View::Branch { condition: operand(0), if_true: block(span, 0), if_false: block(span, 1) }
             }
-            Op::IndirectBr(span) => View::IndirectBr { address: all[0], targets: blocks(span) },
-            Op::Invoke(site, span) => {
-                View::Invoke { call: self.decode_call(site, all), normal: blocks(span)[0], unwind: blocks(span)[1] }
-            }
-            Op::CallBr(site, span) => View::CallBr {
-                call: self.decode_call(site, all),
-                default: blocks(span)[0],
-                indirect: &blocks(span)[1..],
+            Op::Switch(span) => View::Switch {
+                value: operand(0),
+                default: block(span, 0),
+                cases: others(),
+                targets: other_blocks(span),
             },
-            Op::Resume => View::Resume(all[0]),
+            Op::IndirectBr(span) => View::IndirectBr { address: operand(0), targets: blocks(span) },
+            Op::Call(site) | Op::Invoke(site, _) | Op::CallBr(site, _) => {
+                match (node.op, self.decode_call(site, node.operands)) {
+                    (_, None) => View::Unreachable,
+                    (Op::Invoke(_, span), Some(call)) => {
+                        View::Invoke { call, normal: block(span, 0), unwind: block(span, 1) }
+                    }
+                    (Op::CallBr(_, span), Some(call)) => {
+                        View::CallBr { call, default: block(span, 0), indirect: other_blocks(span) }
+                    }
+                    (_, Some(call)) => View::Call(call),
+                }
+            }
+            Op::Resume => View::Resume(operand(0)),
             Op::Unreachable => View::Unreachable,
         }
     }

@@ -136,7 +136,7 @@ impl Printer<'_> {
             return self.call(locals, inst, call);
         }
         self.opcode(op.mnemonic(), body.flags(inst));
-        self.text(if op == Op::Unreachable { "" } else { " " });
+        self.text(if matches!(op, Op::Unreachable) { "" } else { " " });
         match body.view(inst) {
             View::Binary { lhs, rhs, .. }
             | View::FloatBinary { lhs, rhs, .. }
@@ -153,7 +153,7 @@ impl Printer<'_> {
             }
             View::Cast { value, .. } | View::VaArg { list: value } => {
                 self.typed(locals, value);
-                self.text(if op == Op::VaArg { ", " } else { " to " });
+                self.text(if matches!(op, Op::VaArg) { ", " } else { " to " });
                 self.ty(ty);
             }
             View::Phi { values, blocks } => {

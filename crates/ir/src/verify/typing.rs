@@ -248,7 +248,8 @@ impl Checker<'_> {
             check_attributes(self.types, attributes, body.ty(argument))?;
         }
         if call.tail == Some(TailKind::MustTail) {
-            let returns = |next| body.op(next) == Op::Ret && body.operands(next).iter().all(|&value| value == inst);
+            let returns =
+                |next| matches!(body.op(next), Op::Ret) && body.operands(next).iter().all(|&value| value == inst);
             require(
                 body.next_inst(inst).is_some_and(returns),
                 "a musttail call must be followed by a return of its result",

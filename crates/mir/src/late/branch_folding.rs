@@ -64,10 +64,12 @@ fn skip_empty_blocks(function: &mut MachineFunction) -> usize {
         path.drain(..).for_each(|block| destinations[block] = end.into());
     }
 
-    let mut dropped = 0;
+    let (mut dropped, is_any_empty) = (0, destinations.values().next().is_some());
     for position in 0..function.layout.len() {
         let block = function.layout[position];
-        function.map_successors(block, |target| destinations[target].expand().unwrap_or(target));
+        if is_any_empty {
+            function.map_successors(block, |target| destinations[target].expand().unwrap_or(target));
+        }
         while let [.., conditional, last] = &function[block].insts[..]
             && !function.isa.is(conditional, Props::SIDE_EFFECT)
             && function.branch_target(conditional).is_some_and(|target| function.branch_target(last) == Some(target))

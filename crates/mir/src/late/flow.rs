@@ -2,6 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use tinsmith_ir::collections::sized;
+use tinsmith_ir::graph::Cfg;
 use tinsmith_pass::{Analyses, Preserved};
 
 use crate::{Block, Inst, MachineFunction, Operand, Props};
@@ -47,6 +48,12 @@ impl MachineFunction {
     /// [`Self::remove_unreachable_blocks`], for a pass that goes on to use `analyses`. Also says how many there were.
     pub(super) fn drop_unreachable_blocks(&mut self, analyses: &mut Analyses) -> (EdgeCounts, usize) {
         let before = self.layout.len();
+        if let Some(cfg) = analyses.cached::<Cfg>().filter(|cfg| cfg.reverse_postorder().len() == before) {
+            let mut counts: EdgeCounts = sized(self.blocks.len());
+            self.layout.iter().for_each(|&block| counts[block] = cfg.predecessors(block).len() as u32);
+            counts[self.entry()] += 1;
+            return (counts, 0);
+        }
         let counts = self.remove_unreachable_blocks();
         analyses.invalidate(&Preserved::NONE.if_changed(self.layout.len() < before));
         (counts, before - self.layout.len())
@@ -55,7 +62,8 @@ impl MachineFunction {
     /// Empties the blocks that cannot be reached and drops them from the layout.
     pub(super) fn remove_unreachable_blocks(&mut self) -> EdgeCounts {
         let mut counts = sized(self.blocks.len());
-        let mut pending = vec![self.entry()];
+        let mut pending = Vec::with_capacity(self.layout.len());
+        pending.push(self.entry());
         counts[self.entry()] = 1;
         while let Some(block) = pending.pop() {
             for successor in self.successors(block) {

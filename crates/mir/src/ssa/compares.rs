@@ -5,23 +5,22 @@
 
 use std::cell::OnceCell;
 
-use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use tinsmith_ir::collections::sized;
+use tinsmith_pass::Analyses;
 
 use crate::{Block, Inst, MachineFunction, Operand, Reg, Units, VReg};
 
 /// The instructions that gave the flags their value.
-type Recipe = SmallVec<[Inst; 2]>;
+type Recipe<'a> = SmallVec<[&'a Inst; 2]>;
 
 /// Runs the pass.
-pub fn remove_repeated_compares(function: &mut MachineFunction) -> usize {
+pub fn remove_repeated_compares(function: &mut MachineFunction, analyses: &mut Analyses) -> usize {
     let isa = function.isa;
     let is_status = |register: &&crate::RegInfo| isa.class(register.class).order.is_empty();
     let status = isa.registers.iter().filter(is_status).fold(Units::NONE, |all, register| all | register.units);
-    let mut edges_in = sized::<Block, u32>(function.blocks.len());
-    function.layout.iter().for_each(|&block| function.successors(block).for_each(|next| edges_in[next] += 1));
+    let cfg = analyses.cfg(function);
     // Only a comparison that has a result as well asks for this.
     let used = OnceCell::new();
     let is_used = |register| {
@@ -37,10 +36,10 @@ pub fn remove_repeated_compares(function: &mut MachineFunction) -> usize {
             && !pairs().filter_map(|(_, other)| result(other)).any(is_used)
     };
 
-    let mut inherited = SecondaryMap::<Block, Option<Box<Recipe>>>::new();
+    let mut inherited = sized::<Block, Option<Recipe<'_>>>(function.blocks.len());
     let mut doomed = Vec::new();
     for &block in &function.layout {
-        let mut recipe = inherited[block].take().map_or_else(Recipe::new, |recipe| *recipe);
+        let mut recipe = inherited[block].take().unwrap_or_default();
         let insts = &function[block].insts;
         let mut position = 0;
         while let Some(inst) = insts.get(position) {
@@ -57,16 +56,19 @@ pub fn remove_repeated_compares(function: &mut MachineFunction) -> usize {
                 recipe.clear();
             } else {
                 recipe.truncate(if reads.is_empty() { 0 } else { usize::MAX });
-                recipe.push(inst.clone());
+                recipe.push(inst);
             }
         }
         // Keeping the flags over much code would cost the encodings that clobber them.
-        for next in function.successors(block).filter(|&next| edges_in[next] == 1 && !recipe.is_empty()) {
-            if function[next].insts.iter().take(2).any(|first| repeats(&recipe[0], first)) {
-                inherited[next] = Some(Box::new(recipe.clone()));
+        for &next in
+            cfg.successors(block).iter().filter(|&&next| !recipe.is_empty() && cfg.predecessors(next).len() == 1)
+        {
+            if function[next].insts.iter().take(2).any(|first| repeats(recipe[0], first)) {
+                inherited[next] = Some(recipe.clone());
             }
         }
     }
+    drop(inherited);
     for group in doomed.chunk_by(|a, b| a.0 == b.0) {
         let (mut positions, mut rest) = (0.., group.iter().map(|it| it.1).peekable());
         function[group[0].0]

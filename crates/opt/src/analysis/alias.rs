@@ -131,7 +131,7 @@ impl<'a> Aliases<'a> {
             let (mut merges, mut found): (SmallVec<[Value; 8]>, _) = (smallvec![start], None);
             for index in 0..VISIT_LIMIT {
                 let Some(&merge) = merges.get(index) else { return found.unwrap_or(base) };
-                for &input in &body.operands(merge)[usize::from(body.op(merge) == Op::Select)..] {
+                for &input in &body.operands(merge)[usize::from(matches!(body.op(merge), Op::Select))..] {
                     match Address::of(self.module, body, input).base {
                         Base::Value(next) if is_merge(next) => merges.extend((!merges.contains(&next)).then_some(next)),
                         object if *found.get_or_insert(object) != object => return base,

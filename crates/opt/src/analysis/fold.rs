@@ -133,7 +133,7 @@ pub fn predict(
     inst: Value,
     constant: impl Fn(Value) -> Option<Constant>,
 ) -> Option<Constant> {
-    if body.op(inst) == Op::Freeze || super::effects::intrinsic(body, inst) == Some(Intrinsic::IsConstant) {
+    if matches!(body.op(inst), Op::Freeze) || super::effects::intrinsic(body, inst) == Some(Intrinsic::IsConstant) {
         return None;
     }
     instruction(module, body, inst, constant).filter(|result| !as_double(result).is_some_and(f64::is_nan))
@@ -200,7 +200,7 @@ pub fn instruction(
         | View::ICmp { .. }
         | View::FCmp { .. }
         | View::Cast { .. }
-            if ty.is_vector() && op != Op::Cast(CastOp::Bitcast) =>
+            if ty.is_vector() && !matches!(op, Op::Cast(CastOp::Bitcast)) =>
         {
             let lanes: Vec<Vec<Constant>> = operands.iter().map(members).collect::<Option<_>>()?;
             let lane = |index: usize| {
@@ -218,7 +218,7 @@ pub fn instruction(
 fn scalar(module: &Module, op: Op, ty: Type, operands: &[Constant]) -> Option<Constant> {
     let first = operands.first()?;
     let boolean = |value: bool| Constant::int(Type::I1, value.into());
-    if op != Op::Freeze && operands.iter().any(|operand| operand.kind == ConstantKind::Poison) {
+    if !matches!(op, Op::Freeze) && operands.iter().any(|operand| operand.kind == ConstantKind::Poison) {
         return Some(poison(ty));
     }
     if !matches!(op, Op::Freeze | Op::FNeg) && operands.iter().any(is_subnormal) {

@@ -31,7 +31,7 @@ impl Timeline {
         if calls_setjmp(module, body) {
             return Timeline::default();
         }
-        let (mut times, mut now, mut span_start) = (SecondaryMap::with_capacity(body.value_count()), 0, None);
+        let (mut times, mut now, mut span_start) = (tinsmith_ir::collections::sized(body.value_count()), 0, None);
         for (block, is_spanned) in spanned_blocks(cfg) {
             span_start = span_start.or(Some(now + 1)).filter(|_| is_spanned);
             for inst in body.insts(block) {

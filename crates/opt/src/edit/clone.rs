@@ -50,7 +50,10 @@ impl<'a> Cloner<'a> {
     /// Copies `originals` to new blocks after `anchor`, and returns those. Phis of the copies keep only their edges
     /// from other copies, and the phis of other blocks are not told about the new edges.
     pub fn copy_blocks(&mut self, body: &mut Body, originals: &[Block], mut anchor: Block) -> Vec<Block> {
-        let (mut pairs, mut insts) = (Vec::new(), Vec::new());
+        let count = originals.iter().map(|&block| self.from.unwrap_or(body).insts(block).count()).sum();
+        self.values.reserve(count);
+        self.blocks.reserve(originals.len());
+        let (mut pairs, mut insts) = (Vec::with_capacity(count), Vec::new());
         let copies = originals.iter().map(|&original| {
             anchor = body.add_block_after(anchor);
             self.blocks.insert(original, anchor);

@@ -1,6 +1,6 @@
 //! Edits of the control-flow graph that keep phis and predecessor lists right.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::{EntitySet, PrimaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tinsmith_ir::collections::position_near;
@@ -19,7 +19,7 @@ const FEW: usize = 32;
 ///
 /// The hints make each edit of a large switch, or of a join of many edges, take constant time.
 pub struct Edges {
-    predecessors: SecondaryMap<Block, Blocks>,
+    predecessors: PrimaryMap<Block, Blocks>,
     /// By edge: where its source was last put in a long list of predecessors.
     source_hints: FxHashMap<(Block, Block), usize>,
     /// By edge: where its target was last seen in a long list of successors.
@@ -88,8 +88,9 @@ pub fn absorb(body: &mut Body, block: Block, next: Block) {
 
 /// Deletes the blocks that cannot be reached, and returns how many there were.
 pub fn remove_unreachable(module: &Module, body: &mut Body, cfg: &Cfg) -> usize {
-    let is_stub =
-        |block| body.labels().contains(&block) && body.insts(block).all(|inst| body.op(inst) == Op::Unreachable);
+    let is_stub = |block| {
+        body.labels().contains(&block) && body.insts(block).all(|inst| matches!(body.op(inst), Op::Unreachable))
+    };
     let dead: Vec<Block> = body.blocks().filter(|&block| !cfg.is_reachable(block) && !is_stub(block)).collect();
     for &block in cfg.reverse_postorder().iter().filter(|_| !dead.is_empty()) {
         if cfg.predecessors(block).iter().any(|&from| !cfg.is_reachable(from)) {
@@ -158,17 +159,25 @@ pub fn split_predecessors(
 impl Edges {
     pub fn new(body: &Body) -> Edges {
         let mut edges = Edges {
-            predecessors: SecondaryMap::with_capacity(body.block_count() * 5 / 4),
+            predecessors: (0..body.block_count()).map(|_| Blocks::new()).collect(),
             source_hints: FxHashMap::default(),
             target_hints: FxHashMap::default(),
         };
-        edges.predecessors.resize(body.block_count());
         body.blocks().for_each(|block| edges.attach(body, block));
         edges
     }
 
     pub fn predecessors(&self, block: Block) -> &[Block] {
-        &self.predecessors[block]
+        self.predecessors.get(block).map_or(&[], |list| list)
+    }
+
+    /// The list of `block`, which may be newer than all that have one.
+    #[inline]
+    fn list_mut(&mut self, block: Block) -> &mut Blocks {
+        while !self.predecessors.is_valid(block) {
+            self.predecessors.push(Blocks::new());
+        }
+        &mut self.predecessors[block]
     }
 
     /// The predecessor of a block that has exactly one edge into it.
@@ -178,7 +187,7 @@ impl Edges {
 
     /// Each predecessor once.
     pub fn distinct_predecessors(&self, block: Block) -> Blocks {
-        let mut all = self.predecessors[block].clone();
+        let mut all = Blocks::from_slice(self.predecessors(block));
         all.sort_unstable();
         all.dedup();
         all
@@ -196,10 +205,10 @@ impl Edges {
 
     #[inline]
     fn record(&mut self, from: Block, to: Block) {
-        let predecessors = &mut self.predecessors[to];
+        let predecessors = self.list_mut(to);
         predecessors.push(from);
-        if predecessors.len() > FEW {
-            self.source_hints.insert((from, to), predecessors.len() - 1);
+        if let index @ FEW.. = predecessors.len() - 1 {
+            self.source_hints.insert((from, to), index);
         }
     }
 
@@ -273,7 +282,7 @@ impl Edges {
         let middle = split_predecessors(module, body, target, sources, false);
         let mut sources = Blocks::from_slice(sources);
         sources.sort_unstable();
-        for from in std::mem::take(&mut self.predecessors[target]) {
+        for from in std::mem::take(self.list_mut(target)) {
             self.record(from, if sources.binary_search(&from).is_ok() { middle } else { target });
         }
         self.record(middle, target);

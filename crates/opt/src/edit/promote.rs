@@ -5,6 +5,7 @@
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
+use tinsmith_ir::collections::sized;
 use tinsmith_ir::graph::{Cfg, DominatorTree};
 use tinsmith_ir::{Block, Body, Builder, DebugKind, DebugRecord, Module, Op, Type, Use, Value};
 
@@ -158,7 +159,7 @@ impl Promoter<'_> {
     }
 
     fn dominance_frontiers(&self) -> SecondaryMap<Block, Blocks> {
-        let mut frontiers = SecondaryMap::<Block, Blocks>::with_capacity(self.cfg.block_count());
+        let mut frontiers = sized::<Block, Blocks>(self.cfg.block_count());
         for &join in self.cfg.reverse_postorder() {
             let stop = self.dominators.immediate_dominator(join);
             for &from in self.cfg.predecessors(join).iter().filter(|&&from| self.cfg.is_reachable(from)) {

@@ -151,7 +151,9 @@ fn plan(module: &Module, id: GlobalId, calls: Vec<(GlobalId, Value)>) -> Option<
     let live: Vec<bool> = (0..signature.params.len()).map(is_live).collect();
     // Nor is returning the result of one.
     let is_ignored = calls.iter().all(|&(caller, call)| {
-        module.body(caller).is_ok_and(|body| body.users(call).all(|user| caller == id && body.op(user) == Op::Ret))
+        module
+            .body(caller)
+            .is_ok_and(|body| body.users(call).all(|user| caller == id && matches!(body.op(user), Op::Ret)))
     });
     let ty = module.types.function(
         if is_ignored { Type::VOID } else { signature.result },

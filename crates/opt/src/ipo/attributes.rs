@@ -44,7 +44,7 @@ pub fn function_attrs(unit: &mut FunctionUnit<'_>, _: &Run) -> PassResult {
     };
     let facts = [
         (Attr::WillReturn, !has_cycle && body.all_insts().all(continues)),
-        (Attr::NoReturn, body.all_insts().all(|inst| body.op(inst) != Op::Ret)),
+        (Attr::NoReturn, body.all_insts().all(|inst| !matches!(body.op(inst), Op::Ret))),
     ];
     facts.into_iter().filter(|&(_, holds)| holds).for_each(|(attr, _)| inferred.function.insert(attr));
     for (index, argument) in body.arguments().enumerate().filter(|&(_, argument)| body.ty(argument).is_pointer()) {

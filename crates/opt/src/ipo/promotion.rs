@@ -307,7 +307,7 @@ fn needed_fields(body: &Body, fields: &[Field], is_output: bool) -> u32 {
         if arriving != 0 {
             for inst in body.insts(block) {
                 let (read, written) = effects.get(&inst).copied().unwrap_or_default();
-                needed |= arriving & if body.op(inst) == Op::Ret { outputs } else { read };
+                needed |= arriving & if matches!(body.op(inst), Op::Ret) { outputs } else { read };
                 arriving &= !written;
             }
             pending.extend(body.successors(block).iter().map(|&next| (next, arriving)));

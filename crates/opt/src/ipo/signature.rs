@@ -6,7 +6,7 @@ use crate::edit::Values;
 use crate::edit::clone::Cloner;
 
 pub fn returns(body: &Body) -> Values {
-    body.blocks().map(|block| body.terminator(block)).filter(|&inst| body.op(inst) == Op::Ret).collect()
+    body.blocks().map(|block| body.terminator(block)).filter(|&inst| matches!(body.op(inst), Op::Ret)).collect()
 }
 
 /// A copy of `body` with these `params`. `bind` says which of them stands for each old one; the rest become poison.

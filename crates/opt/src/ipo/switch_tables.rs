@@ -90,7 +90,7 @@ fn analyse(module: &Module, capabilities: &Capabilities, body: &Body, block: Blo
             is_entry(module, capabilities, &constant).then_some(constant)
         };
         let is_complete = length == cases.len() as u64
-            || body.insts(default).next().is_some_and(|first| body.op(first) == Op::Unreachable);
+            || body.insts(default).next().is_some_and(|first| matches!(body.op(first), Op::Unreachable));
         let mut entries = vec![chosen(if is_complete { targets[0] } else { default })?; length as usize];
         for (&number, &target) in numbers.iter().zip(targets) {
             entries[number.abs_diff(first) as usize] = chosen(target)?;

@@ -87,7 +87,7 @@ impl Finder<'_> {
                 let outcomes =
                     self.values(id, body, lhs, &mut { STEP_LIMIT })?.into_iter().map(|member| match member {
                         Some(constant) => Some(self.fold(body, inst, lhs, constant)?.as_int()? != 0),
-                        None => (predicate.is_equality() && body.op(rhs) == Op::Zero)
+                        None => (predicate.is_equality() && matches!(body.op(rhs), Op::Zero))
                             .then_some(predicate == IntPredicate::Ne),
                     });
                 outcomes.reduce(|a, b| a.filter(|_| a == b))?.map(Decision::Comparison)

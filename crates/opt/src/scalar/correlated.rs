@@ -81,7 +81,7 @@ impl Propagator<'_> {
         for &to in self.cfg.successors(block).iter().take(2) {
             let may_be_known = |&phi: &Value| {
                 let inputs = self.body.operands(phi);
-                let is_select = |&input: &Value| self.body.op(input) == Op::Select;
+                let is_select = |&input: &Value| matches!(self.body.op(input), Op::Select);
                 width(self.body, phi) == Some(1) || inputs.len() <= INPUT_LIMIT && inputs.iter().any(is_select)
             };
             for phi in self.body.phis(to).filter(may_be_known).collect::<crate::edit::Values>() {
@@ -100,8 +100,10 @@ impl Propagator<'_> {
 
     fn substitute(&mut self, inst: Value, index: usize) {
         let operand = self.body.operands(inst)[index];
-        if let Some(constant) = self.facts.constant(self.body, operand).filter(|_| !self.body.op(operand).is_constant())
-        {
+        if self.body.op(operand).is_constant() {
+            return;
+        }
+        if let Some(constant) = self.facts.constant(self.body, operand) {
             let constant = self.body.int(self.body.ty(operand), constant);
             self.body.set_operand(inst, index, constant);
             self.changes += 1;

@@ -24,10 +24,9 @@ pub fn adce(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
     idle.iter().for_each(|&inst| body.remove(inst));
     let mut is_live = sized::<Value, bool>(body.value_count());
     let mut pending: Vec<Value> = body.all_insts().filter(|&inst| !is_removable(unit.module, body, inst)).collect();
+    pending.iter().for_each(|&inst| is_live[inst] = true);
     while let Some(inst) = pending.pop() {
-        if !std::mem::replace(&mut is_live[inst], true) {
-            pending.extend_from_slice(body.operands(inst));
-        }
+        pending.extend(body.operands(inst).iter().filter(|&&operand| !std::mem::replace(&mut is_live[operand], true)));
     }
     let dead: Vec<Value> = body.all_insts().filter(|&inst| !is_live[inst]).collect();
     dead.iter().rev().for_each(|&inst| body.salvage(unit.module, inst));

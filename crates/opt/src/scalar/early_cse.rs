@@ -3,6 +3,7 @@
 //! Memory is tracked coarsely, by a generation that every write and every merge of paths ends. `gvn` does better.
 
 use rustc_hash::FxHashMap;
+use tinsmith_ir::collections::sized;
 use tinsmith_ir::graph::DominatorTree;
 use tinsmith_ir::{Attr, Block, Body, Module, Op, Type, Value, View};
 use tinsmith_pass::ir::FunctionUnit;
@@ -60,8 +61,9 @@ pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
     let (module, body) = (unit.module, &mut *unit.body);
     let mut expressions = Expressions::new(body);
     // By address and type: the load or store that last showed the contents, and its generation.
-    let mut contents = FxHashMap::<(Value, Type), (Value, u32)>::default();
-    let mut generation_after = cranelift_entity::SecondaryMap::<Block, u32>::new();
+    let mut contents =
+        FxHashMap::<(Value, Type), (Value, u32)>::with_capacity_and_hasher(body.value_count() / 8, Default::default());
+    let mut generation_after = sized::<Block, u32>(body.block_count());
     let (mut generations, mut removed) = (0, 0);
     let mut fresh = || {
         generations += 1;

@@ -20,7 +20,7 @@ pub fn run(unit: &mut FunctionUnit<'_>, _: &Run) -> PassResult {
     // Nothing may come between a guaranteed tail call and its return.
     let is_free = |&inst: &Value| {
         let before = body.previous_inst(inst).and_then(|before| body.as_call(before));
-        body.op(inst) == Op::Ret && before.is_none_or(|call| call.tail != Some(tinsmith_ir::TailKind::MustTail))
+        matches!(body.op(inst), Op::Ret) && before.is_none_or(|call| call.tail != Some(tinsmith_ir::TailKind::MustTail))
     };
     let mut returns: Values = body.blocks().map(|block| body.terminator(block)).filter(is_free).collect();
     returns.truncate(if returns.len() > MOST_RETURNS { 0 } else { MOST_RETURNS });

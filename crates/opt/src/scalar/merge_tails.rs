@@ -210,7 +210,7 @@ impl Merger<'_> {
         };
         let is_cold = matches!(body.op(terminator), Op::Unreachable | Op::Resume) || endings.iter().all(is_landing);
         // Each copy needs a jump, which it had already unless it went nowhere.
-        let jump = i32::from(body.op(terminator) == Op::Unreachable) * size::INSTRUCTION
+        let jump = i32::from(matches!(body.op(terminator), Op::Unreachable)) * size::INSTRUCTION
             + if is_cold { 0 } else { self.jump_price };
         (phis.len() <= PHI_LIMIT).then(|| copies * (code - jump - phis.len() as i32 * size::INSTRUCTION))
     }

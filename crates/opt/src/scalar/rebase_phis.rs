@@ -16,7 +16,8 @@ pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
         return Ok(Preserved::ALL);
     }
     let (spares_no_time, body) = (unit.function().attributes.has(Attr::MinSize), &mut *unit.body);
-    let blocks = body.blocks().filter(|&block| spares_no_time || body.op(body.terminator(block)) == Op::Unreachable);
+    let blocks =
+        body.blocks().filter(|&block| spares_no_time || matches!(body.op(body.terminator(block)), Op::Unreachable));
     let phis = blocks.flat_map(|block| body.phis(block).map(move |phi| (block, phi)));
     let plans: Vec<_> = phis.filter_map(|(block, phi)| Some((block, phi, base(body, phi)?))).collect();
     for &(block, phi, base) in &plans {

@@ -42,8 +42,8 @@ pub fn run(unit: &mut FunctionUnit<'_>, run: &Run) -> PassResult {
 pub fn propagate(module: &Module, body: &mut Body) -> usize {
     let mut solver = Solver {
         module,
+        states: tinsmith_ir::collections::sized(body.value_count()),
         body,
-        states: SecondaryMap::new(),
         reached: EntitySet::new(),
         taken: FxHashSet::default(),
         pending: Vec::new(),

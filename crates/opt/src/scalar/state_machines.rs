@@ -90,7 +90,7 @@ impl<'a> Machine<'a> {
                 _ if body.as_int(value).is_some() => constants += 1,
                 Op::Phi(_) | Op::Select if is_own(value) && !web.contains(&value) && web.len() < MOST_PHIS => {
                     web.push(value);
-                    pending.extend(&body.operands(value)[usize::from(body.op(value) == Op::Select)..]);
+                    pending.extend(&body.operands(value)[usize::from(matches!(body.op(value), Op::Select))..]);
                 }
                 _ => {}
             }

@@ -74,7 +74,7 @@ fn mark_calls(unit: &mut FunctionUnit<'_>) -> Option<usize> {
 /// Whether the function returns the result of `call`, or nothing, straight after it.
 fn is_returned(body: &Body, call: Value, block: Block) -> bool {
     let returns = |ret: Value, result: &dyn Fn(Value) -> bool| {
-        body.op(ret) == Op::Ret && body.operands(ret).iter().all(|&value| result(value))
+        matches!(body.op(ret), Op::Ret) && body.operands(ret).iter().all(|&value| result(value))
     };
     match body.view(body.terminator(block)) {
         View::Jump(next) => {

@@ -221,8 +221,8 @@ impl<'a> FunctionParser<'a> {
             let attachment = self.attachment()?;
             self.body.attach(inst, attachment);
         }
-        for record in self.records.drain(..) {
-            self.body.add_debug_record(inst, record);
+        if !self.records.is_empty() {
+            self.records.drain(..).for_each(|record| self.body.add_debug_record(inst, record));
         }
         Ok(op.is_terminator())
     }

@@ -81,8 +81,22 @@ fn byte_at(text: &[u8], offset: usize) -> u8 {
     text.get(offset).copied().unwrap_or(0)
 }
 
+/// How many of the bytes of `word`, from the lowest, are small letters.
+#[inline(always)]
+fn leading_letters(word: u64) -> usize {
+    const EACH: u64 = u64::MAX / 0xff;
+    // A sum sets the top bit of each byte that is at least `bound`.
+    let reaches = |bound: u8| (word & (0x7f * EACH)) + u64::from(0x80 - bound) * EACH;
+    let letters = reaches(b'a') & !reaches(b'z' + 1) & !word;
+    (!letters & (0x80 * EACH)).trailing_zeros() as usize / 8
+}
+
 #[inline(always)]
 fn name_end(text: &[u8], mut offset: usize) -> usize {
+    // Where a word ends cannot be predicted, so its first letters are counted without a branch.
+    if let Some(&bytes) = text.get(offset..).and_then(<[u8]>::first_chunk) {
+        offset += leading_letters(u64::from_le_bytes(bytes));
+    }
     while IS_NAME[byte_at(text, offset) as usize] {
         offset += 1;
     }

@@ -130,9 +130,14 @@ impl<'a> Parser<'a> {
         if self.eat(kind) { Ok(()) } else { Err(self.expected(describe(kind))) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect_word(&mut self, word: &str) -> Result<()> {
-        if self.eat_word(word) { Ok(()) } else { Err(self.expected(&format!("'{word}'"))) }
+        if self.eat_word(word) { Ok(()) } else { Err(self.expected_word(word)) }
+    }
+
+    #[cold]
+    fn expected_word(&self, word: &str) -> Diagnostic {
+        self.expected(&format!("'{word}'"))
     }
 
     #[cold]
@@ -243,8 +248,10 @@ impl<'a> Parser<'a> {
     #[inline]
     pub fn flags(&mut self, allowed: Flags) -> Flags {
         let mut flags = Flags::empty();
-        while let Some(flag) = self.eat_keyword(|word| Flags::from_keyword(word).filter(|flag| allowed.contains(*flag)))
-        {
+        // What follows the flags is most often this type.
+        let lookup =
+            |word: &str| (word != "ptr").then(|| Flags::from_keyword(word))?.filter(|it| allowed.contains(*it));
+        while let Some(flag) = self.eat_keyword(lookup) {
             flags |= flag;
         }
         flags

@@ -15,7 +15,8 @@ type Half = (Value, Memory);
 /// Runs the pass on `function`.
 pub fn pair_multiplies(function: &mut Function) {
     let is_short_product = |value| {
-        function.op(value) == Op::Binary(Mul) && function.args(value).iter().all(|&it| as_half(function, it).is_some())
+        matches!(function.op(value), Op::Binary(Mul))
+            && function.args(value).iter().all(|&it| as_half(function, it).is_some())
     };
     let has_pair =
         |block| function.blocks[block].insts.iter().filter(|&&value| is_short_product(value)).nth(1).is_some();
@@ -56,7 +57,8 @@ impl Pairing<'_> {
         let orders = |sum| [0, 1].map(|first| (lir.arg(sum, first), lir.arg(sum, 1 - first)));
         let factors = |product| self.factors(product, 1);
         let (words, addend) = orders(sum).into_iter().find_map(|(product, inner)| {
-            let later = factors(product).filter(|_| lir.op(inner) == Op::Binary(Add) && lir.use_count(inner) == 1)?;
+            let later =
+                factors(product).filter(|_| matches!(lir.op(inner), Op::Binary(Add)) && lir.use_count(inner) == 1)?;
             orders(inner).into_iter().find_map(|(product, addend)| Some((words(factors(product)?, later)?, addend)))
         })?;
         self.accumulate("smlad", words, &[addend], Ty::I32)
@@ -72,7 +74,8 @@ impl Pairing<'_> {
         let whole_of =
             |index: u32, part| (lir.op(part) == Op::Part(index) && lir.use_count(part) == 1).then(|| lir.arg(part, 0));
         let (words, addend) = orders(sum).into_iter().find_map(|[product, [low, high]]| {
-            let inner = whole_of(0, low).filter(|&it| Some(it) == whole_of(1, high) && lir.op(it) == Op::AddWide)?;
+            let inner =
+                whole_of(0, low).filter(|&it| Some(it) == whole_of(1, high) && matches!(lir.op(it), Op::AddWide))?;
             let later = factors(product).filter(|_| lir.args(inner).len() == 4 && lir.args(sum).len() == 4)?;
             orders(inner).into_iter().find_map(|[product, addend]| Some((words(factors(product)?, later)?, addend)))
         })?;

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use cranelift_entity::SecondaryMap;
 use tinsmith_codegen::{EmittedFunction, MachineUnit, Symbols, inline_asm};
+use tinsmith_ir::collections::sized;
 use tinsmith_ir::{Diagnostic, GlobalId, Value};
 use tinsmith_mc::{AsmName, Endianness, Fragment, Label, Listing, RelocKind, SymbolRef, elf, store_int};
 use tinsmith_mir::{Block, Inst, Operand, Props, Symbol, SymbolTarget};
@@ -54,7 +55,7 @@ pub fn function(unit: &MachineUnit<'_>, symbols: &Symbols<'_>, listing: bool) ->
     if !function.is_laid_out {
         return Err(unit.error(Inst::NO_ORIGIN, "it cannot be emitted before the pass 'bpf-layout'"));
     }
-    let (mut starts, mut end) = (SecondaryMap::<Block, usize>::with_capacity(function.blocks.len()), 0);
+    let (mut starts, mut end) = (sized::<Block, usize>(function.blocks.len()), 0);
     let mut is_labelled = SecondaryMap::<Block, bool>::new();
     for &block in &function.layout {
         starts[block] = end;

@@ -6,6 +6,7 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use tinsmith_ir::IntPredicate;
+use tinsmith_ir::collections::sized;
 use tinsmith_mir::{Block, Inst, MachineFunction, Operand, Props};
 
 use crate::Subtarget;
@@ -62,7 +63,7 @@ fn expand_frame_addresses(insts: &mut Vec<Inst>) {
 
 /// The block that each falls into, once the jumps to the next block have been dropped.
 pub fn fall_throughs(function: &MachineFunction) -> SecondaryMap<Block, Option<Block>> {
-    let mut following = SecondaryMap::with_capacity(function.blocks.len());
+    let mut following = sized(function.blocks.len());
     for pair in function.layout.windows(2) {
         let is_open = function[pair[0]].insts.last().is_none_or(|last| ISA.falls_through(last));
         following[pair[0]] = is_open.then_some(pair[1]);

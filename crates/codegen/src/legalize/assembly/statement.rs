@@ -256,7 +256,8 @@ impl Legalizer<'_> {
         }
         // An integer is not extended: a program may rely on the statement seeing the very register that it came in.
         if let (&[only], 1, false) = (parts, count, part.is_float() || ty.is_float() || ty.is_vector()) {
-            let is_cut = self.lir.op(only) == Op::Unary(Unary::Resize) && self.lir.ty(self.lir.arg(only, 0)) == part;
+            let is_cut =
+                matches!(self.lir.op(only), Op::Unary(Unary::Resize)) && self.lir.ty(self.lir.arg(only, 0)) == part;
             return Ok(Parts::from_slice(&[if is_cut { self.lir.arg(only, 0) } else { self.reinterpret(only, part) }]));
         }
         let whole = self.pack(ty, parts)?;

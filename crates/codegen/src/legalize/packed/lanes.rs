@@ -21,7 +21,7 @@ impl Legalizer<'_> {
         let (shape, (part, count)) = (packed.shape, self.capabilities.parts(element));
         let (register, index) =
             (packed.registers[(index / shape.lanes_per_register()) as usize], index % shape.lanes_per_register());
-        if self.lir.op(register) == Op::Undef && packed.width > 1 {
+        if matches!(self.lir.op(register), Op::Undef) && packed.width > 1 {
             return (0..count).map(|_| self.lir.floating(Op::Undef, part)).collect();
         } else if self.lir.ty(register) == Ty::Mask {
             return Parts::from_slice(&[self.mask_lane(register, shape, index)]);
@@ -55,7 +55,7 @@ impl Legalizer<'_> {
     /// `scalar` as one value that a lane of `bits` can take, unless it is undefined.
     fn lane_value(&mut self, scalar: &Scalar, bits: u32) -> Option<Value> {
         match scalar.parts[..] {
-            _ if scalar.parts.iter().all(|&part| self.lir.op(part) == Op::Undef) => None,
+            _ if scalar.parts.iter().all(|&part| matches!(self.lir.op(part), Op::Undef)) => None,
             [low, high] => Some(self.lir.pure(Op::Pair, Ty::F64, &[low, high])),
             _ if bits < 32 => Some(self.reinterpret(scalar.low(), Ty::I32)),
             _ => Some(scalar.low()),
@@ -87,7 +87,8 @@ impl Legalizer<'_> {
 
     /// The register that `value` was taken from, the bits of that lane and its index.
     pub(super) fn origin_of(&self, value: Value) -> Option<(Value, u32, u32)> {
-        let value = if self.lir.op(value) == Op::Unary(Unary::Bitcast) { self.lir.arg(value, 0) } else { value };
+        let value =
+            if matches!(self.lir.op(value), Op::Unary(Unary::Bitcast)) { self.lir.arg(value, 0) } else { value };
         match self.lir.as_vector(value)? {
             (Extract, lane, &[register, index]) => Some((register, lane.bits(), self.lir.bits_of(index)? as u32)),
             _ => None,

@@ -351,7 +351,7 @@ impl Legalizer<'_> {
         let loaded = Packed { extension: Some(signed), ..like.with(places.iter().enumerate().map(load).collect()) };
         let otherwise = self.packed(otherwise)?;
         let is_zero =
-            |&register: &Value| self.lir.op(register) == Op::Undef || self.lir.vector_bits(register) == Some(0);
+            |&register: &Value| matches!(self.lir.op(register), Op::Undef) || self.lir.vector_bits(register) == Some(0);
         Ok(Some(if masks.is_empty() || otherwise.registers.iter().all(is_zero) {
             loaded
         } else {

@@ -92,7 +92,7 @@ impl CountedLoop {
             let (start, next) = (function.arg(phi, entry_index), function.arg(phi, 1 - entry_index));
             let (base, step) = function.split_offset(next);
             let is_own = function.block_of(next).is_some_and(|block| structure.loops.innermost(block) == Some(id));
-            let is_plain = function.ty(phi) == function.capabilities.word && function.op(start) != Op::Undef;
+            let is_plain = function.ty(phi) == function.capabilities.word && !matches!(function.op(start), Op::Undef);
             Counter::new(phi, start, next, &Linear::offset(base, step))
                 .filter(|_| is_own && is_plain && i16::try_from(step).is_ok())
         };
@@ -128,7 +128,7 @@ impl<'a> LoopAnalysis<'a> {
             for &user in &function.blocks[block].insts {
                 for (index, arg) in function.args(user).iter().enumerate() {
                     let Some((id, phi)) = owners[arg.index()] else { continue };
-                    let is_phi = function.op(user) == Op::Phi;
+                    let is_phi = matches!(function.op(user), Op::Phi);
                     let place = if is_phi { function.blocks[block].phi_sources[index] } else { block };
                     if !loops.contains(id, place) {
                         later_uses.entry(phi).or_default().push((user, index, place));
@@ -250,7 +250,7 @@ impl<'a> LoopAnalysis<'a> {
             _ => return None,
         };
         let (phi, offset) =
-            if function.op(tested) == Op::Binary(Add) { function.split_offset(tested) } else { (tested, 0) };
+            if matches!(function.op(tested), Op::Binary(Add)) { function.split_offset(tested) } else { (tested, 0) };
         let counter = *counted.counters.iter().find(|each| each.phi == phi)?;
         // A new counter steps where the old one does, which may come after some other sum of the phi.
         i16::try_from(offset).ok().filter(|_| offset != counter.step || tested == counter.next)?;

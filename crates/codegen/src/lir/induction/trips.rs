@@ -94,7 +94,7 @@ fn until_equal(function: &mut Function, test: &EndTest, guards: &Guards, walk: &
 fn difference(function: &mut Function, sum: &Linear) -> Value {
     let mut opened = Linear::constant(sum.constant);
     for &(value, factor) in &sum.terms {
-        let is_sum = |function: &Function, it| it == value && function.op(it) != Op::Binary(Mul);
+        let is_sum = |function: &Function, it| it == value && !matches!(function.op(it), Op::Binary(Mul));
         opened.add_multiple(&function.linear(value, is_sum), factor);
     }
     let opened = opened.normalized(function.capabilities.word.bits());

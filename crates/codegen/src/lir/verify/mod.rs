@@ -117,7 +117,7 @@ struct Scopes<'a> {
 
 impl Scopes<'_> {
     fn check_args(&self, user: Value, block: Block, position: Position) -> Check {
-        let (function, is_phi) = (self.function, self.function.op(user) == Op::Phi);
+        let (function, is_phi) = (self.function, matches!(self.function.op(user), Op::Phi));
         let (args, sources) = (function.args(user), &function.blocks[block].phi_sources);
         require(!is_phi || args.len() == sources.len(), "a phi needs one argument for each source")?;
         for (index, &arg) in args.iter().enumerate() {

@@ -18,9 +18,10 @@ pub fn check(function: &Function, value: Value) -> Check {
     match op {
         Op::Load(memory) => check_access(capabilities, memory, ty),
         Op::Store(memory) => check_access(capabilities, memory, args[1]),
-        _ if op.is_pure() => {
-            require(function.args(value).iter().all(|&arg| function.op(arg) != Op::Undef), "it is pure but takes undef")
-        }
+        _ if op.is_pure() => require(
+            function.args(value).iter().all(|&arg| !matches!(function.op(arg), Op::Undef)),
+            "it is pure but takes undef",
+        ),
         _ => Ok(()),
     }
 }

@@ -1,5 +1,7 @@
 //! The state of a core's pipeline as it issues instructions in order.
 
+use std::cmp::Reverse;
+
 use crate::{LatencyClass, Timing, Units};
 
 pub struct Pipeline<'a> {
@@ -32,8 +34,8 @@ impl<'a> Pipeline<'a> {
     fn start(&self, class: LatencyClass, reads: Units) -> (usize, u32) {
         let demand = self.timing.of(class);
         // Of two free pipes the later is taken, since the earlier ones can do more.
-        let suitable = (0..self.pipes.len()).rev().filter(|pipe| demand.pipes >> pipe & 1 == 1);
-        let pipe = suitable.min_by_key(|&pipe| self.pipes[pipe].max(self.cycle)).unwrap_or(0);
+        let suitable = Units(demand.pipes.into()).iter();
+        let pipe = suitable.min_by_key(|&pipe| (self.pipes[pipe].max(self.cycle), Reverse(pipe))).unwrap_or(0);
         let inputs = self.pending.iter().filter(|result| result.0.intersects(reads)).map(|result| result.1);
         (pipe, inputs.fold(self.pipes[pipe].max(self.cycle), u32::max))
     }

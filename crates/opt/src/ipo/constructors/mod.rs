@@ -143,7 +143,7 @@ impl Runner<'_> {
         body.track_uses();
         let insts: Vec<Value> = body.insts(body.entry()).collect();
         let stop = insts.into_iter().find(|&inst| self.run_step(&mut body, inst, spare).is_none());
-        let has_ended = stop.is_some_and(|inst| body.op(inst) == Op::Ret);
+        let has_ended = stop.is_some_and(|inst| matches!(body.op(inst), Op::Ret));
         self.module.set_body(constructor, body);
         Ok(has_ended.then_some(false))
     }

@@ -69,7 +69,8 @@ impl Allowance {
     ) -> Allowance {
         let (body, caller, attributes) =
             (&*unit.body, &unit.function().attributes, &unit.module.function(callee).attributes);
-        let is_dead_end = body.block_of(inst).is_some_and(|block| body.op(body.terminator(block)) == Op::Unreachable);
+        let is_dead_end =
+            body.block_of(inst).is_some_and(|block| matches!(body.op(body.terminator(block)), Op::Unreachable));
         let count = unit.reference_count(callee).filter(|_| is_original && unit.module[callee].linkage.is_local());
         if count == Some(1) && !unit.chain_length(callee).is_multiple_of(CHAIN_LIMIT) {
             return Allowance::ONLY_CALL;

@@ -23,7 +23,7 @@ impl Unwinding {
     pub fn take(module: &Module, body: &mut Body, inst: Value, callee: &Body) -> Option<Self> {
         let View::Invoke { unwind: pad, .. } = body.view(inst) else { return None };
         // First, since the `invoke` may itself come after the pad, and give it values that this replaces.
-        let resumes = callee.blocks().any(|block| callee.op(callee.terminator(block)) == Op::Resume);
+        let resumes = callee.blocks().any(|block| matches!(callee.op(callee.terminator(block)), Op::Resume));
         let handler = resumes.then(|| open_pad(module, body, pad));
         let block = body.block_of(inst)?;
         let input = |phi| (phi, body.incoming(phi, block).expect("an edge has a value"));

@@ -91,7 +91,7 @@ fn may_move(module: &Module, id: GlobalId, body: &Body, inst: Value) -> bool {
         }
         View::Unreachable => true,
         View::Alloca { .. } | View::LandingPad { .. } => false,
-        _ => !body.op(inst).is_terminator() && body.op(inst) != Op::VaArg,
+        _ => !body.op(inst).is_terminator() && !matches!(body.op(inst), Op::VaArg),
     };
     is_movable && !body.operands(inst).iter().any(is_in_slot)
 }

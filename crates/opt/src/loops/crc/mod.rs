@@ -50,7 +50,7 @@ pub fn recognise(body: &Body, blocks: &[Block]) -> Option<Crc> {
     if blocks.len() > MOST_BLOCKS
         || insts().nth(MOST_INSTRUCTIONS).is_some()
         || !insts().any(|inst| is_single_shift(body, inst))
-        || !insts().any(|inst| body.op(inst) == Op::Binary(BinaryOp::Xor))
+        || !insts().any(|inst| matches!(body.op(inst), Op::Binary(BinaryOp::Xor)))
     {
         return None;
     }

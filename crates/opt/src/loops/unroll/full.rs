@@ -75,14 +75,19 @@ fn bounded_iterations(
     }
     let (mut known, mut taken) =
         (FxHashMap::<Value, Constant>::default(), FxHashSet::from_iter([(shape.preheader, shape.header)]));
+    // What the iteration before has left. The tables take turns, and so keep their room.
+    let (mut before, mut entering, mut reached) = (FxHashMap::default(), FxHashSet::default(), FxHashSet::default());
     let (mut cost, mut copied, mut iterations) = (0, 0, 0);
     let work = work_of_blocks(module, capabilities, body, shape);
     while !taken.is_empty() {
         if iterations == most {
             return None;
         }
-        let (before, entering) = (std::mem::take(&mut known), std::mem::take(&mut taken));
-        let mut reached = FxHashSet::from_iter([shape.header]);
+        (before, known, entering, taken) = (known, before, taken, entering);
+        known.clear();
+        taken.clear();
+        reached.clear();
+        reached.insert(shape.header);
         for (&block, work) in shape.blocks.iter().zip(&work) {
             if cost > budget {
                 return None;

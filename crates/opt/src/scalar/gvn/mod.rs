@@ -53,7 +53,7 @@ fn number(unit: &mut FunctionUnit<'_>, only: Option<&FxHashSet<Value>>) -> (Pres
     let (cfg, dominators) = (unit.analyses.cfg(unit.body), unit.analyses.dominators(unit.body));
     let (module, mut aliases) = (unit.module, Aliases::in_order(unit, &cfg));
     aliases.repeat_scopes(scopes::declared_in_cycles(module, unit.body, &cfg));
-    let mut accesses = SecondaryMap::<Block, Vec<Value>>::new();
+    let mut accesses = tinsmith_ir::collections::sized::<Block, Vec<Value>>(unit.body.block_count());
     for &block in cfg.reverse_postorder() {
         accesses[block] = unit
             .body

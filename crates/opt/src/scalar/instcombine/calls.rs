@@ -96,7 +96,7 @@ impl Combiner<'_> {
 
     fn visit_bulk(&mut self, bulk: BulkAccess) -> Option<Value> {
         let length = self.body.as_int(bulk.length);
-        if length == Some(0) || bulk.destination == bulk.source || self.body.op(bulk.source) == Op::Poison {
+        if length == Some(0) || bulk.destination == bulk.source || matches!(self.body.op(bulk.source), Op::Poison) {
             return self.delete();
         }
         let known_align = |pointer, stated: Align| {

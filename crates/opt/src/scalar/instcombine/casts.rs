@@ -163,7 +163,7 @@ impl Combiner<'_> {
     fn retype_load(&mut self, load: Value) -> Option<Value> {
         let View::Load { address, access } = self.body.view(load) else { return None };
         let (types, ty) = (&self.module.types, self.ty());
-        let gains = ty.is_pointer() || self.body.op(self.current) == Op::Cast(Bitcast);
+        let gains = ty.is_pointer() || matches!(self.body.op(self.current), Op::Cast(Bitcast));
         if !gains
             || !access.is_plain()
             || !self.has_one_use(load)

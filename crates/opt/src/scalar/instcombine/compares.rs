@@ -188,7 +188,7 @@ impl Combiner<'_> {
         let is_inbounds = |this: &Self, gep| {
             this.body.flags(gep).contains(Flags::INBOUNDS) && this.body.ty(gep).address_space() == Some(0)
         };
-        if self.body.op(rhs) == Op::Zero && predicate.is_equality() {
+        if matches!(self.body.op(rhs), Op::Zero) && predicate.is_equality() {
             return match self.body.view(lhs) {
                 _ if self.is_non_null(lhs) => Some(self.body.bool(predicate == Ne)),
                 View::Gep { base, .. }

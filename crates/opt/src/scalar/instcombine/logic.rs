@@ -19,7 +19,8 @@ impl Combiner<'_> {
     pub(super) fn visit_select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {
         let ty = self.ty();
         let may_vanish = |this: &Self, arm, other| {
-            this.body.op(arm) == Op::Poison || this.body.op(arm) == Op::Undef && this.is_well_defined(other)
+            matches!(this.body.op(arm), Op::Poison)
+                || matches!(this.body.op(arm), Op::Undef) && this.is_well_defined(other)
         };
         if if_true == if_false || may_vanish(self, if_false, if_true) {
             return Some(if_true);

@@ -32,7 +32,7 @@ impl Combiner<'_> {
                 home != block && self.dominators.dominates(home, block) && !body.op(first).is_terminator()
             });
             // Anything may stand for poison, but poison may not stand for `undef`.
-            let has_undef = body.operands(phi).iter().any(|&input| body.op(input) == Op::Undef);
+            let has_undef = body.operands(phi).iter().any(|&input| matches!(body.op(input), Op::Undef));
             return (reaches && (!has_undef || self.is_well_defined(first))).then_some(first);
         }
         // A counter that only feeds itself is dead.

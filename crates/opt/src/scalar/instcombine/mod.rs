@@ -248,6 +248,7 @@ impl Graph for Combiner<'_> {
         1
     }
 
+    #[inline(always)]
     fn shape(&self, value: Value) -> Shape<Value> {
         match self.body.view(value) {
             View::Int(constant) => Shape::Constant(constant),

@@ -12,7 +12,7 @@ impl Simplifier<'_> {
         self.body
             .insts(block)
             .find(|&inst| !matches!(self.body.op(inst), Op::Phi(_)))
-            .is_some_and(|first| self.body.op(first) == Op::Unreachable)
+            .is_some_and(|first| matches!(self.body.op(first), Op::Unreachable))
     }
 
     /// Ends `block` after the first call that does not return.
@@ -24,7 +24,7 @@ impl Simplifier<'_> {
             _ => false,
         };
         let next = body.insts(block).find(|&inst| stops(inst)).and_then(|last| body.next_inst(last));
-        let Some(first_dead) = next.filter(|&next| body.op(next) != Op::Unreachable) else { return false };
+        let Some(first_dead) = next.filter(|&next| !matches!(body.op(next), Op::Unreachable)) else { return false };
         let tail = self.body.add_block_after(block);
         self.edges.detach(self.body, block);
         Blocks::from_slice(self.body.successors(block)).into_iter().for_each(|to| drop_incoming(self.body, block, to));

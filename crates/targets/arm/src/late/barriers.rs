@@ -7,7 +7,7 @@ use crate::isa::{ISA, op};
 /// Runs the pass.
 pub fn remove_repeated_barriers(function: &mut MachineFunction) -> usize {
     let mut removed = 0;
-    for block in function.blocks.values_mut() {
+    for block in function.blocks.values_mut().filter(|block| block.insts.iter().any(|inst| inst.opcode == op::DMB)) {
         let mut in_force = None;
         block.insts.retain(|inst| {
             if inst.opcode == op::DMB && !inst.is_predicated() {

@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 
-use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tinsmith_codegen::MachineUnit;
@@ -54,17 +53,19 @@ pub fn derive_constants(unit: &mut MachineUnit<'_>) -> usize {
         return 0;
     }
     let (flags, cfg) = (FlagsLiveness::of(function, &mut unit.analyses), unit.analyses.cfg(function));
-    let (mut on_entry, mut derived) = (SecondaryMap::<Block, Held>::new(), 0);
+    let (mut on_entry, mut derived) = (FxHashMap::<Block, Held>::default(), 0);
     for index in 0..function.layout.len() {
         let block = function.layout[index];
-        let mut held = std::mem::take(&mut on_entry[block]);
+        let mut held = on_entry.remove(&block).unwrap_or_default();
         derived += deriver.derive_in(function, block, &mut held, !flags.live_out(function, block).is_empty());
         let branches = function.terminators(block).iter().filter(|inst| inst.opcode == op::B);
         for next in branches.filter_map(|branch| branch.operands[0].block()) {
             if cfg.predecessors(next).len() == 1 && function[next].address_taken.is_none() {
                 let implied = function.target.implied_constant(&function[block].insts, next);
-                on_entry[next] =
-                    held.iter().copied().chain(implied.and_then(|it| deriver.made_by(function, &it))).collect();
+                let implied = implied.and_then(|it| deriver.made_by(function, &it));
+                if !held.is_empty() || implied.is_some() {
+                    on_entry.insert(next, held.iter().copied().chain(implied).collect());
+                }
             }
         }
     }
@@ -76,6 +77,7 @@ fn is_byte(value: Value) -> bool {
 }
 
 impl Deriver<'_> {
+    #[inline(always)]
     fn made_by(&self, function: &MachineFunction, inst: &Inst) -> Option<(PhysReg, Value)> {
         let (to, value) = match (inst.opcode, &inst.operands[..]) {
             (op::CONST | op::MOV_I, &[Def(to), Imm(number)]) => (to, Value { anchor: None, number }),

@@ -36,7 +36,9 @@ pub fn reuse_flags(function: &mut MachineFunction, analyses: &mut Analyses) -> u
             {
                 removed += 1;
             } else {
-                insts.swap(kept, position);
+                if kept < position {
+                    insts.swap(kept, position);
+                }
                 kept += 1;
             }
         }

@@ -86,7 +86,9 @@ pub fn index_accesses(function: &mut MachineFunction, analyses: &mut Analyses) -
             if is_merged {
                 merged += 1;
             } else {
-                insts.swap(kept, position);
+                if kept < position {
+                    insts.swap(kept, position);
+                }
                 kept += 1;
             }
         }

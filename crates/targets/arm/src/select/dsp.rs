@@ -94,7 +94,7 @@ impl Thumb2<'_, '_> {
         let (op @ (Op::AddWide | Op::SubWide), &[a, b, c, d]) = (self.lir.op(whole), self.lir.args(whole)) else {
             return None;
         };
-        let adds = op == Op::AddWide;
+        let adds = matches!(op, Op::AddWide);
         let direct = |([low, word], product): (Pair, Pair)| {
             Some((self.constant_of(low)?, word, self.signed_factors(product)?, adds))
         };

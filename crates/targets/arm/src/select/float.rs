@@ -131,13 +131,14 @@ impl Thumb2<'_, '_> {
     pub(super) fn copy_halves(&mut self, value: Value) -> Option<Inst> {
         let (lir, args) = (self.lir, self.lir.args(value));
         let as_half = |word: Value| match lir.op(word) {
-            Op::Part(index) if lir.op(lir.arg(word, 0)) == Op::Unpair => {
+            Op::Part(index) if matches!(lir.op(lir.arg(word, 0)), Op::Unpair) => {
                 Some((lir.arg(lir.arg(word, 0), 0), Some(reg::SINGLE_PARTS[index as usize])))
             }
             _ => None,
         };
-        let as_float = |word: Value| (lir.op(word) == Op::Unary(Unary::Bitcast)).then(|| (lir.arg(word, 0), None));
-        if lir.op(value) != Op::Pair {
+        let as_float =
+            |word: Value| (matches!(lir.op(word), Op::Unary(Unary::Bitcast))).then(|| (lir.arg(word, 0), None));
+        if !matches!(lir.op(value), Op::Pair) {
             let (double, half) = as_half(args[0])?;
             return Some(Inst::copy(self.s.reg(value), self.s.reg(double).with_part(half)));
         }

@@ -40,7 +40,8 @@ fn narrow_form(op: Op) -> Option<Opcode> {
 impl Thumb2<'_, '_> {
     /// The half that each of `floats` was widened from.
     fn halves(&self, floats: &[Value]) -> Option<SmallVec<[Value; 2]>> {
-        let half = |&float: &Value| (self.lir.op(float) == Op::Unary(Unary::FromHalf)).then(|| self.lir.arg(float, 0));
+        let half =
+            |&float: &Value| (matches!(self.lir.op(float), Op::Unary(Unary::FromHalf))).then(|| self.lir.arg(float, 0));
         self.subtarget.has(Features::FULL_FP16).then(|| floats.iter().map(half).collect())?
     }
 

@@ -121,7 +121,7 @@ impl Thumb2<'_, '_> {
         let (memory, stores, is_short) = (access.memory, usize::from(data.used().is_some()), access.ty() == Ty::V64);
         // The other form has no offset, but it can step a pointer.
         let is_apart = matches!(self.lir.op(address), Op::Slot(..))
-            || (is_short && memory.offset != 0 && self.lir.op(address) != Op::Phi);
+            || (is_short && memory.offset != 0 && !matches!(self.lir.op(address), Op::Phi));
         if is_apart && memory.align.bytes() >= 4 {
             let opcodes = if is_short { [op::VLDR_D, op::VSTR_D] } else { [neon::VLDR, neon::VSTR] };
             return self.offset_access(opcodes[stores], data, address, memory.offset.into());

@@ -34,7 +34,7 @@ impl Thumb2<'_, '_> {
     }
 
     pub(super) fn carry_chain(&mut self, whole: Value) {
-        let (args, adds) = (self.lir.args(whole), self.lir.op(whole) == Op::AddWide);
+        let (args, adds) = (self.lir.args(whole), matches!(self.lir.op(whole), Op::AddWide));
         if args.len() == 4 && self.accumulate_high(whole).or_else(|| self.accumulate(whole)).is_some() {
             return;
         }

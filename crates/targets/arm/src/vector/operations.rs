@@ -151,7 +151,7 @@ pub(super) fn instruction_for(lir: &Function, op: VectorOp, lane: Lane, args: &[
         // Each of the three overwrites another input, which is best one that is not needed again.
         (Select, &[mask, if_true, if_false]) => {
             let is_variable = |value| {
-                lir.op(value) == Op::Phi
+                matches!(lir.op(value), Op::Phi)
                     || (lir.use_count(mask) > 1 && lir.use_count(value) == 1 && lir.block_of(value).is_some())
             };
             let (opcode, inputs, overwritten) = match [if_false, if_true].map(is_variable) {

@@ -5,6 +5,7 @@
 use std::ops::RangeInclusive;
 
 use cranelift_entity::SecondaryMap;
+use tinsmith_ir::collections::sized;
 use tinsmith_ir::graph::Cfg;
 use tinsmith_ir::{Attr, Block, Body, Call, ConstantExpr, ConstantKind, Intrinsic, Module, Value, View};
 
@@ -58,10 +59,10 @@ impl<'a> ObjectUses<'a> {
         let mut uses = ObjectUses {
             module,
             body,
-            objects: SecondaryMap::with_capacity(body.value_count()),
+            objects: sized(body.value_count()),
             events: Vec::new(),
             escapes: vec![Escape::Never; allocas.len()],
-            bounds: SecondaryMap::with_capacity(cfg.block_count()),
+            bounds: sized(cfg.block_count()),
         };
         (0..).zip(allocas).for_each(|(index, &alloca)| uses.objects[alloca] = Some(index));
         let mut time = 0;

@@ -11,6 +11,7 @@ use std::rc::Rc;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use tinsmith_codegen::MachineUnit;
+use tinsmith_ir::collections::sized;
 use tinsmith_ir::graph::{Cfg, DominatorTree};
 use tinsmith_mir::Operand::{self, Def, Imm, Use};
 use tinsmith_mir::{Block, Inst, MachineFunction, PhysLiveness, PhysReg, Props, SymbolTarget, Units};
@@ -58,7 +59,7 @@ pub fn keep_addresses(unit: &mut MachineUnit<'_>) -> usize {
         || function.symbols().values().any(|symbol| loading::is_subprogram(module, symbol.target));
     let mut keeper =
         Keeper::new(function, if has_unseen_frames { 0 } else { frame::limit(function) }, &mut unit.analyses);
-    let mut ranks = SecondaryMap::<Block, usize>::with_capacity(function.blocks.len());
+    let mut ranks = sized::<Block, usize>(function.blocks.len());
     keeper.dominators.preorder().iter().enumerate().for_each(|(rank, &block)| ranks[block] = rank);
     for sites in &mut values {
         sites.sort_unstable_by_key(|site| (ranks[site.at.block], site.at.index));
@@ -137,7 +138,7 @@ struct Keeper<'a> {
 impl<'a> Keeper<'a> {
     fn new(function: &'a MachineFunction, frame_limit: u32, analyses: &mut Analyses) -> Self {
         let (liveness, cfg) = (PhysLiveness::of(function, analyses), analyses.cfg(function));
-        let (mut busy, mut starts) = (Vec::new(), SecondaryMap::with_capacity(function.blocks.len()));
+        let (mut busy, mut starts) = (Vec::new(), sized(function.blocks.len()));
         for &block in &function.layout {
             let mut live = liveness.live_out(function, block);
             starts[block] = busy.len();

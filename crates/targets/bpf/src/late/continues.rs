@@ -7,6 +7,7 @@
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
+use tinsmith_ir::collections::sized;
 use tinsmith_mir::Operand::{Imm, Use};
 use tinsmith_mir::{Block, Inst, MachineFunction, PhysLiveness, Props, SlotKind, Units};
 use tinsmith_pass::Analyses;
@@ -74,7 +75,7 @@ fn places(function: &MachineFunction, analyses: &mut Analyses) -> SecondaryMap<B
         matches!(inst.operands[..], [_, Use(base), Imm(offset), ..] if base == FP.into() && spills.contains(&offset))
             && ISA.is(inst, Props::STORE)
     };
-    let mut places = SecondaryMap::with_capacity(function.blocks.len());
+    let mut places = sized(function.blocks.len());
     let (mut count, mut last_spill, mut last_writes) = (0, 0, [0; Units::LIMIT]);
     for &block in &function.layout {
         let needed = liveness.live_in(block).iter().map(|unit| last_writes[unit]);

@@ -4,7 +4,7 @@
 //! less. Equality tells it the most. If that side comes first, no path that it finds covers the other side, which is then
 //! walked to the end of the loop from every iteration.
 
-use cranelift_entity::SecondaryMap;
+use tinsmith_ir::collections::sized;
 use tinsmith_mir::{Block, MachineFunction, Props};
 use tinsmith_pass::Analyses;
 
@@ -22,7 +22,7 @@ pub fn put_unequal_first(function: &mut MachineFunction, analyses: &mut Analyses
     if loops.is_empty() {
         return 0;
     }
-    let mut positions = SecondaryMap::<Block, usize>::with_capacity(function.blocks.len());
+    let mut positions = sized::<Block, usize>(function.blocks.len());
     function.layout.iter().enumerate().for_each(|(position, &block)| positions[block] = position);
     let (mut layout, mut moved) = (Vec::with_capacity(function.layout.len()), Vec::new());
     let mut rest = function.layout.as_slice();

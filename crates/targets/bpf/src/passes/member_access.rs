@@ -201,7 +201,7 @@ impl<'a> Context<'a> {
     fn is_transparent(&self, inst: Value) -> bool {
         match self.body.op(inst) {
             Op::Gep(_) => self.body.operands(inst)[1..].iter().all(|&index| self.body.as_index(index) == Some(0)),
-            op => op == Op::Cast(tinsmith_ir::CastOp::Bitcast),
+            op => matches!(op, Op::Cast(tinsmith_ir::CastOp::Bitcast)),
         }
     }
 

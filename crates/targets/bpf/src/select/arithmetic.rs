@@ -40,7 +40,8 @@ impl Bpf<'_, '_> {
 
     /// The register of `value`, or of what it extends if only its low half matters.
     fn low_half(&mut self, value: Value) -> Reg {
-        let is_extension = self.lir.op(value) == Op::Unary(Unary::Resize) && self.as_relocation(value).is_none();
+        let is_extension =
+            matches!(self.lir.op(value), Op::Unary(Unary::Resize)) && self.as_relocation(value).is_none();
         self.s.reg(if is_extension { self.lir.arg(value, 0) } else { value })
     }
 
@@ -93,7 +94,7 @@ impl Bpf<'_, '_> {
                 .or_else(|| patchable(this, value).filter(|_| matches!(op, Add | Sub) || op.is_shift()))
         };
         let prefers_swap = as_last(self, lhs).is_some()
-            || (!self.is_expendable(lhs) && (self.is_expendable(rhs) || self.lir.op(rhs) == Op::Phi));
+            || (!self.is_expendable(lhs) && (self.is_expendable(rhs) || matches!(self.lir.op(rhs), Op::Phi)));
         let (lhs, rhs) =
             if op.is_commutative() && as_last(self, rhs).is_none() && prefers_swap { (rhs, lhs) } else { (lhs, rhs) };
         // The verifier rejects an immediate that makes the result poison, even where it is never used.
@@ -157,7 +158,9 @@ impl Bpf<'_, '_> {
     fn is_followed(&self, op: BinaryOp, lhs: Value, rhs: Value) -> bool {
         match op {
             Sub => !self.is_negation(lhs, rhs),
-            LShr if self.lir.op(lhs) == Op::Unary(Unary::ReverseBytes) && self.lir.bits_of(rhs) == Some(16) => false,
+            LShr if matches!(self.lir.op(lhs), Op::Unary(Unary::ReverseBytes)) && self.lir.bits_of(rhs) == Some(16) => {
+                false
+            }
             _ if op.is_shift() => self.lir.bits_of(rhs).is_some() || self.as_relocation(rhs).is_some(),
             _ => !op.is_division(),
         }
@@ -219,7 +222,7 @@ impl Bpf<'_, '_> {
                 Op::Const(_) | Op::Undef | Op::Unary(Unary::SignExtend(_)) => {}
                 Op::Binary(op) if self.is_followed(op, self.lir.arg(value, 0), self.lir.arg(value, 1)) => {}
                 Op::Special(Special::Modify { .. } | Special::CompareSwap { .. } | Special::LoadAcquire(_)) => {}
-                op if op != Op::Phi && are_phis_exempt && is_exempt(value) => {}
+                op if !matches!(op, Op::Phi) && are_phis_exempt && is_exempt(value) => {}
                 _ => return false,
             }
         }

@@ -65,7 +65,7 @@ impl Bpf<'_, '_> {
     /// `value`, extended to 64 bits unless it can be compared at its own width.
     fn comparand(&mut self, value: Value, has_own_width: bool, signed: bool) -> Operand {
         // Testing the register that a truncation reads tells the verifier about that one too.
-        let is_truncation = self.lir.op(value) == Op::Unary(Unary::Resize) && !self.is_wide(value);
+        let is_truncation = matches!(self.lir.op(value), Op::Unary(Unary::Resize)) && !self.is_wide(value);
         if has_own_width {
             return self.s.read(if is_truncation { self.lir.arg(value, 0) } else { value });
         }

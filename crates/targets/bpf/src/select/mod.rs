@@ -108,7 +108,7 @@ impl<'s, 'a> Bpf<'s, 'a> {
 
     /// The CO-RE relocation that `value` is the result of.
     fn as_relocation(&self, mut value: Value) -> Option<(Symbol, Relocation<'a>)> {
-        if self.lir.op(value) == Op::Unary(Unary::Resize) {
+        if matches!(self.lir.op(value), Op::Unary(Unary::Resize)) {
             value = self.lir.arg(value, 0);
         }
         let (Op::Load(_), &[address]) = (self.lir.op(value), self.lir.args(value)) else { return None };

@@ -5,6 +5,7 @@
 //! along a back edge.
 
 use cranelift_entity::SecondaryMap;
+use tinsmith_ir::collections::sized;
 use tinsmith_mir::Operand::{self, Imm};
 use tinsmith_mir::{Block, Inst, InstFlags, MachineFunction, Props, Slot};
 
@@ -22,7 +23,7 @@ pub fn remove_dead_stores(function: &mut MachineFunction) -> usize {
         return 0;
     }
     let bytes = Bytes::of(function);
-    let (mut entries, mut removed) = (SecondaryMap::<Block, Unread>::with_capacity(function.blocks.len()), 0);
+    let (mut entries, mut removed) = (sized::<Block, Unread>(function.blocks.len()), 0);
     for position in (0..function.layout.len()).rev() {
         let (block, mut unread) = (function.layout[position], [u64::MAX; WORDS]);
         function.successors(block).for_each(|successor| keep_only(&mut unread, &entries[successor]));

@@ -11,6 +11,7 @@ use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use tinsmith_codegen::MachineUnit;
+use tinsmith_ir::collections::sized;
 use tinsmith_ir::sign_extend;
 use tinsmith_mc::Endianness;
 use tinsmith_mir::Operand::{self, Def, Imm, Use};
@@ -71,7 +72,7 @@ impl Loaded {
 
 /// Runs the pass.
 pub fn store_immediates(unit: &mut MachineUnit<'_>) -> usize {
-    let mut numbers = SecondaryMap::<VReg, Option<i64>>::with_capacity(unit.function.classes.len());
+    let mut numbers = sized::<VReg, Option<i64>>(unit.function.classes.len());
     unit.function.insts().filter_map(super::as_number).for_each(|(register, number)| numbers[register] = Some(number));
     let (pointers, loaded, function) = (Pointers::of(unit), Loaded::of(unit), &mut unit.function);
     let mut changes = 0;

@@ -6,12 +6,12 @@ mod order;
 mod phis;
 mod pointers;
 
-use cranelift_entity::SecondaryMap;
 pub use dead_stores::remove_dead_stores;
 pub use immediates::store_immediates;
 pub use order::put_work_first;
 pub use phis::merge_phis;
 pub use pointers::{classify_accesses, name_provenances};
+use tinsmith_ir::collections::sized;
 use tinsmith_mir::Operand::{Def, Imm};
 use tinsmith_mir::{Inst, MachineFunction, Reg, VReg};
 
@@ -29,7 +29,7 @@ fn as_number(inst: &Inst) -> Option<(VReg, i64)> {
 }
 
 fn remove_unused_numbers(function: &mut MachineFunction) {
-    let mut is_used = SecondaryMap::<VReg, bool>::with_capacity(function.classes.len());
+    let mut is_used = sized::<VReg, bool>(function.classes.len());
     function.insts().flat_map(Inst::uses).filter_map(Reg::as_virtual).for_each(|register| is_used[register] = true);
     let is_needed = |inst: &Inst| as_number(inst).is_none_or(|(register, _)| is_used[register]);
     function.blocks.values_mut().for_each(|block| block.insts.retain(is_needed));

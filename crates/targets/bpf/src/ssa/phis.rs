@@ -5,6 +5,7 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use tinsmith_ir::collections::sized;
 use tinsmith_mir::{Block, Inst, MachineFunction, Opcode, Reg, VReg};
 
 /// What a register is known to equal.
@@ -19,7 +20,7 @@ pub fn merge_phis(function: &mut MachineFunction) -> usize {
     if function.layout.iter().all(|&block| function.phi_count(block) < 2) {
         return 0;
     }
-    let mut known = SecondaryMap::<VReg, Option<Contents>>::with_capacity(function.classes.len());
+    let mut known = sized::<VReg, Option<Contents>>(function.classes.len());
     let contents = |known: &SecondaryMap<VReg, _>, register: Reg| {
         register.as_virtual().and_then(|register| known[register]).unwrap_or(Contents::Register(register))
     };

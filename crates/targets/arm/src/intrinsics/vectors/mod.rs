@@ -164,8 +164,8 @@ impl Recipe {
                 b's' => choose(lir.bits_of(value)?, 2)?,
                 b'b' => choose((lir.bits_of(value)? / 8).checked_ilog2()?.into(), 4)?,
                 b'u' => sorted.is_unsigned = lir.bits_of(value)? != 0,
-                b'i' if lir.op(value) == Op::Undef => sorted.is_loosely_masked = true,
-                b't' if lir.op(value) == Op::Undef && lir.ty(value).is_vector() => {}
+                b'i' if matches!(lir.op(value), Op::Undef) => sorted.is_loosely_masked = true,
+                b't' if matches!(lir.op(value), Op::Undef) && lir.ty(value).is_vector() => {}
                 b't' | b'i' => sorted.ties.push(value),
                 b'a' => sums.push(value),
                 b'k' => sorted.carry = Some(value),
