@@ -60,7 +60,9 @@ pub fn place_blocks(function: &mut MachineFunction) -> usize {
 
     let chain = |first: Block| std::iter::successors(Some(first), |&block| links[block].next.expand());
     let mut firsts: Vec<_> = function.layout.iter().copied().filter(|&block| !links[block].has_previous).collect();
-    firsts[1..].sort_by_cached_key(|&first| !chain(first).any(|block| is_warm.contains(block)));
+    // A rotated loop starts with its end, and would otherwise come after the blocks that it leaves to.
+    let earliest = |first| chain(first).map(|block| links[block].position).min();
+    firsts[1..].sort_by_cached_key(|&first| (!chain(first).any(|block| is_warm.contains(block)), earliest(first)));
     let layout: Vec<_> = firsts.into_iter().flat_map(chain).collect();
     let moved = layout.iter().zip(&function.layout).filter(|(new, old)| new != old).count();
     function.layout = layout;

@@ -40,7 +40,7 @@ impl Combiner<'_> {
         if sole_user(phi).is_some_and(|user| sole_user(user) == Some(phi) && is_speculatable(self.module, body, user)) {
             return Some(self.body.poison(self.ty()));
         }
-        self.narrow_boolean_phi().or_else(|| self.extend_sibling(block)).or_else(|| self.rejoin_address(block))
+        self.narrow_boolean_phi().or_else(|| self.extend_sibling(block)).or_else(|| self.test_sibling(block)).or_else(|| self.rejoin_address(block))
     }
 
     /// A merge of copies of one address becomes that address. A verifier refuses an access through a context pointer
@@ -63,6 +63,26 @@ impl Combiner<'_> {
         Some(Builder::before(self.module, self.body, start).offset(base, offset, flags))
     }
 
+    /// A phi of `ty` in `block` such that `relates` holds on each edge for the input of the current phi and its own.
+    fn sibling(&self, block: Block, ty: Type, relates: impl Fn(Value, Value) -> bool) -> Option<Value> {
+        let (body, phi) = (&*self.body, self.current);
+        body.phis(block).take(SIBLING_LIMIT).find(|&other| {
+            body.ty(other) == ty
+                && body.targets(other) == body.targets(phi)
+                && body.operands(phi).iter().zip(body.operands(other)).all(|(&ours, &theirs)| relates(ours, theirs))
+        })
+    }
+
+    /// A merge of one test of what another phi merges becomes that test of the other, so no truth value needs a register.
+    fn test_sibling(&mut self, block: Block) -> Option<Value> {
+        let body = &*self.body;
+        let View::ICmp { predicate, lhs, rhs } = body.view(*body.operands(self.current).first()?) else { return None };
+        let tests = |test, value| body.op(test) == Op::ICmp(predicate) && body.operands(test) == [value, rhs];
+        let sibling = body.op(rhs).is_constant().then(|| self.sibling(block, body.ty(lhs), tests))??;
+        let start = crate::edit::insertion_point(body, block);
+        Some(Builder::before(self.module, self.body, start).icmp(predicate, sibling, rhs))
+    }
+
     /// A merge of the extensions of what another phi merges becomes the extension of that.
     fn extend_sibling(&mut self, block: Block) -> Option<Value> {
         let (body, phi, ty) = (&*self.body, self.current, self.ty());
@@ -70,16 +90,12 @@ impl Combiner<'_> {
         // A verifier would not see that a test of the narrow value also bounds its sign extension.
         let is_wanted =
             op == CastOp::ZExt || op == CastOp::SExt && !self.capabilities.requires(Policies::TEST_USED_VALUES);
-        let extends = |(&wide, &narrow): (&Value, &Value)| match body.as_int(wide) {
+        let extends = |wide, narrow| match body.as_int(wide) {
             None => self.as_cast(wide) == Some((op, narrow)),
             Some(number) if op == CastOp::ZExt => body.as_int(narrow) == Some(number),
             Some(_) => body.as_signed(narrow) == body.as_signed(wide),
         };
-        let sibling = body.phis(block).take(SIBLING_LIMIT).filter(|_| is_wanted).find(|&other| {
-            body.ty(other) == body.ty(source)
-                && body.targets(other) == body.targets(phi)
-                && body.operands(phi).iter().zip(body.operands(other)).all(extends)
-        })?;
+        let sibling = is_wanted.then(|| self.sibling(block, body.ty(source), extends))??;
         let start = crate::edit::insertion_point(body, block);
         Some(Builder::before(self.module, self.body, start).cast(op, sibling, ty))
     }
