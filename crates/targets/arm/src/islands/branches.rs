@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use tinsmith_ir::collections::sized;
-use tinsmith_mir::{Block, Cond, FlagsLiveness, Inst, InstFlags, MachineFunction, Operand, Props};
+use tinsmith_mir::{Block, Cond, FlagsLiveness, Inst, InstFlags, MachineFunction, Operand, Props, SizeMode};
 use tinsmith_pass::Analyses;
 
 use crate::isa::{ISA, Mode, cond, op};
@@ -111,7 +111,7 @@ fn positions(function: &MachineFunction) -> SecondaryMap<Block, usize> {
 
 /// Where a block ends in two branches, makes the second the one that goes to the next block.
 pub fn orient_branches(function: &mut MachineFunction) {
-    let positions = positions(function);
+    let (positions, wants_speed) = (positions(function), function.size_mode == SizeMode::Speed);
     for position in 0..function.layout.len() {
         let (block, next) = (function.layout[position], function.layout.get(position + 1).copied());
         if let [.., taken, otherwise] = &mut function[block].insts[..]
@@ -119,8 +119,13 @@ pub fn orient_branches(function: &mut MachineFunction) {
         {
             // With neither next, the conditional branch, whose reach is shorter, should go to the nearer block.
             let distance = |block: Block| positions[block].abs_diff(position);
-            let is_even = taken.taken().fraction() < 0.6;
-            if Some(first) == next || (Some(second) != next && is_even && distance(second) < distance(first)) {
+            // Where time counts and one way is clearly the likelier, that way takes no second branch.
+            let is_better = match taken.taken().fraction() {
+                0.6.. => false,
+                ..0.4 if wants_speed => true,
+                _ => distance(second) < distance(first),
+            };
+            if Some(first) == next || (Some(second) != next && is_better) {
                 std::mem::swap(&mut taken.operands[0], &mut otherwise.operands[0]);
                 taken.cond = cond::invert(taken.cond);
                 let chance = taken.taken().complement();
