@@ -128,3 +128,25 @@ fn a_large_aggregate_is_stored_by_members() {
         assert_eq!(machine.read(machine.symbol("out").unwrap(), 100), Ok(expected));
     }
 }
+
+#[test]
+fn a_chain_of_insertions_leaves_the_links_that_are_used_again() {
+    for (ty, insert, index) in [("[40 x i32]", "insertvalue", ""), ("<40 x i32>", "insertelement", "i32 ")] {
+        let insertions = each(40, |n| format!("%a{} = {insert} {ty} %a{n}, i32 {n}, {index}{n}\n", n + 1));
+        let text = format!(
+            "@out = global [2 x [64 x i32]] zeroinitializer, align 256
+             define void @main() {{
+               %a0 = freeze {ty} zeroinitializer
+               {insertions} store {ty} %a20, ptr @out
+               store {ty} %a40, ptr getelementptr (i32, ptr @out, i32 64)
+               ret void
+             }}"
+        );
+        let mut machine = Machine::load(CORES[0], &[&compile("llc -O2", CORES[0], &text).unwrap()]).unwrap();
+        machine.call("main", &[]).unwrap();
+        for (offset, inserted) in [(0, 20), (256, 40)] {
+            let expected = (0..40u32).flat_map(|n| if n < inserted { n } else { 0 }.to_le_bytes()).collect();
+            assert_eq!(machine.read(machine.symbol("out").unwrap() + offset, 160), Ok(expected));
+        }
+    }
+}

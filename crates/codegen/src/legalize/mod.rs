@@ -344,8 +344,13 @@ impl Legalizer<'_> {
             View::Freeze(value) => self.parts_of(value)?.iter().map(|&part| self.lir.freeze(part)).collect(),
             View::Gep { source, base, indices } => self.element_address(ty, source, base, indices)?,
             View::ExtractValue { aggregate, path } => self.extract_value(aggregate, path)?,
-            View::InsertValue { aggregate, value, path } => self.insert_value(aggregate, value, path)?,
+            View::InsertValue { aggregate, value, path } => return self.insert_value(inst, aggregate, value, path),
             View::ExtractElement { vector, index } => self.extract_element(vector, index)?,
+            View::InsertElement { vector, value, index }
+                if let Some(lane) = self.body.as_int(index).filter(|&lane| lane < self.lane_count(ty) as u64) =>
+            {
+                return self.replace_parts(inst, vector, lane as usize * self.part_count(lane_type(vector))?, value);
+            }
             View::InsertElement { vector, value, index } => self.insert_element(vector, value, index)?,
             View::ShuffleVector { lhs, rhs, mask } => self.shuffle(lhs, rhs, mask)?,
             View::Alloca { .. } if self.places[inst].is_some() => return Ok(()),

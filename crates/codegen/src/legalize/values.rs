@@ -12,6 +12,9 @@ use crate::lir::{Op, Value};
 /// The most parts that one value may have.
 pub(super) const MOST_PARTS: u64 = 1 << 14;
 
+/// A value of no more parts keeps them to the end, for a debugger to show.
+const FEW_PARTS: u32 = 16;
+
 pub type Parts = SmallVec<[Value; 4]>;
 
 /// An integer, pointer or float.
@@ -266,10 +269,32 @@ impl Legalizer<'_> {
         Ok(Parts::from_slice(&self.parts_of(aggregate)?[range]))
     }
 
-    pub fn insert_value(&mut self, aggregate: ir::Value, value: ir::Value, path: &[u32]) -> Result<Parts> {
-        let range = self.member_parts(self.body.ty(aggregate), path)?;
-        let mut parts = self.parts_of(aggregate)?;
-        parts[range].copy_from_slice(&self.parts_of(value)?);
-        Ok(parts)
+    /// Defines `inst` as `aggregate` with `value` at `path`.
+    pub fn insert_value(
+        &mut self,
+        inst: ir::Value,
+        aggregate: ir::Value,
+        value: ir::Value,
+        path: &[u32],
+    ) -> Result<()> {
+        let first = self.member_parts(self.body.ty(aggregate), path)?.start;
+        self.replace_parts(inst, aggregate, first, value)
+    }
+
+    /// Defines `inst` as `whole` with the parts of `member` in place of its own from `first` on.
+    ///
+    /// A link in a chain of insertions takes over the list of the one before, so the chain takes linear time and room.
+    pub fn replace_parts(&mut self, inst: ir::Value, whole: ir::Value, first: usize, member: ir::Value) -> Result<()> {
+        let is_link = self.prescan.uses[whole] == 1
+            && matches!(self.body.op(whole), ir::Op::InsertValue(_) | ir::Op::InsertElement);
+        if is_link && self.places[whole].is_some_and(|(_, count)| count > FEW_PARTS) {
+            self.places[inst] = self.places[whole].take();
+        } else {
+            let parts = self.parts_of(whole)?;
+            self.define(inst, &parts);
+        }
+        let (member, start) = (self.parts_of(member)?, self.places[inst].map_or(0, |(start, _)| start as usize));
+        self.parts[start + first..][..member.len()].copy_from_slice(&member);
+        Ok(())
     }
 }

@@ -81,20 +81,13 @@ impl Legalizer<'_> {
         Ok(chosen.parts)
     }
 
+    /// For an `index` that is not known to name a lane.
     pub fn insert_element(&mut self, vector: ir::Value, value: ir::Value, index: ir::Value) -> Result<Parts> {
-        let (lanes, value, known) = (self.lanes_of(vector)?, self.scalar(value)?, self.body.as_int(index));
-        let index = self.scalar(index)?;
+        let (lanes, value, index) = (self.lanes_of(vector)?, self.scalar(value)?, self.scalar(index)?);
         let mut result = Parts::new();
         for (position, lane) in lanes.iter().enumerate() {
-            match known {
-                Some(known) => {
-                    result.extend_from_slice(if known == position as u64 { &value.parts } else { &lane.parts })
-                }
-                None => {
-                    let is_wanted = self.is_lane(&index, position);
-                    result.extend(self.select(is_wanted, &value, lane).parts);
-                }
-            }
+            let is_wanted = self.is_lane(&index, position);
+            result.extend(self.select(is_wanted, &value, lane).parts);
         }
         Ok(result)
     }
