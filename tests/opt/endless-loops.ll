@@ -33,6 +33,24 @@ done:
   ret i32 %left
 }
 
+; An odd step meets every value, and an even one may not.
+define void @counts(i8 %from) {
+entry:
+  br label %odd
+odd:
+  %i = phi i8 [%from, %entry], [%after_i, %odd]
+  %after_i = add i8 %i, 11
+  %i_goes_on = icmp ne i8 %after_i, 0
+  br i1 %i_goes_on, label %odd, label %even
+even:
+  %j = phi i8 [%from, %odd], [%after_j, %even]
+  %after_j = add i8 %j, 6
+  %j_goes_on = icmp ne i8 %after_j, 0
+  br i1 %j_goes_on, label %even, label %done
+done:
+  ret void
+}
+
 define weak i32 @replaceable() {
   ret i32 0
 }
@@ -48,6 +66,7 @@ define i32 @main() {
   %refills = alloca i32
   %first = call i32 @promised(i1 false)
   %second = call i32 @results()
+  call void @counts(i8 4)
   %third = call i32 @retry(i1 false, i32 3, ptr %refills)
   %a = add i32 %first, %second
   %sum = add i32 %a, %third

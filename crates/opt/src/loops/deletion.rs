@@ -2,11 +2,12 @@
 //!
 //! `mustprogress` promises that such a loop ends, so one that has no way out is never entered.
 
-use tinsmith_ir::{Block, Builder};
+use tinsmith_ir::{Block, Body, Builder, IntPredicate};
 use tinsmith_pass::ir::LoopUnit;
 use tinsmith_pass::{PassResult, Preserved, Run};
 
 use super::Shape;
+use super::induction::staying_test;
 use super::trips::Trips;
 use crate::analysis::effects;
 use crate::edit::Values;
@@ -14,6 +15,12 @@ use crate::edit::edges::{can_retarget, drop_incoming, remove_blocks};
 
 pub fn run(unit: &mut LoopUnit<'_>, _: &Run) -> PassResult {
     Ok(Preserved::NONE.if_changed(delete(unit).is_some()))
+}
+
+/// Whether the latch waits for a counter to equal something, and an odd step takes that counter through every value.
+fn meets_any_bound(body: &Body, shape: &Shape) -> bool {
+    let Some((IntPredicate::Ne, tested, _)) = staying_test(body, shape, shape.latch) else { return false };
+    !body.ty(tested).is_pointer() && shape.induction_behind(body, tested).is_some_and(|counter| counter.step % 2 != 0)
 }
 
 fn delete(unit: &mut LoopUnit<'_>) -> Option<()> {
@@ -33,7 +40,8 @@ fn delete(unit: &mut LoopUnit<'_>) -> Option<()> {
         _ => return None,
     };
     let ends = shape.must_progress(module, function, body)
-        || shape.has_no_inner_cycle(body) && Trips::of(body, &shape, false).is_some();
+        || shape.has_no_inner_cycle(body)
+            && (Trips::of(body, &shape, false).is_some() || meets_any_bound(body, &shape));
     if !ends || !shape.is_closed(body) {
         return None;
     }
