@@ -29,7 +29,9 @@ pub fn is_intricate(function: &MachineFunction) -> bool {
         let ways_out = |block| function.successors(block).chain(following[block]);
         let cfg = Cfg::new(function.blocks.len(), function.entry(), ways_out);
         let loops = LoopForest::new(&cfg, &DominatorTree::new(&cfg));
-        function.layout.iter().filter(|&&block| loops.innermost(block).is_some()).count() >= FEWEST_LOOP_BLOCKS
+        // A block that is a loop by itself has one path round it, whatever the order.
+        let has_choices = |&&block: &&_| loops.innermost(block).is_some() && ways_out(block).all(|to| to != block);
+        function.layout.iter().filter(has_choices).count() >= FEWEST_LOOP_BLOCKS
     }
 }
 
