@@ -82,6 +82,21 @@ join:
   ret i3 %r
 }
 
+; A merge of tests, beside a merge of what they test.
+define i2 @f(i1 %c, i2 %x, i2 %y) {
+entry:
+  %of_x = icmp $(|samesign) $test(eq|ult|sgt) i2 %x, $bound(0|1|2)
+  %of_y = icmp $($test|ne) i2 %y, $($bound|3)
+  br i1 %c, label %side, label %join
+side:
+  br label %join
+join:
+  %value = phi i2 [ %x, %entry ], [ $(%y|%x), %side ]
+  %truth = phi i1 [ %of_x, %entry ], [ $(%of_y|%of_x|true), %side ]
+  %r = select i1 %truth, i2 %value, i2 1
+  ret i2 %r
+}
+
 ; A counter that nothing else uses.
 define i2 @f(i2 %x) {
 entry:

@@ -297,3 +297,17 @@ impl Token {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn letters_are_counted_up_to_any_other_byte_in_any_place() {
+        for (place, byte) in (0..8).flat_map(|place| (0..=u8::MAX).map(move |byte| (place, byte))) {
+            let mut word = *b"azmzazaz";
+            word[place] = byte;
+            assert_eq!(leading_letters(u64::from_le_bytes(word)), if byte.is_ascii_lowercase() { 8 } else { place });
+        }
+    }
+}

@@ -40,7 +40,10 @@ impl Combiner<'_> {
         if sole_user(phi).is_some_and(|user| sole_user(user) == Some(phi) && is_speculatable(self.module, body, user)) {
             return Some(self.body.poison(self.ty()));
         }
-        self.narrow_boolean_phi().or_else(|| self.extend_sibling(block)).or_else(|| self.test_sibling(block)).or_else(|| self.rejoin_address(block))
+        self.narrow_boolean_phi()
+            .or_else(|| self.extend_sibling(block))
+            .or_else(|| self.test_sibling(block))
+            .or_else(|| self.rejoin_address(block))
     }
 
     /// A merge of copies of one address becomes that address. A verifier refuses an access through a context pointer
