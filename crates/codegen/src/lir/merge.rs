@@ -83,10 +83,8 @@ fn merge_in_block(function: &mut Function, block: Block, epochs: &SecondaryMap<V
             let swapped = reverse_bytes(function, load, bits);
             function.args_mut(value)[0] = swapped;
         }
-        match piece {
-            Some(piece) => run.push(piece),
-            None => function.blocks[block].insts.push(value),
-        }
+        run.extend(piece);
+        function.blocks[block].insts.push(value);
     }
     has_changed
 }
@@ -189,23 +187,27 @@ fn merge_loads(
     Some((last, is_reversed.then_some(memory.bits())))
 }
 
-/// Appends the stores of `run`, which do not overlap, merging those that can be. Returns whether there were any.
+/// Ends `run`, whose stores do not overlap and are the last effects of the current block. Those that can be merged are
+/// replaced by one at its end, and the others stay where they are. Returns whether there were any.
 fn flush_stores(function: &mut Function, run: &mut Vec<Piece>) -> bool {
-    let block = function.current_block();
-    let mut sorted = SmallVec::<[Piece; 8]>::from_slice(run);
-    sorted.sort_unstable_by_key(|piece| piece.offset);
-    let mut rest = sorted.as_mut_slice();
+    let (Some(first), mut gone) = (run.first().map(|piece| piece.access), SmallVec::<[Value; 8]>::new()) else {
+        return false;
+    };
+    run.sort_unstable_by_key(|piece| piece.offset);
+    let mut rest = run.as_mut_slice();
     while rest.len() > 1 {
         let merged = (2..=rest.len().min(8)).rev().find(|&count| merge_stores(function, &mut rest[..count]).is_some());
-        let (done, later) = rest.split_at_mut(merged.unwrap_or(1));
-        if merged.is_some() {
-            run.retain(|piece| done.iter().all(|gone| gone.access != piece.access));
-        }
-        rest = later;
+        gone.extend(rest[..merged.unwrap_or(0)].iter().map(|piece| piece.access));
+        rest = &mut rest[merged.unwrap_or(1)..];
     }
-    let has_merged = run.len() < sorted.len();
-    function.blocks[block].insts.extend(run.drain(..).map(|piece| piece.access));
-    has_merged
+    run.clear();
+    if !gone.is_empty() {
+        let block = function.current_block();
+        let insts = &mut function.blocks[block].insts;
+        let start = insts.iter().rposition(|&inst| inst == first).expect("the run is in this block");
+        insts.extract_if(start.., |inst| gone.contains(inst)).for_each(drop);
+    }
+    !gone.is_empty()
 }
 
 fn merge_stores(function: &mut Function, pieces: &mut [Piece]) -> Option<()> {
