@@ -2,7 +2,7 @@
 //!
 //! A linker keeps or drops a section whole. So a variable joins others only if exactly the same functions use them, which
 //! keeps nothing alive that would not be; or if it is small, refers to nothing, and several functions use it beside them.
-//! Only variables that no other module can name are moved, and only for functions that should be small.
+//! One that other modules can name must be small in any case. Variables are moved only for functions that should be small.
 
 use std::cmp::Reverse;
 
@@ -39,7 +39,9 @@ enum Kind {
 
 fn kind_of(module: &Module, id: GlobalId) -> Option<Kind> {
     let (global, variable) = (&module[id], module[id].as_variable()?);
-    let is_movable = global.linkage.is_local() && !global.is_placed() && global.thread_local.is_none();
+    let is_movable = (global.linkage.is_local() || is_small_and_plain(module, id))
+        && !global.is_placed()
+        && global.thread_local.is_none();
     let value =
         variable.initializer.as_ref().filter(|_| is_movable && !variable.constant && has_fixed_place(global))?;
     Some(if value.is_zero() { Kind::Zeros } else { Kind::Data })

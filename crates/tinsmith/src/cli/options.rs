@@ -68,7 +68,7 @@ pub const GROUPS: &[Group] = &[
             ("frame-pointer=none|non-leaf|non-leaf-no-reserve|reserved|all", "For functions without the attribute"),
             ("function-sections", "Give each function its own section"),
             ("data-sections", "Give each variable its own section"),
-            ("arm-global-merge", "With '=false', not even small static variables that are used together share one"),
+            ("arm-global-merge", "With '=false', not even small variables that are used together share one"),
             ("unique-section-names", "Name those sections after their symbols (default: true)"),
             (
                 "profile-guided-section-prefix",
