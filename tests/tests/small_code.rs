@@ -30,7 +30,8 @@ impl Writer {
         writer.text += "@out = global [16 x i32] zeroinitializer\n@heap = global [64 x i32] zeroinitializer\n";
         writer.text += "declare void @llvm.memcpy.p0.p0.i32(ptr, ptr, i32, i1)\n";
         for (index, ty) in STATICS.iter().enumerate() {
-            writeln!(writer.text, "@s{index} = internal global {ty} {}", writer.rng.u8(0..2) * 77).unwrap();
+            let linkage = ["internal", "internal", "dso_local"][index % 3];
+            writeln!(writer.text, "@s{index} = {linkage} global {ty} {}", writer.rng.u8(0..2) * 77).unwrap();
         }
         let stock: Vec<u64> = (0..10).map(|_| writer.rng.u64(..)).collect();
         let size = ["minsize optsize", "optsize"][writer.rng.usize(0..2)];
@@ -212,4 +213,41 @@ fn a_large_variable_is_not_kept_for_the_sake_of_its_neighbour() {
         assembly.contains(".bss.buffer") && assembly.contains(".bss.count") && !assembly.contains(".bss.flag"),
         "{assembly}"
     );
+}
+
+/// A function of many calls in a row, each of which passes one of `distinct` addresses and a large number.
+fn long_run_of_calls(distinct: u32) -> String {
+    let globals: String =
+        (0..distinct).map(|n| format!("@g{n} = dso_local global [16 x i32] zeroinitializer\n")).collect();
+    let call = |n: u32| format!("call void @add(ptr @g{}, i32 {})\n", n % distinct, 0x1234_5677 + 0x10_0101 * n);
+    format!(
+        "{globals} @out = global [16 x i32] zeroinitializer
+         @heap = global [64 x i32] zeroinitializer
+         define void @add(ptr %p, i32 %n) noinline {{
+           %old = load i32, ptr @out  %mixed = mul i32 %old, 3  %own = load i32, ptr %p  store i32 %n, ptr %p
+           %some = add i32 %mixed, %own  %new = xor i32 %some, %n
+           store i32 %new, ptr @out  ret void
+         }}
+         define i32 @main() minsize optsize {{ {} ret i32 0 }}",
+        (0..300).map(call).collect::<String>()
+    )
+}
+
+fn checked_assembly(options: &str, text: &str) -> String {
+    let (command, core) = (format!("{COMMAND} {options}"), core("m4f"));
+    check_code(text, &interpret(text).unwrap(), &command, core).unwrap();
+    tinsmith(&format!("{command} {} -filetype=asm", core.flags.join(" ")), text).text().unwrap()
+}
+
+#[test]
+fn a_long_run_is_cut_to_keep_its_loads_short() {
+    let assembly = checked_assembly("", &long_run_of_calls(300));
+    assert!(assembly.matches("ldr.w").count() < 10, "{assembly}");
+}
+
+#[test]
+fn a_position_independent_address_that_is_passed_often_is_made_once() {
+    let assembly = checked_assembly("-relocation-model=pic", &long_run_of_calls(3));
+    let made = assembly.lines().filter(|line| line.contains("add") && line.ends_with(", pc")).count();
+    assert!((1..=4).contains(&made), "{assembly}");
 }

@@ -117,6 +117,11 @@ pub trait MachineTarget: Any + Send + Sync {
         false
     }
 
+    /// Whether making an address takes more bytes than a move, so that small code should keep one that it passes again.
+    fn has_long_addresses(&self) -> bool {
+        false
+    }
+
     /// Whether one instruction saves any number of registers.
     fn saves_registers_together(&self) -> bool {
         false

@@ -14,7 +14,10 @@ use tinsmith_ir::collections::sized;
 use tinsmith_ir::model::Policies;
 use tinsmith_ir::{Block, Module};
 use tinsmith_mir::trail::{Holder, Place};
-use tinsmith_mir::{Inst, InstFlags, MachineFunction, Opcode, Operand, Reg, Slot, SlotKind, SymbolTarget, Units, VReg};
+use tinsmith_mir::{
+    Inst, InstFlags, MachineFunction, Opcode, Operand, PhysReg, Reg, SizeMode, Slot, SlotKind, SymbolTarget, Units,
+    VReg,
+};
 
 use crate::lir::{CallInfoId, Function, Memory, Op, Special, Ty, Value};
 use crate::{Lowering, Unsupported};
@@ -299,12 +302,19 @@ impl Selector<'_> {
     fn pass(&mut self, inst: &mut Inst, info: CallInfoId, values: &[Value]) {
         let lir = self.lir;
         let inputs = || lir.call_infos[info].inputs.iter().copied().zip(values.iter().copied());
-        // Constants come last, so that their registers are free for as long as possible.
-        for (register, value) in inputs().filter(|&(_, value)| !lir.op(value).is_floating()) {
+        let keeps_addresses = self.machine.size_mode != SizeMode::Speed && self.machine.target.has_long_addresses();
+        let is_made_in_place =
+            |value| lir.op(value).is_floating() && !(keeps_addresses && matches!(lir.op(value), Op::Symbol(_)));
+        // Parameters that move up go first and from the top, so that none overwrites another. Constants come last, so that
+        // their registers are free for as long as possible.
+        let moves_up =
+            |&(register, value): &(PhysReg, Value)| matches!(lir.op(value), Op::Param(from) if from.0 < register.0);
+        let others = inputs().filter(|input| !moves_up(input) && !is_made_in_place(input.1));
+        for (register, value) in inputs().rev().filter(moves_up).chain(others) {
             let from = self.reg(value);
             self.emit(Inst::copy(register, from));
         }
-        for (register, value) in inputs().filter(|&(_, value)| lir.op(value).is_floating()) {
+        for (register, value) in inputs().filter(|&(_, value)| is_made_in_place(value)) {
             self.materialize(register.into(), value);
         }
         let defined = inputs().filter(|&(_, value)| {

@@ -42,6 +42,8 @@ pub fn share_constants(function: &mut MachineFunction, analyses: &mut Analyses) 
     let mut replacements = sized::<VReg, PackedOption<VReg>>(function.classes.len());
     let mut hoisted: Vec<(Block, Inst)> = Vec::new();
     let target = function.target.clone();
+    let keeps_addresses = saves_bytes && target.has_long_addresses();
+    let is_long_address = |inst: &Inst| keeps_addresses && matches!(inst.operands.get(1), Some(Operand::Symbol(_)));
     let (isa, mut changes, mut calls) = (function.isa, 0, 0);
     for (age, &block) in dominators.preorder().iter().enumerate() {
         let home = coldest_place(function, &dominators, &loops, block);
@@ -63,7 +65,7 @@ pub fn share_constants(function: &mut MachineFunction, analyses: &mut Analyses) 
                 .defs()
                 .next()
                 .and_then(Reg::as_virtual)
-                .filter(|&register| is_constant && !is_overwritten[register])
+                .filter(|&register| is_constant && (!is_overwritten[register] || is_long_address(inst)))
             else {
                 return true;
             };

@@ -149,6 +149,10 @@ impl MachineTarget for Subtarget {
             .then(|| Inst::new(if self.mode() == Mode::Thumb1 { op::CONST } else { op::MOV_I }, &constant))
     }
 
+    fn has_long_addresses(&self) -> bool {
+        self.is_pic
+    }
+
     fn saves_registers_together(&self) -> bool {
         true
     }

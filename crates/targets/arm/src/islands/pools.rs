@@ -1,11 +1,11 @@
 //! Places literals in pools, in one walk over the code.
 //!
 //! The literals that have been asked for gather in a pending pool. It is placed at the last gap in the code that keeps
-//! its loads short, or, if no gap comes before a load would lose sight of it, behind a branch. A literal in an earlier
-//! pool is used again while it is in reach.
+//! its loads short, or, if no gap comes before a load would lose sight of it or small code would lose many short loads,
+//! behind a branch. A literal in an earlier pool is used again while it is in reach.
 
 use rustc_hash::FxHashMap;
-use tinsmith_mir::{Block, Inst, InstFlags, MachineFunction, Opcode, Operand};
+use tinsmith_mir::{Block, Inst, InstFlags, MachineFunction, Opcode, Operand, SizeMode};
 
 use crate::isa::{ISA, Mode, op};
 use crate::size::{self, is_literal_load, it_block_length, wants_short_form};
@@ -16,6 +16,8 @@ const LONG_REACH: u32 = 4084;
 const SHORT_REACH: u32 = 1012;
 /// A branch round a pool, and the pool's padding.
 const DETOUR_BYTES: u32 = 6;
+/// How many loads must stay short to pay for that, and for the later ones that then reach backwards.
+const FEWEST_SHORT_LOADS: usize = 8;
 /// The size at which a pool is closed, so that a `vldr` still reaches its end.
 const MAX_POOL_BYTES: u32 = 900;
 
@@ -50,6 +52,8 @@ struct Pending {
 struct Placer {
     mode: Mode,
     here: Position,
+    /// The `likely` position at which the code next has a gap, if short loads are worth a branch before that.
+    next_gap: Option<u32>,
     pending: Option<Pending>,
     /// The latest pool of each literal, and its offset there.
     homes: FxHashMap<Literal, (Block, u32)>,
@@ -65,6 +69,7 @@ pub fn place(function: &mut MachineFunction, mode: Mode) {
     let mut placer = Placer {
         mode,
         here: Position::default(),
+        next_gap: None,
         pending: None,
         homes: FxHashMap::default(),
         starts: FxHashMap::default(),
@@ -72,6 +77,9 @@ pub fn place(function: &mut MachineFunction, mode: Mode) {
     let mut runs =
         blocks.split_inclusive(|&block| ends_in_gap(function, block)).collect::<Vec<_>>().into_iter().peekable();
     while let Some(run) = runs.next() {
+        if mode == Mode::Thumb2 && function.size_mode != SizeMode::Speed {
+            placer.next_gap = Some(placer.end_of(function, run).likely);
+        }
         run.iter().for_each(|&block| placer.walk(function, block));
         if runs.peek().is_none_or(|next| placer.would_lose_by_waiting(function, next)) {
             placer.flush(function);
@@ -88,11 +96,29 @@ fn pool_bytes(function: &MachineFunction, pool: Block) -> u32 {
 }
 
 impl Placer {
+    /// Where `run` ends, if it starts here.
+    fn end_of(&self, function: &MachineFunction, run: &[Block]) -> Position {
+        let insts = run.iter().flat_map(|&block| &function[block].insts);
+        insts.fold(self.here, |position, inst| position.after(function, self.mode, inst))
+    }
+
+    /// Whether a pool that is not placed before `end` would cost more bytes in long loads than a branch round it.
+    /// If not, the loads that cannot reach the next gap are given up.
+    fn pays_for_detour(&mut self, end: Position) -> bool {
+        let (Some(pending), Some(gap)) = (&mut self.pending, self.next_gap) else { return false };
+        let deadlines = &mut pending.short_deadlines;
+        if deadlines.first().is_none_or(|&first| end.likely + DETOUR_BYTES <= first || gap <= first) {
+            return false;
+        }
+        let pays = deadlines.iter().filter(|&&deadline| deadline < gap).count() >= FEWEST_SHORT_LOADS;
+        deadlines.retain(|&deadline| deadline >= gap);
+        pays
+    }
+
     /// Whether the pending pool would be too far away, for a load or for its short form, after `run`.
     fn would_lose_by_waiting(&self, function: &MachineFunction, run: &[Block]) -> bool {
         let Some(pending) = &self.pending else { return false };
-        let insts = run.iter().flat_map(|&block| &function[block].insts);
-        let end = insts.fold(self.here, |position, inst| position.after(function, self.mode, inst));
+        let end = self.end_of(function, run);
         end.longest + DETOUR_BYTES > pending.deadline
             || run.last().is_some_and(|&last| function[last].insts.last().is_some_and(|it| it.opcode == op::FALL))
             || pending.short_deadlines.iter().any(|deadline| (self.here.likely..end.likely).contains(deadline))
@@ -108,11 +134,13 @@ impl Placer {
             let group = index..index + 1 + it_block_length(&insts[index]).max(bundled);
             let end =
                 insts[group.clone()].iter().fold(self.here, |position, inst| position.after(function, self.mode, inst));
-            if self.pending.as_ref().is_some_and(|pending| {
-                end.longest + DETOUR_BYTES > pending.deadline
-                    || pool_bytes(function, pending.block) > MAX_POOL_BYTES
-                    || insts[index].opcode == op::FALL
-            }) {
+            if self.pays_for_detour(end)
+                || self.pending.as_ref().is_some_and(|pending| {
+                    end.longest + DETOUR_BYTES > pending.deadline
+                        || pool_bytes(function, pending.block) > MAX_POOL_BYTES
+                        || insts[index].opcode == op::FALL
+                })
+            {
                 let rest = function.new_block(function[block].frequency);
                 self.here = self.here.after(function, self.mode, &Inst::new(op::B, &[]));
                 self.flush(function);
