@@ -78,3 +78,31 @@ define i1 @f(i3 %x, i3 %y) {
   %r = $(and i1 %a, %b|or i1 %a, %b|select i1 %a, i1 %b, i1 false|select i1 %a, i1 true, i1 %b)
   ret i1 %r
 }
+
+; Whether two signs agree.
+define i1 @f(i2 %x, i2 %y) {
+  %a = icmp $(slt|sgt|ult) i2 %x, $(0|-1)
+  %b = icmp $(slt|sgt) i2 %y, $(0|-1)
+  %r = $(xor|icmp eq|icmp ne|icmp ult) i1 %a, %b
+  ret i1 %r
+}
+
+; Two tests that are one only because of the bits that the value has.
+define i1 @f(i3 %x) {
+  %small = and i3 %x, $(3|-1|5)
+  %a = icmp $(sgt|slt) i3 %small, $i3A
+  %b = icmp $(eq|ne|ugt) i3 %small, $(0|1|2)
+  %r = $(select i1 %a, i1 true, i1 %b|select i1 %a, i1 %b, i1 false|or i1 %a, %b)
+  ret i1 %r
+}
+
+; What a comparison function returns.
+define i1 @f(i2 %x, i2 %y) {
+  %a = icmp $(sgt|ult|eq) i2 %x, %y
+  %b = icmp $(slt|ult|uge|ne) i2 $(%x, %y|%y, %x|%x, 1)
+  %bit = zext i1 %a to i3
+  %inner = $($(zext|sext) i1 %b to i3|select i1 %b, i3 -1, i3 2)
+  %order = $(select i1 %a, i3 1, i3 %inner|select i1 %a, i3 %inner, i3 -1|sub i3 %bit, %inner)
+  %r = icmp $(slt|sgt|eq) i3 %order, $(0|1)
+  ret i1 %r
+}

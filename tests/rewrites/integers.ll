@@ -148,3 +148,37 @@ define i3 @f(i3 %x) {
   call void @llvm.assume(i1 %c)
   ret i3 %x
 }
+
+define i3 @f(i3 %x, i3 %n) {
+  %power = shl $(|nuw|nsw) i3 $(1|2), %n
+  %r = mul $(|nuw|nsw) i3 $(%x, %power|%power, %x)
+  ret i3 %r
+}
+
+define i4 @f(i4 %x) {
+  %square = mul $(|nsw) i4 %x, %x
+  %r = $(sdiv|srem|ashr) i4 %square, 2
+  ret i4 %r
+}
+
+; A choice by a mask, and what only looks like one.
+define i2 @f(i1 %c, i2 %x, i2 %y) {
+  %mask = $(sext|zext) i1 %c to i2
+  %inverse = xor i2 %mask, $(-1|1)
+  %a = and i2 $(%mask, %x|%x, %mask)
+  %b = and i2 $(%inverse, %y|%y, %inverse|%y, %mask)
+  %r = $(or|xor|add) i2 $(%a, %b|%b, %a)
+  ret i2 %r
+}
+
+; The swap of two bytes, as C spells it.
+define i32 @f(i32 %x) {
+  %low = and i32 %x, $(255|65535|-1|127)
+  %raised = shl i32 %low, 8
+  %high = and i32 %x, $(65280|65535|-1)
+  %lowered = lshr i32 %high, $(8|16)
+  %both = $(or|add|xor) i32 %raised, %lowered
+  %halfword = trunc i32 %both to i16
+  %r = $(zext i16 %halfword to i32|or i32 %both, 0)
+  ret i32 %r
+}

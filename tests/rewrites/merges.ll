@@ -155,3 +155,25 @@ define i2 @f(i2 %x, i2 %y) {
   %r = select i1 %second, i2 $i2B, i2 %inner
   ret i2 %r
 }
+
+; An arm that the condition decides.
+define i2 @f(i2 %x, i2 %y) {
+  %c = icmp $(|samesign) $(eq|ult) i2 %x, %y
+  %d = icmp $(ne|uge|ugt) i2 %x, %y
+  %arm = $($(zext|sext) i1 $(%c|%d) to i2|select i1 $(%c|%d), i2 %x, i2 2)
+  %r = select i1 %c, $(i2 %arm, i2 %y|i2 1, i2 %arm)
+  ret i2 %r
+}
+
+; Merges of extended words.
+define i64 @f(i1 %c, i32 %x, i32 %y) {
+entry:
+  %a = $(zext|sext|zext nneg) i32 %x to i64
+  %b = $(zext|sext) i32 %y to i64
+  br i1 %c, label %side, label %join
+side:
+  br label %join
+join:
+  %r = $(phi i64 [ %a, %entry ], [ %b, %side ]|select i1 %c, i64 %a, i64 %b)
+  ret i64 %r
+}

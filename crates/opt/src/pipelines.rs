@@ -162,7 +162,7 @@ impl Stages<'_> {
             .extend(self.modules(AFTER_SIMPLIFICATION));
         pipeline
             .add(EachFunction(self.functions(&[LOWERING, FINISH])))
-            .extend(self.modules("globaldce,drop-inlined,constmerge,share-calls"));
+            .extend(self.modules("globaldce,drop-inlined,constmerge,share-calls,share-products"));
     }
 
     fn simplification(&self) -> Pipeline<FunctionLevel> {

@@ -8,7 +8,7 @@ use tinsmith_pass::{Analysis, FnPass, PassResult, Pipeline, PipelineError, Prese
 use crate::analysis::settled::unless_settled;
 use crate::ipo::{
     arguments, attributes, constants, constructors, crc_tables, devirtualize, globals, inline, merge, promotion,
-    regions, shared_calls, switch_tables, variables,
+    regions, shared_calls, shared_products, switch_tables, variables,
 };
 use crate::loops::{deletion, form, idiom, indvars, licm, range_checks, rotate, unroll, unswitch};
 use crate::scalar::{
@@ -40,6 +40,7 @@ const MODULE_PASSES: &[(&str, ModulePass)] = &[
     ("plan-inlining", inline::plan::run),
     ("profile-attrs", |unit, _| Ok(Preserved::CFG.if_changed(unit.module.mark_heat()?))),
     ("share-calls", shared_calls::run),
+    ("share-products", shared_products::run),
     ("specialize", inline::specialize::run),
     ("run-constructors", constructors::run),
     ("switch-to-lookup", switch_tables::run),

@@ -236,7 +236,14 @@ impl Legalizer<'_> {
         let result = if gives_both { self.module.types.structure(&[ty, ty], false) } else { ty };
         let (parts, _) = self.call_routine(routine, &[(ty, x.clone()), (ty, y.clone())], result)?;
         if !gives_both {
-            return Ok(Scalar { parts, width: x.width });
+            let result = Scalar { parts, width: x.width };
+            // A remainder that follows needs no second call, and otherwise this is dead code.
+            if wanted == 0 && x.parts.len() == 1 {
+                let product = self.arithmetic(Mul, &result, y);
+                let remainder = self.arithmetic(Sub, x, &product);
+                self.divisions.insert(key, [result.clone(), remainder]);
+            }
+            return Ok(result);
         }
         let mut parts = parts.as_slice();
         let both = [(); 2].map(|()| self.take_scalar(ty, &mut parts));

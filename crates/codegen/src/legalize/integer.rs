@@ -7,6 +7,7 @@ use tinsmith_ir::known_bits::low_bits;
 use tinsmith_ir::model::{Action, Operation, Policies};
 use tinsmith_ir::rules::Graph;
 use tinsmith_ir::{Flags, Type};
+use tinsmith_mir::SizeMode;
 
 use super::values::{Parts, Scalar};
 use super::{Legalizer, Result};
@@ -14,6 +15,8 @@ use crate::Unsupported;
 use crate::lir::{Op, Ty, Value};
 use crate::runtime::Routine;
 
+/// The most long products that a `minsize` function computes itself, if the library could.
+const MOST_INLINE_PRODUCTS: usize = 2;
 /// The widest multiplication or division, since their code grows faster than the width.
 const WIDEST_PRODUCT: u32 = 8192;
 
@@ -144,13 +147,19 @@ impl Legalizer<'_> {
     }
 
     /// Without a long multiplication, a product of two full double words takes some twenty instructions. That is twice
-    /// as fast as the library, and is worth its size only in a loop.
+    /// as fast as the library, and is worth its size only in a loop. The smallest code has room only for a few of words.
     fn is_better_multiplied_by_call(&mut self, x: &Scalar, y: &Scalar) -> bool {
-        let is_short = |factor: &Scalar| self.is_zero(factor.top()) || self.is_signed_word(factor);
-        let is_long = x.width == 64 && x.parts.len() == 2 && !(is_short(x) && is_short(y));
         let is_folded = self.constant_of(y).is_some_and(|y| y.is_power_of_two() || self.constant_of(x).is_some());
-        if self.capabilities.legality.action(Operation::Multiply, Ty::I64) != Action::Call || !is_long || is_folded {
+        let has_call = self.capabilities.legality.action(Operation::Multiply, Ty::I64) == Action::Call;
+        if !has_call || x.width != 64 || x.parts.len() != 2 || is_folded {
             return false;
+        }
+        let is_smallest = self.size_mode == SizeMode::Smallest;
+        if [x, y].into_iter().all(|factor| self.is_zero(factor.top()) || self.is_signed_word(factor)) {
+            let is_full = |factor: &Scalar| self.lir.known(factor.low()).sign_bits() < 16;
+            return is_smallest && self.prescan.long_products > MOST_INLINE_PRODUCTS && is_full(x) && is_full(y);
+        } else if is_smallest {
+            return true;
         }
         let body = self.body;
         let loops = self.loops.get_or_insert_with(|| {
@@ -235,6 +244,10 @@ impl Legalizer<'_> {
             return self.lir.parts(Op::MulWide { signed }, &[a, b]);
         }
         let lir = &mut self.lir;
+        if signed && lir.known(a).sign_bits() + lir.known(b).sign_bits() > ty.bits() + 1 {
+            let low = lir.binary(Mul, a, b);
+            return [low, lir.binary_constant(AShr, low, (ty.bits() - 1).into())];
+        }
         let half = ty.bits() / 2;
         let upper = if signed { AShr } else { LShr };
         let [a_low, b_low] = [a, b].map(|word| lir.zero_extend(word, half));

@@ -157,6 +157,8 @@ struct Prescan {
     feeds: Grouped<(Block, ir::Value, ir::Value)>,
     /// The calls, other than of intrinsics, that are not plainly the last thing that the function does.
     inner_calls: usize,
+    /// The multiplications of `i64`.
+    long_products: usize,
     has_must_tail_call: bool,
     has_va_start: bool,
     has_lifetimes: bool,
@@ -171,6 +173,7 @@ impl Prescan {
             sign_votes: sized(body.value_count()),
             feeds: Grouped::new(),
             inner_calls: 0,
+            long_products: 0,
             has_must_tail_call: false,
             has_va_start: false,
             has_lifetimes: false,
@@ -196,6 +199,10 @@ impl Prescan {
                     Some(ir::Intrinsic::Smin | ir::Intrinsic::Smax | ir::Intrinsic::Abs) => 1,
                     _ => 0,
                 },
+                ir::Op::Binary(ir::BinaryOp::Mul) => {
+                    prescan.long_products += usize::from(body.ty(inst) == ir::Type::I64);
+                    0
+                }
                 ir::Op::Phi(_) => {
                     feeds.extend(
                         body.targets(inst)

@@ -102,7 +102,9 @@ fn choose_by_sign(function: &mut Function, condition: Value, if_true: Value, if_
         [true, false] => (otherwise, true),
         _ => return None,
     };
-    if !function.has_one_use(condition) {
+    // With a comparison that stays, the mask must be no longer than a conditional move.
+    let is_short = kept == tested || !is_inverted && function.signed_of(kept) == Some(-1);
+    if !is_short && !function.has_one_use(condition) {
         return None;
     }
     let sign = function.binary_constant(AShr, tested, (ty.bits() - 1).into());

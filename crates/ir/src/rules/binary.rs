@@ -92,6 +92,7 @@ fn after_constant<G: Graph>(graph: &mut G, op: BinaryOp, lhs: G::Value, outer: u
         (LShr | AShr, Shl) if inner == outer => graph.binary_constant(And, value, ones << outer),
         (Shl, Mul) => graph.binary_constant(Mul, value, outer << inner),
         (Mul, Shl) if graph.has_one_use(lhs) => graph.binary_constant(Mul, value, inner << outer),
+        (And, Add | Or) if inner ^ outer == ones => graph.binary_constant(Or, value, outer),
         (Or | Xor, And) if inner & outer == 0 => graph.binary_constant(And, value, outer),
         (Add, And) if inner & low_bits(64 - outer.leading_zeros()) == 0 => graph.binary_constant(And, value, outer),
         (Xor, Add) if inner == ones => {

@@ -8,6 +8,7 @@ pub mod effects;
 pub mod facts;
 pub mod fold;
 pub mod linkage;
+pub mod non_null;
 pub mod operands;
 pub mod order;
 pub mod poison;

@@ -17,7 +17,7 @@ const ROUND_LIMIT: usize = 3;
 /// Replaces parameters that are always given one constant, and results that always are one. Then decides the tests
 /// of those that are one of a few.
 pub fn ipsccp(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
-    let (module, mut total) = (&mut *unit.module, 0);
+    let (has_verifier, module, mut total) = (super::has_verifier(unit), &mut *unit.module, 0);
     load_bodies(module)?;
     let references = References::new(module)?;
     for _ in 0..ROUND_LIMIT {
@@ -34,7 +34,7 @@ pub fn ipsccp(unit: &mut ModuleUnit<'_>, run: &Run) -> PassResult {
             break;
         }
     }
-    let decided = value_sets::decide(module, &references)?;
+    let decided = value_sets::decide(module, &references, has_verifier)?;
     run.count("ipsccp", "values replaced", total);
     run.count("ipsccp", "tests decided", decided);
     Ok(Preserved::NONE.if_changed(total + decided > 0))

@@ -15,6 +15,7 @@ pub mod regions;
 pub mod revisit;
 mod shape;
 pub mod shared_calls;
+pub mod shared_products;
 mod signature;
 pub mod switch_tables;
 mod tables;

@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
-use tinsmith_ir::{Attr, Diagnostic, GlobalId, Module, Op};
+use tinsmith_ir::{Attr, Diagnostic, GlobalId, Module, Op, View};
 use tinsmith_pass::ir::{BottomUp, FunctionLevel, ModuleLevel, ModuleUnit, OptLevel};
 use tinsmith_pass::{Pass, PassResult, Pipeline, Predicate, Preserved, Run};
 
@@ -17,7 +17,7 @@ pub struct Revisit {
 }
 
 /// A hash that changes when `id` is worth another look. For size that is after any change; otherwise only when there is
-/// a call to inline, or something that was in memory need not be.
+/// a call to inline, or something that was in memory need not be, or turns out to be a constant.
 fn fingerprint(module: &Module, id: GlobalId) -> Result<u64, Diagnostic> {
     let (body, for_size, mut hasher) =
         (module.body(id)?, module.function(id).optimizes_for_size(), FxHasher::default());
@@ -25,6 +25,11 @@ fn fingerprint(module: &Module, id: GlobalId) -> Result<u64, Diagnostic> {
         let is_forced = body.as_call(inst).is_some_and(|call| call.attributes.has(Attr::AlwaysInline));
         if is_forced || matches!(body.op(inst), Op::Alloca(..) | Op::Load(_) | Op::Store(_)) {
             hasher.write_u8(1);
+        }
+        if let View::Load { address, .. } = body.view(inst)
+            && let Some((Some(global), _)) = body.to_constant(address).and_then(|it| it.as_address(&module.types))
+        {
+            module[global].as_variable().is_some_and(|variable| variable.constant).hash(&mut hasher);
         }
         if for_size {
             body.operands(inst).hash(&mut hasher);

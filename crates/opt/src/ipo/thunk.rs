@@ -99,17 +99,32 @@ pub struct Forwarding<'a> {
 
 /// Gives `id` a body that makes `call`, described by `subprogram`.
 pub fn define(module: &mut Module, id: GlobalId, subprogram: Option<MetadataId>, call: Forwarding<'_>) {
+    let (callee_type, result_type) =
+        (module[call.callee].pointer_type(), module.types.signature(module[id].value_type).result);
+    define_as(module, id, subprogram, |builder, parameters| {
+        let (body, mut parameters) = (&mut *builder.body, parameters.iter().copied());
+        let mut operands = vec![body.global(call.callee, callee_type)];
+        for constant in call.constants {
+            operands.extend(constant.clone().map(|constant| body.constant(constant)).or_else(|| parameters.next()));
+        }
+        let site = body.call_site(CallInfo { tail: Some(TailKind::Tail), ..call.info }, call.attributes);
+        builder.insert(Op::Call(site), result_type, &operands)
+    });
+}
+
+/// Gives `id` a body of one block, described by `subprogram`, that returns what `compute` makes of its parameters.
+pub fn define_as(
+    module: &mut Module,
+    id: GlobalId,
+    subprogram: Option<MetadataId>,
+    compute: impl FnOnce(&mut Builder<'_>, &[Value]) -> Value,
+) {
     let signature = module.types.signature(module[id].value_type);
     let mut body = Body::new(&signature.params);
-    let (entry, mut parameters) = (body.add_block(), body.arguments());
-    let mut operands = vec![body.global(call.callee, module[call.callee].pointer_type())];
-    for constant in call.constants {
-        operands.extend(constant.clone().map(|constant| body.constant(constant)).or_else(|| parameters.next()));
-    }
-    let site = body.call_site(CallInfo { tail: Some(TailKind::Tail), ..call.info }, call.attributes);
+    let (entry, parameters) = (body.add_block(), Vec::from_iter(body.arguments()));
     let mut builder = Builder::at_end(module, &mut body, entry);
     subprogram.into_iter().for_each(|scope| builder.set_line(scope, 0, 0));
-    let result = builder.insert(Op::Call(site), signature.result, &operands);
+    let result = compute(&mut builder, &parameters);
     builder.ret((signature.result != Type::VOID).then_some(result));
     body.track_uses();
     module.set_body(id, body);

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
+use tinsmith_ir::graph::{Cfg, DominatorTree};
 use tinsmith_ir::{
     Attr, Body, Builder, Constant, ConstantKind, Diagnostic, Flags, GlobalId, IntPredicate, Linkage, Module, Op, Type,
     Value, View,
@@ -10,7 +11,7 @@ use tinsmith_ir::{
 use super::signature::returns;
 use super::{References, edit_body, is_changeable};
 use crate::analysis::linkage::is_exact;
-use crate::analysis::{effects, fold};
+use crate::analysis::{effects, fold, non_null};
 use crate::edit::edges::{Blocks, drop_incoming};
 
 /// The most values in a set.
@@ -29,6 +30,9 @@ struct Finder<'a> {
     /// By function and parameter, or `None` for the result. What is still being worked out counts as unknown.
     known: FxHashMap<(GlobalId, Option<usize>), Option<Set>>,
     depth: u32,
+    /// Whether an access or a test shows that a pointer is not null. A verifier may want it tested again.
+    trusts_accesses: bool,
+    graphs: FxHashMap<GlobalId, (Cfg, DominatorTree)>,
 }
 
 enum Decision {
@@ -38,8 +42,9 @@ enum Decision {
 }
 
 /// Simplifies the functions that are compiled for size, and returns how many instructions changed.
-pub fn decide(module: &mut Module, references: &References) -> Result<usize, Diagnostic> {
-    let (mut finder, mut plans) = (Finder { module, references, known: FxHashMap::default(), depth: 0 }, Vec::new());
+pub fn decide(module: &mut Module, references: &References, has_verifier: bool) -> Result<usize, Diagnostic> {
+    let (known, graphs, mut plans) = (FxHashMap::default(), FxHashMap::default(), Vec::new());
+    let mut finder = Finder { module, references, known, depth: 0, trusts_accesses: !has_verifier, graphs };
     for id in module.defined_functions() {
         if module.function(id).optimizes_for_size() && is_changeable(module, id) {
             let body = module.body(id)?;
@@ -175,6 +180,17 @@ impl Finder<'_> {
         set
     }
 
+    fn is_shown_non_null(&mut self, id: GlobalId, body: &Body, pointer: Value, place: Value) -> bool {
+        self.trusts_accesses && body.ty(pointer) == Type::PTR && {
+            let (cfg, dominators) = self.graphs.entry(id).or_insert_with(|| {
+                let cfg = body.cfg();
+                let dominators = DominatorTree::new(&cfg);
+                (cfg, dominators)
+            });
+            non_null::is_shown_before(self.module.function(id), body, (cfg, dominators), pointer, place)
+        }
+    }
+
     fn gather(&mut self, id: GlobalId, parameter: Option<usize>) -> Option<Set> {
         let (module, mut all) = (self.module, Set::new());
         let (sites, operand) = match parameter {
@@ -187,7 +203,10 @@ impl Finder<'_> {
             let body = module.body(function).ok()?;
             let value = *body.operands(inst).get(operand)?;
             if function != id || parameter.map(|index| body.argument(index)) != Some(value) {
-                unite(&mut all, self.values(function, &body, value, &mut { STEP_LIMIT })?)?;
+                let values = self.values(function, &body, value, &mut { STEP_LIMIT });
+                let is_open = values.as_ref().is_none_or(|set| set.iter().any(Option::is_some));
+                let is_shown = is_open && self.is_shown_non_null(function, &body, value, inst);
+                unite(&mut all, if is_shown { smallvec![None] } else { values? })?;
             }
         }
         Some(all)

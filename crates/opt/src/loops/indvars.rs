@@ -1,5 +1,5 @@
 //! `indvars`: merges induction variables that move together, and computes their final values after the loop when that
-//! frees the loop of its last results. On a 64-bit machine it widens counters, and for a verifier it ends loops
+//! frees the loop of its last results. It widens counters to a register, and for a verifier it ends loops
 //! over pointers by a counter.
 
 use tinsmith_ir::model::Policies;

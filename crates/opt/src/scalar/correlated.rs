@@ -207,6 +207,16 @@ impl Propagator<'_> {
             // A verifier has bounded the sign extension that a signed test read, and would not link another one to it.
             View::Cast { op: CastOp::SExt, value } if self.tests_extensions(value) => return None,
             View::Cast { op: CastOp::SExt, value } if is_non_negative(value) => Op::Cast(CastOp::ZExt),
+            // A narrow counter that cannot wrap can be widened.
+            View::Binary { op: BinaryOp::Add, lhs, rhs }
+                if !body.flags(inst).contains(Flags::NUW)
+                    && !self.keeps_bounds
+                    && let Some((bits @ ..32, addend)) = width(body, inst).zip(body.as_int(rhs))
+                    && facts.range(body, lhs)?.unsigned_bounds().1 + addend <= low_bits(bits) =>
+            {
+                self.body.set_flags(inst, self.body.flags(inst) | Flags::NUW);
+                return self.simplify(inst).or(Some(inst));
+            }
             View::Binary { op: BinaryOp::Add, lhs, rhs } if !body.flags(inst).contains(Flags::NSW) => {
                 let (range, addend) = (facts.range(body, lhs)?, body.as_signed(rhs)?);
                 let [least, greatest] =

@@ -106,6 +106,11 @@ impl Combiner<'_> {
             let low = self.binary_constant(And, value, 1);
             return Some(self.compare_constant(tinsmith_ir::IntPredicate::Ne, low, 0));
         }
+        if bits == 16
+            && let Some(swapped) = self.swapped_halfword(value)
+        {
+            return Some(swapped);
+        }
         // Arithmetic on less than a word is no cheaper, so it stays as the source wrote it.
         (bits == 32
             && matches!(self.shape(value), Shape::Binary(..) | Shape::Select(..))

@@ -5,10 +5,11 @@ use tinsmith_ir::CastOp::{IntToPtr, PtrToInt, SExt, ZExt};
 use tinsmith_ir::IntPredicate::{self, Eq, Ne, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
 use tinsmith_ir::known_bits::low_bits;
 use tinsmith_ir::rules::{self, Graph, Shape};
-use tinsmith_ir::{Attr, Constant, Flags, Op, Value, View, sign_extend, truncate};
+use tinsmith_ir::{Attr, Constant, Flags, Linkage, Op, Value, View, sign_extend, truncate};
 
 use super::Combiner;
 use crate::analysis::address::{Address, Base};
+use crate::analysis::non_null;
 
 impl Combiner<'_> {
     pub(super) fn visit_compare(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Option<Value> {
@@ -69,6 +70,9 @@ impl Combiner<'_> {
             }
             _ => {}
         }
+        if let Some(test) = self.compare_three_way(predicate, lhs, constant) {
+            return Some(test);
+        }
         if let Shape::Binary(Sub, a, b) = self.shape(lhs)
             && dies
             && flags.contains(Flags::NSW)
@@ -121,6 +125,9 @@ impl Combiner<'_> {
             (LShr, Ne) if constant == 0 && operand < width.into() => {
                 self.compare_constant(Ugt, value, low_bits(operand as u32))
             }
+            (Xor, Slt | Sgt) if operand >> (width - 1) == 0 && signed == -i64::from(predicate == Sgt) => {
+                self.compare_constant(predicate, value, constant)
+            }
             (Xor, _) if operand == low_bits(width) => {
                 self.compare_constant(predicate.swapped(), value, truncate(!constant, width))
             }
@@ -128,7 +135,27 @@ impl Combiner<'_> {
         })
     }
 
+    /// One test of whether the truth values `lhs` and `rhs` `differ`, or agree, if both ask the same about a sign.
+    pub(super) fn compare_signs(&mut self, differ: bool, lhs: Value, rhs: Value) -> Option<Value> {
+        let (Shape::Compare(predicate, a, bound), Shape::Compare(same, b, other)) = (self.shape(lhs), self.shape(rhs))
+        else {
+            return None;
+        };
+        let is_sign = matches!((predicate, self.body.as_signed(bound)), (Slt, Some(0)) | (Sgt, Some(-1)));
+        (is_sign && (predicate, bound) == (same, other) && (self.has_one_use(lhs) || self.has_one_use(rhs))).then(
+            || {
+                let signs = self.binary(Xor, a, b);
+                self.compare_constant(if differ { Slt } else { Sge }, signs, 0)
+            },
+        )
+    }
+
     fn compare_variables(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Option<Value> {
+        if predicate.is_equality()
+            && let Some(test) = self.compare_signs(predicate == Ne, lhs, rhs)
+        {
+            return Some(test);
+        }
         if let Some(((op, a), (other, b))) = self.as_cast(lhs).zip(self.as_cast(rhs))
             && op == other
             && self.body.ty(a) == self.body.ty(b)
@@ -175,6 +202,15 @@ impl Combiner<'_> {
                     let attributes = self.function.param(index as usize);
                     attributes.has(Attr::NonNull) || attributes.dereferenceable() > 0 || attributes.byval().is_some()
                 }
+                // A default that stands in for null.
+                View::Select { condition, if_true, if_false } => {
+                    let View::ICmp { predicate, lhs, rhs } = self.body.view(condition) else { return false };
+                    let (kept, default) = if predicate == Ne { (if_true, if_false) } else { (if_false, if_true) };
+                    let is_object = |global| self.module[global].linkage != Linkage::ExternWeak;
+                    predicate.is_equality()
+                        && (lhs, self.body.op(rhs)) == (kept, Op::Zero)
+                        && matches!(self.body.op(default), Op::Global(global) if is_object(global) && self.module[global].as_variable().is_some())
+                }
                 View::Call(call) => call.result_has(self.module, Attr::NonNull),
                 // No object is at null, so only a step of zero from there is in bounds.
                 View::Gep { .. } if self.body.flags(pointer).contains(Flags::INBOUNDS) => {
@@ -184,13 +220,19 @@ impl Combiner<'_> {
             }
     }
 
+    /// A verifier wants its own test of a pointer, and may let a program read through one that is null.
+    fn is_shown_non_null(&self, pointer: Value) -> bool {
+        self.capabilities.policies.is_empty()
+            && non_null::is_shown_before(self.function, self.body, (&self.cfg, &self.dominators), pointer, self.current)
+    }
+
     fn compare_pointers(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Option<Value> {
         let is_inbounds = |this: &Self, gep| {
             this.body.flags(gep).contains(Flags::INBOUNDS) && this.body.ty(gep).address_space() == Some(0)
         };
         if matches!(self.body.op(rhs), Op::Zero) && predicate.is_equality() {
             return match self.body.view(lhs) {
-                _ if self.is_non_null(lhs) => Some(self.body.bool(predicate == Ne)),
+                _ if self.is_non_null(lhs) || self.is_shown_non_null(lhs) => Some(self.body.bool(predicate == Ne)),
                 View::Gep { base, .. }
                     if is_inbounds(self, lhs)
                         && !self.function.attributes.has(Attr::NullPointerIsValid)

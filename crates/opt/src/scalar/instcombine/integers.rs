@@ -2,6 +2,7 @@
 
 use tinsmith_ir::BinaryOp::{self, AShr, Add, And, LShr, Mul, Or, SDiv, Shl, Sub, UDiv, URem, Xor};
 use tinsmith_ir::known_bits::low_bits;
+use tinsmith_ir::model::Policies;
 use tinsmith_ir::rules::{self, Graph, Rotation, Shape, demanded};
 use tinsmith_ir::{CastOp, Flags, Intrinsic, Op, Type, Value, View};
 
@@ -139,7 +140,8 @@ impl Combiner<'_> {
             return Some(merged);
         }
         if matches!(op, Or | Xor | Add)
-            && let Some(idiom) = self.rotation(op, lhs, rhs).or_else(|| self.byte_swap())
+            && let Some(idiom) =
+                self.rotation(op, lhs, rhs).or_else(|| self.byte_swap()).or_else(|| self.blend(lhs, rhs))
         {
             return Some(idiom);
         }
@@ -152,6 +154,9 @@ impl Combiner<'_> {
         let is_one = |this: &Self, value| this.as_constant(value) == Some(1);
         Some(match (op, self.shape(lhs), self.shape(rhs)) {
             (Add, ..) if lhs == rhs && self.ty() != Type::I1 => self.binary_constant(Shl, lhs, 1),
+            (Mul, _, Shape::Binary(Shl, one, amount)) if is_one(self, one) => self.binary(Shl, lhs, amount),
+            (Mul, Shape::Binary(Shl, one, amount), _) if is_one(self, one) => self.binary(Shl, rhs, amount),
+            (Xor, Shape::Compare(..), Shape::Compare(..)) => return self.compare_signs(true, lhs, rhs),
             (UDiv, _, Shape::Binary(Shl, one, amount)) if is_one(self, one) => self.binary(LShr, lhs, amount),
             (URem, _, Shape::Binary(Shl, one, _)) if is_one(self, one) => {
                 let mask = self.binary_constant(Add, rhs, u64::MAX);
@@ -241,8 +246,29 @@ impl Combiner<'_> {
         Some(self.builder().intrinsic(intrinsic, ty, &[value, value, amount]))
     }
 
+    /// The union of `a & mask` and `b & ~mask` is a selection, if the mask is an extended truth value.
+    fn blend(&mut self, lhs: Value, rhs: Value) -> Option<Value> {
+        let (Shape::Binary(And, a, b), Shape::Binary(And, c, d)) = (self.shape(lhs), self.shape(rhs)) else {
+            return None;
+        };
+        let [left, right] = [[(a, b), (b, a)], [(c, d), (d, c)]];
+        let pairs =
+            left.into_iter().flat_map(|left| right.into_iter().flat_map(move |right| [(left, right), (right, left)]));
+        let (condition, if_true, if_false) = pairs.into_iter().find_map(|((mask, if_true), (inverse, if_false))| {
+            let (CastOp::SExt, condition) = self.as_cast(mask)? else { return None };
+            let ones = low_bits(self.known_bits(mask).width());
+            (self.body.ty(condition) == Type::I1 && self.as_binary_constant(inverse) == Some((Xor, mask, ones)))
+                .then_some((condition, if_true, if_false))
+        })?;
+        // Code that masks by hand may do so to take a constant time, which a branch would not.
+        self.capabilities.has_select().then(|| self.select(condition, if_true, if_false))
+    }
+
     fn byte_swap(&mut self) -> Option<Value> {
         let (ty, mut budget) = (self.ty(), PERMUTATION_DEPTH * 4);
+        if self.known_bits(self.current).max() <= u16::MAX.into() {
+            return self.swapped_halfword(self.current).map(|swapped| self.cast(CastOp::ZExt, swapped, ty));
+        }
         let count = ty.int_bits().filter(|bits| matches!(bits, 32 | 64))? as usize / 8;
         let (source, bytes) = self.byte_sources(self.current, count, PERMUTATION_DEPTH, &mut budget);
         (0..count)
@@ -250,9 +276,21 @@ impl Combiner<'_> {
             .then(|| self.builder().intrinsic(Intrinsic::Bswap, ty, &[source]))
     }
 
+    /// The swap of the two low bytes of some value, if the two low bytes of `value` are that.
+    pub(super) fn swapped_halfword(&mut self, value: Value) -> Option<Value> {
+        let count = self.body.ty(value).int_bits().filter(|bits| matches!(bits, 16 | 32))? as usize / 8;
+        let (source, bytes) = self.byte_sources(value, count, PERMUTATION_DEPTH, &mut (PERMUTATION_DEPTH * 4));
+        // A verifier follows a bound through shifts, but not through a swap.
+        (bytes[..2] == [Some(1), Some(0)] && !self.capabilities.requires(Policies::DERIVABLE_BOUNDS)).then(|| {
+            let halfword = self.cast(CastOp::Trunc, source, Type::I16);
+            self.build(|builder| builder.intrinsic(Intrinsic::Bswap, Type::I16, &[halfword]))
+        })
+    }
+
     /// `value` as a rearrangement of the `count` bytes of some source, at worst itself.
     fn byte_sources(&self, value: Value, count: usize, depth: u32, budget: &mut u32) -> (Value, ByteSources) {
-        let itself = (value, std::array::from_fn(|index| (index < count).then_some(index as u8)));
+        let possible = self.known_bits(value).max().to_le_bytes();
+        let itself = (value, std::array::from_fn(|index| (possible[index] != 0).then_some(index as u8)));
         let Shape::Binary(op @ (Or | And | Shl | LShr), lhs, rhs) = self.shape(value) else { return itself };
         if depth == 0 || *budget == 0 {
             return itself;

@@ -37,11 +37,20 @@ impl Combiner<'_> {
         if let Some(inner) = negated(self.body, condition) {
             return Some(self.select(inner, if_false, if_true));
         }
+        for (index, arm, truth) in [(1, if_true, true), (2, if_false, false)] {
+            if let Some(simpler) = self.given(condition, truth, arm) {
+                return self.set_operand(index, simpler);
+            }
+        }
         if !self.is_narrow(if_true) {
             return None;
         }
         if let Some(simpler) = rules::select(self, condition, if_true, if_false).or_else(|| self.clamp()) {
             return Some(simpler);
+        }
+        if let Some((op, words)) = self.extended_words(&[if_true, if_false]) {
+            let word = self.select(condition, words[0], words[1]);
+            return Some(self.cast(op, word, ty));
         }
         let ones = low_bits(self.known_bits(if_true).width());
         let extended = |this: &mut Self, op, inverts: bool| {
@@ -56,6 +65,30 @@ impl Combiner<'_> {
             (Some(all), Some(0)) if all == ones => extended(self, SExt, false),
             _ => None,
         }
+    }
+
+    /// What `value` is where `condition` has this `truth`, if it extends or selects by that condition or its opposite.
+    fn given(&mut self, condition: Value, truth: bool, value: Value) -> Option<Value> {
+        let (Op::Select | Op::Cast(ZExt | SExt), &[test, ..]) = (self.body.op(value), self.body.operands(value)) else {
+            return None;
+        };
+        let holds = match (self.body.view(test), self.body.view(condition)) {
+            _ if test == condition => truth,
+            (View::ICmp { predicate, lhs, rhs }, View::ICmp { predicate: known, lhs: a, rhs: b })
+                if (predicate.inverse(), lhs, rhs) == (known, a, b) =>
+            {
+                !truth
+            }
+            _ => return None,
+        };
+        Some(match self.body.view(value) {
+            View::Select { if_true, if_false, .. } => [if_false, if_true][usize::from(holds)],
+            View::Cast { op, .. } if self.is_narrow(value) => {
+                let ones = if op == SExt { low_bits(self.known_bits(value).width()) } else { 1 };
+                self.body.int(self.ty(), if holds { ones } else { 0 })
+            }
+            _ => return None,
+        })
     }
 
     /// `x > high ? high : x < low ? low : x`, or its mirror image, as a minimum and a maximum.
@@ -124,11 +157,17 @@ impl Combiner<'_> {
         {
             // `a || b` is `!(!a && !b)`.
             let (a, b) = if is_and { (a, b) } else { (a.complement()?, b.complement()?) };
+            // A signed bound leaves two pieces, of which the bits of the value may rule one out.
+            let possible = Range::from_bits(self.known_bits(value));
+            let is_split = matches!(a.intersection(b), Some((_, false))) && self.capabilities.policies.is_empty();
+            let narrowed =
+                |range: Range| range.intersection(possible).filter(|it| is_split && it.1).map_or(range, |it| it.0);
+            let (a, b) = (narrowed(a), narrowed(b));
             match a.intersection(b) {
                 None => return Some(self.body.bool(!is_and)),
                 Some((both, true)) if both == a => return Some(first),
                 Some((both, true))
-                    if (self.has_one_use(first) || self.has_one_use(second))
+                    if (self.has_one_use(first) || self.has_one_use(second) || both.span == 0)
                         && (!self.capabilities.requires(Policies::TEST_USED_VALUES)
                             || self.keeps_bounds(value, both, [first, second])) =>
                 {

@@ -41,6 +41,7 @@ impl Combiner<'_> {
             return Some(self.body.poison(self.ty()));
         }
         self.narrow_boolean_phi()
+            .or_else(|| self.narrow_double_word_phi())
             .or_else(|| self.extend_sibling(block))
             .or_else(|| self.test_sibling(block))
             .or_else(|| self.rejoin_address(block))
@@ -126,6 +127,30 @@ impl Combiner<'_> {
         }
         let start = crate::edit::insertion_point(self.body, block);
         Some(Builder::before(self.module, self.body, start).cast(CastOp::ZExt, narrow, ty))
+    }
+
+    /// How `values` are all extended to `i64`, and from which words.
+    pub(super) fn extended_words(&self, values: &[Value]) -> Option<(CastOp, Values)> {
+        let (op @ (CastOp::ZExt | CastOp::SExt), _) = self.as_cast(*values.first()?)? else { return None };
+        let word = |&value: &Value| {
+            let (own, word) = self.as_cast(value)?;
+            (own == op && self.body.ty(word) == Type::I32 && self.body.ty(value) == Type::I64).then_some(word)
+        };
+        // A verifier would not see that a test of the word also bounds its extension.
+        let words = values.iter().map(word).collect::<Option<_>>().filter(|_| self.capabilities.policies.is_empty())?;
+        Some((op, words))
+    }
+
+    /// A merge of extended words becomes the extension of a merge, which needs one register.
+    fn narrow_double_word_phi(&mut self) -> Option<Value> {
+        let (phi, block) = (self.current, self.body.block_of(self.current)?);
+        let (op, words) = self.extended_words(self.body.operands(phi))?;
+        let narrow = new_phi(self.body, block, Type::I32);
+        for (index, word) in words.into_iter().enumerate() {
+            self.body.add_incoming(narrow, word, self.body.targets(phi)[index]);
+        }
+        let start = crate::edit::insertion_point(self.body, block);
+        Some(Builder::before(self.module, self.body, start).cast(op, narrow, Type::I64))
     }
 
     /// The value of the current instruction if its operand `merge` were `input`.

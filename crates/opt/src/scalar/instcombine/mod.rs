@@ -19,6 +19,7 @@ mod memory;
 mod merges;
 mod pinned;
 mod saturation;
+mod three_way;
 
 use std::rc::Rc;
 

@@ -9,6 +9,8 @@ use crate::edit::{Values, forget_context, move_before};
 
 /// The most that flattening may execute needlessly, selects included, in the units of [`cost`].
 const FLATTENING_BUDGET: u32 = 3;
+/// The same where a select becomes a branch again. Meanwhile it can be hoisted, or shared by tests of one condition.
+const SHARING_BUDGET: u32 = 2;
 /// Free instructions count for nothing, but a block of them is not scanned without end.
 const SCAN_LIMIT: usize = 8;
 
@@ -80,7 +82,12 @@ impl Simplifier<'_> {
             .module
             .branch_weights(self.body, branch)
             .is_some_and(|weights| weights[0].min(weights[1]) < weights[0].max(weights[1]) / 99);
-        let budget = if self.capabilities.has_select() { FLATTENING_BUDGET + self.branch_cost } else { 0 };
+        let may_repeat = !self.body.has_one_use(condition) || self.body.block_of(condition) != Some(block);
+        let budget = match self.capabilities.has_select() {
+            true => FLATTENING_BUDGET + self.branch_cost,
+            false if may_repeat && self.capabilities.policies.is_empty() => SHARING_BUDGET,
+            false => 0,
+        };
         if total > budget || total > 0 && (!self.options.speculate_blocks || is_biased && !insts.is_empty()) {
             return None;
         }

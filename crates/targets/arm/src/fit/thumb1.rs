@@ -4,7 +4,7 @@
 //! accesses keep their wide ones until narrowing. Only r0 to r7 are allocated.
 
 use tinsmith_mir::Operand::{self, Imm, Slot, Tied, Use};
-use tinsmith_mir::{Inst, InstFlags, Opcode, Props};
+use tinsmith_mir::{Inst, InstFlags, Opcode, Props, Reg};
 
 use super::Fitter;
 use super::expand::ACCESSES;
@@ -41,8 +41,11 @@ impl Fitter<'_> {
 
     /// The two inputs of a commutative instruction, the one that is better overwritten first.
     fn spare_first(&self, left: Operand, right: Operand) -> (Operand, Operand) {
-        let is_needed_again =
-            |input: Operand| input.reg().and_then(|input| input.as_virtual()).is_none_or(|input| self.uses[input] > 1);
+        let was_just_read = |input: Reg| self.out.last().is_some_and(|last| last.uses().any(|used| used == input));
+        let is_needed_again = |input: Operand| {
+            let input = input.reg().and_then(Reg::as_virtual);
+            input.is_none_or(|input| self.uses[input] > 1 && !(self.uses[input] == 2 && was_just_read(input.into())))
+        };
         if is_needed_again(left) && !is_needed_again(right) { (right, left) } else { (left, right) }
     }
 

@@ -75,6 +75,10 @@ pub fn narrow(inst: &mut Inst, may_clobber_flags: bool) -> bool {
 
 /// What the registers of `inst` must be for it to narrow; `None` if they make no difference.
 pub fn compact_form(inst: &Inst) -> Option<CompactForm> {
+    // It becomes pairs of `ldm` and `stm`.
+    if inst.opcode == op::COPY_WORDS {
+        return Some(CompactForm { registers: reg::LOW, two_address: 0 });
+    }
     let mut first = None;
     'forms: for &opcode in short_forms(inst.opcode) {
         let mut form = CompactForm { registers: Units::NONE, two_address: 0 };

@@ -329,6 +329,11 @@ impl Thumb2<'_, '_> {
                 self.in_temporary(Ty::I32, |this, to| this.with_immediates(op::LSL_RI, to, input, &[32 - count]));
             return Inst::new(op::LSR_RI, &[Def(to), Operand::Use(raised), Imm(32 - count - amount)]);
         }
+        if let (LShr, 16, Some(input)) = (op, amount, self.covered(lhs, Op::Unary(Unary::ReverseBytes)))
+            && self.lir.known(input[0]).max() <= u16::MAX.into()
+        {
+            return self.inst(op::REV16, to, input);
+        }
         match self.field_of(op, lhs, amount) {
             Some((opcode, input, first, count)) => self.with_immediates(opcode, to, input, &[first, count]),
             None if op == AShr => self.shift_with_sign(to, lhs, amount),
