@@ -141,7 +141,9 @@ impl Combiner<'_> {
         else {
             return None;
         };
-        let is_sign = matches!((predicate, self.body.as_signed(bound)), (Slt, Some(0)) | (Sgt, Some(-1)));
+        // A verifier learns nothing of either value from a test of both.
+        let is_sign = matches!((predicate, self.body.as_signed(bound)), (Slt, Some(0)) | (Sgt, Some(-1)))
+            && self.capabilities.policies.is_empty();
         (is_sign && (predicate, bound) == (same, other) && (self.has_one_use(lhs) || self.has_one_use(rhs))).then(
             || {
                 let signs = self.binary(Xor, a, b);
