@@ -177,3 +177,15 @@ join:
   %r = $(phi i64 [ %a, %entry ], [ %b, %side ]|select i1 %c, i64 %a, i64 %b)
   ret i64 %r
 }
+
+; A constant that the other input is known to be.
+define i2 @f(i2 %x) {
+entry:
+  %c = icmp $(eq|ne|ult) i2 %x, $(0|1)
+  br i1 %c, $(label %side, label %join|label %join, label %side)
+side:
+  br label %join
+join:
+  %r = phi i2 [ $(0|1), %entry ], [ %x, %side ]
+  ret i2 %r
+}

@@ -12,6 +12,8 @@
 
 use std::rc::Rc;
 
+use cranelift_entity::SecondaryMap;
+use tinsmith_ir::collections::sized;
 use tinsmith_pass::{Analyses, Preserved};
 
 use super::branch_folding::simplify;
@@ -54,6 +56,8 @@ struct Side {
 struct Converter<'a> {
     function: &'a mut MachineFunction,
     counts: EdgeCounts,
+    /// Where each block is in the layout.
+    positions: SecondaryMap<Block, u32>,
     /// Solved when an arm first writes the flags. Conversion never makes them live into a block.
     flags: Option<Rc<FlagsLiveness>>,
     analyses: &'a mut Analyses,
@@ -65,7 +69,9 @@ pub fn convert_ifs(function: &mut MachineFunction, analyses: &mut Analyses) -> u
         return 0;
     }
     let (counts, dropped) = function.drop_unreachable_blocks(analyses);
-    let mut converter = Converter { function, counts, flags: None, analyses };
+    let mut positions = sized(function.blocks.len());
+    function.layout.iter().zip(0..).for_each(|(&block, position)| positions[block] = position);
+    let mut converter = Converter { function, counts, positions, flags: None, analyses };
     let heads = (0..converter.function.layout.len()).rev();
     let converted = heads.filter(|&position| converter.convert(converter.function.layout[position]).is_some()).count();
     if converted > 0 {
@@ -101,6 +107,10 @@ impl Converter<'_> {
 
     fn one_arm(&mut self, head: Block, side: Side, other: Block) -> Option<()> {
         let is_triangle = self.function.sole_jump(side.block) == Some(other);
+        // A jump back would stay, where the branch alone can close the loop.
+        if !is_triangle && self.positions[other] <= self.positions[head] {
+            return None;
+        }
         self.check_arm(side, is_triangle)?;
         let exit = self.function[side.block].insts.last().filter(|_| !is_triangle);
         if exit.is_some_and(|exit| !self.function.isa.can_predicate(exit, side.cond)) {

@@ -61,7 +61,8 @@ impl Bits {
                 let known = a.binary(op, b);
                 let keeps_sign = body.flags(inst).contains(Flags::NSW)
                     && op != BinaryOp::Sub
-                    && (a.is_non_negative() && b.is_non_negative() || op == BinaryOp::Mul && lhs == rhs && !self.is_derivable_only);
+                    && (a.is_non_negative() && b.is_non_negative()
+                        || op == BinaryOp::Mul && lhs == rhs && !self.is_derivable_only);
                 Some(if keeps_sign { known.binary(BinaryOp::And, non_negative) } else { known })
             }
             View::Cast { op: CastOp::ZExt | CastOp::Trunc, value } => Some(get(value)?.zero_resized(bits)),

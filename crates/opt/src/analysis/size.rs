@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 use tinsmith_ir::model::Capabilities;
-use tinsmith_ir::{Body, Module, Op, Type, Value, View};
+use tinsmith_ir::{BinaryOp, Body, CastOp, Module, Op, Type, Value, View};
 
 use super::effects;
 
@@ -46,6 +46,11 @@ pub fn of_instruction(module: &Module, capabilities: &Capabilities, body: &Body,
     let typical = || INSTRUCTION * effects::cost(module, capabilities, body, inst) as i32;
     match body.view(inst) {
         View::Ret(_) => 0,
+        // These take back the cost of the instructions that vanish with them, when the bytes are merged into one access.
+        View::Binary { op: BinaryOp::Shl, .. } if capabilities.unaligned_access && places_loaded_byte(body, inst) => {
+            -INSTRUCTION * (1 + words(inst))
+        }
+        View::Store { value, .. } if capabilities.unaligned_access && is_upper_byte(body, value) => -INSTRUCTION,
         View::Jump(_) => INSTRUCTION / 2,
         View::Phi { values, .. } => INSTRUCTION * (values.len() as i32 - 1).max(0),
         View::Gep { .. } => 2 * typical(),
@@ -58,6 +63,24 @@ pub fn of_instruction(module: &Module, capabilities: &Capabilities, body: &Body,
         View::Call(call) if call.intrinsic.is_none() => CALL + INSTRUCTION * call.args.len() as i32,
         _ => typical(),
     }
+}
+
+/// What `value` moves by whole bytes with `shift`.
+fn moved_by_bytes(body: &Body, value: Value, shift: BinaryOp) -> Option<Value> {
+    let View::Binary { op, lhs, rhs } = body.view(value) else { return None };
+    (op == shift && body.as_int(rhs)?.is_multiple_of(8)).then_some(lhs)
+}
+
+/// Whether `inst` moves a byte from memory into place, as code does that reads an integer of a fixed byte order.
+fn places_loaded_byte(body: &Body, inst: Value) -> bool {
+    matches!(moved_by_bytes(body, inst, BinaryOp::Shl).map(|it| body.view(it)), Some(View::Cast { op: CastOp::ZExt, value })
+        if body.ty(value) == Type::I8 && matches!(body.op(value), Op::Load(access) if access.is_plain()))
+}
+
+/// Whether `value` is a byte of an integer other than its lowest.
+fn is_upper_byte(body: &Body, value: Value) -> bool {
+    matches!(body.view(value), View::Cast { op: CastOp::Trunc, value: source }
+        if body.ty(value) == Type::I8 && moved_by_bytes(body, source, BinaryOp::LShr).is_some())
 }
 
 /// The operands of `inst` that are [literals](is_literal).

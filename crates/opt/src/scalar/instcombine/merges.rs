@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use tinsmith_ir::model::Policies;
-use tinsmith_ir::{Block, Builder, CastOp, Constant, Op, Type, Value, View};
+use tinsmith_ir::{Block, Builder, CastOp, Constant, IntPredicate, Op, Type, Value, View};
 
 use super::Combiner;
 use crate::analysis::effects::is_speculatable;
@@ -40,11 +40,32 @@ impl Combiner<'_> {
         if sole_user(phi).is_some_and(|user| sole_user(user) == Some(phi) && is_speculatable(self.module, body, user)) {
             return Some(self.body.poison(self.ty()));
         }
-        self.narrow_boolean_phi()
+        self.tested_input(block)
+            .or_else(|| self.narrow_boolean_phi())
             .or_else(|| self.narrow_double_word_phi())
             .or_else(|| self.extend_sibling(block))
             .or_else(|| self.test_sibling(block))
             .or_else(|| self.rejoin_address(block))
+    }
+
+    /// The one input that is not a constant, if each constant comes along an edge on which that input equals it.
+    fn tested_input(&self, block: Block) -> Option<Value> {
+        let (body, phi) = (&*self.body, self.current);
+        let value = body.operands(phi).iter().copied().find(|&input| !body.op(input).is_constant())?;
+        let is_equal = |(&input, &from): (&Value, &Block)| {
+            let View::Branch { condition, if_true, if_false } = body.view(body.terminator(from)) else { return false };
+            let View::ICmp { predicate, lhs, rhs } = body.view(condition) else { return false };
+            let (equal, unequal) =
+                if predicate == IntPredicate::Eq { (if_true, if_false) } else { (if_false, if_true) };
+            // Other addresses may be equal and still point into different objects.
+            let is_plain = matches!(body.op(input), Op::Int(_) | Op::Zero);
+            predicate.is_equality() && is_plain && (lhs, rhs, equal) == (value, input, block) && unequal != block
+        };
+        let reaches = body.block_of(value).is_none_or(|home| home != block && self.dominators.dominates(home, block));
+        let mut inputs = body.operands(phi).iter().zip(body.targets(phi));
+        let is_same = inputs.all(|input| *input.0 == value || is_equal(input));
+        // A verifier knows a constant better than what it equals.
+        (is_same && reaches && self.capabilities.policies.is_empty()).then_some(value)
     }
 
     /// A merge of copies of one address becomes that address. A verifier refuses an access through a context pointer
