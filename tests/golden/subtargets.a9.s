@@ -41,8 +41,8 @@ a32:
 	.syntax	unified
 	.arm
 	cmp	r1, r0
-	popeq	{r4, pc}
-	b	.LBB1_1
+	bne	.LBB1_1
+	pop	{r4, pc}
 	.p2align	2
 .LBB1_4:
 	.long	count
