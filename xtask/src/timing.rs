@@ -16,7 +16,10 @@ pub struct Usage {
     pub mebibytes: f64,
 }
 
-/// How often a job is repeated: `rounds` times, or until LLVM's runs have taken `seconds`.
+/// One run may be a third off, on a shared machine.
+const FEWEST_ROUNDS: usize = 3;
+
+/// How often a job is repeated: `rounds` times, or from the third on until LLVM's runs have taken `seconds`.
 #[derive(Clone, Copy)]
 pub struct Effort {
     pub rounds: usize,
@@ -76,7 +79,8 @@ impl Effort {
         loop {
             own.push(Usage::on_one_core(ours)?);
             other.push(Usage::on_one_core(theirs)?);
-            if other.len() >= self.rounds || other.iter().map(|usage| usage.processor).sum::<f64>() >= self.seconds {
+            let spent: f64 = other.iter().map(|usage| usage.processor).sum();
+            if other.len() >= self.rounds || (other.len() >= FEWEST_ROUNDS && spent >= self.seconds) {
                 return Ok(Timing { ours: Usage::median(&own), theirs: Usage::median(&other) });
             }
         }
