@@ -137,7 +137,7 @@ macro_rules! templates {
 }
 
 templates! {
-    bit_loops checksums constraints conversions exit_values fast_math limits long_products narrow_counters null_tests
-    partial_redundancy products promotion range_checks saturation scheduling signs_and_bytes specialisation
+    bit_loops checksums constraints conversions exit_values fast_math float_tests limits long_products narrow_counters
+    null_tests partial_redundancy products promotion range_checks saturation scheduling signs_and_bytes specialisation
     state_machines unrolling
 }

@@ -1,7 +1,7 @@
 //! What the branches on the way to some place say about values there. Facts are added and withdrawn like a stack.
 
 use rustc_hash::FxHashMap;
-use tinsmith_ir::{BinaryOp, Block, Body, CastOp, IntPredicate, Value, View};
+use tinsmith_ir::{BinaryOp, Block, Body, CastOp, FloatPredicate, IntPredicate, Value, View};
 
 use super::bits::width;
 use super::condition::{Logic, negated};
@@ -10,7 +10,8 @@ use super::range::Range;
 /// How many levels of `&&`, `||` and `!` are taken apart.
 const DEPTH_LIMIT: u32 = 4;
 
-/// The ways two values can compare, one bit each: equal, and the four pairs of an unsigned and a signed order.
+/// The ways two values can compare, one bit each: equal, and the four pairs of an unsigned and a signed order. Floats
+/// have the bits of a [`FloatPredicate`].
 type Outcomes = u8;
 const ANY_OUTCOME: Outcomes = 0b11111;
 
@@ -24,6 +25,10 @@ fn outcomes(predicate: IntPredicate) -> Outcomes {
 
 fn ordered(predicate: IntPredicate, a: Value, b: Value) -> ((Value, Value), Outcomes) {
     if a <= b { ((a, b), outcomes(predicate)) } else { ((b, a), outcomes(predicate.swapped())) }
+}
+
+fn ordered_floats(predicate: FloatPredicate, a: Value, b: Value) -> ((Value, Value), Outcomes) {
+    if a <= b { ((a, b), predicate as Outcomes) } else { ((b, a), predicate.swapped() as Outcomes) }
 }
 
 enum Undo {
@@ -87,12 +92,26 @@ impl Facts {
 
     /// The result of `a predicate b`, if it is known.
     pub fn compare(&self, body: &Body, predicate: IntPredicate, a: Value, b: Value) -> Option<bool> {
-        let (pair, accepted) = ordered(predicate, a, b);
+        self.accepts(ordered(predicate, a, b)).or_else(|| self.range(body, a)?.compare(predicate, self.range(body, b)?))
+    }
+
+    /// The same for floats.
+    pub fn compare_floats(&self, predicate: FloatPredicate, a: Value, b: Value) -> Option<bool> {
+        self.accepts(ordered_floats(predicate, a, b))
+    }
+
+    /// Whether `pair` has one of the `accepted` outcomes, if that is known.
+    fn accepts(&self, (pair, accepted): ((Value, Value), Outcomes)) -> Option<bool> {
         match self.relations.get(&pair).copied().unwrap_or(ANY_OUTCOME) {
             possible if possible & accepted == 0 => Some(false),
             possible if possible & !accepted == 0 => Some(true),
-            _ => self.range(body, a)?.compare(predicate, self.range(body, b)?),
+            _ => None,
         }
+    }
+
+    fn relate(&mut self, (pair, accepted): ((Value, Value), Outcomes)) {
+        let possible = self.relations.entry(pair).or_insert(ANY_OUTCOME);
+        self.undo.push(Undo::Relation(pair, std::mem::replace(possible, *possible & accepted)));
     }
 
     fn restrict(&mut self, body: &Body, value: Value, range: Range, depth: u32) {
@@ -127,15 +146,16 @@ impl Facts {
         match (body.view(condition), Logic::of(body, condition), negated(body, condition)) {
             (View::ICmp { predicate, lhs, rhs }, ..) => {
                 let predicate = if truth { predicate } else { predicate.inverse() };
-                let (pair, accepted) = ordered(predicate, lhs, rhs);
-                let possible = self.relations.entry(pair).or_insert(ANY_OUTCOME);
-                self.undo.push(Undo::Relation(pair, std::mem::replace(possible, *possible & accepted)));
+                self.relate(ordered(predicate, lhs, rhs));
                 for (predicate, value, other) in [(predicate, lhs, rhs), (predicate.swapped(), rhs, lhs)] {
                     if let Some(allowed) = self.range(body, other).and_then(|other| Range::satisfying(predicate, other))
                     {
                         self.restrict(body, value, allowed, 2);
                     }
                 }
+            }
+            (View::FCmp { predicate, lhs, rhs }, ..) => {
+                self.relate(ordered_floats(if truth { predicate } else { predicate.inverse() }, lhs, rhs))
             }
             _ if depth == 0 => {}
             (_, Some(logic), _) if logic.is_and == truth => [logic.first, logic.second]

@@ -190,6 +190,9 @@ impl Propagator<'_> {
             View::ICmp { predicate, lhs, rhs } if body.ty(lhs).is_scalar() => {
                 return facts.compare(body, predicate, lhs, rhs).map(|answer| self.body.bool(answer));
             }
+            View::FCmp { predicate, lhs, rhs } if body.ty(lhs).is_scalar() => {
+                return facts.compare_floats(predicate, lhs, rhs).map(|answer| self.body.bool(answer));
+            }
             View::Binary { op: BinaryOp::And, lhs, rhs } if !self.keeps_bounds => {
                 let mask = body.as_int(rhs).filter(|mask| mask.wrapping_add(1).is_power_of_two())?;
                 return (facts.range(body, lhs)?.unsigned_bounds().1 <= mask).then_some(lhs);
